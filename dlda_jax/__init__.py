@@ -1,0 +1,67 @@
+"""Cluster short texts and sparse binary data in JAX.
+
+The names below, with the modules `core`, `datasets`, `metrics` and `plot`, are the whole public
+interface. They load on first use, so that `core` comes without scikit-learn or matplotlib.
+"""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+if _TYPE_CHECKING:
+    from . import core, datasets, metrics, plot
+    from ._comparison import compare
+    from ._estimators.dlda import DLDA
+    from ._estimators.hbbmm import HBBMM
+    from ._estimators.kmeans import SphericalKMeans
+    from ._estimators.lda import LDA
+    from ._estimators.persistence import load, save
+    from ._estimators.self_taught import SelfTaughtClustering
+    from ._estimators.text_clusterer import TextClusterer
+    from ._report import write_report
+    from ._selection import select_n_clusters
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "DLDA",
+    "HBBMM",
+    "LDA",
+    "SelfTaughtClustering",
+    "SphericalKMeans",
+    "TextClusterer",
+    "compare",
+    "core",
+    "datasets",
+    "load",
+    "metrics",
+    "plot",
+    "save",
+    "select_n_clusters",
+    "write_report",
+]
+
+_HOMES = {
+    "DLDA": "._estimators.dlda",
+    "HBBMM": "._estimators.hbbmm",
+    "LDA": "._estimators.lda",
+    "SelfTaughtClustering": "._estimators.self_taught",
+    "SphericalKMeans": "._estimators.kmeans",
+    "TextClusterer": "._estimators.text_clusterer",
+    "compare": "._comparison",
+    "load": "._estimators.persistence",
+    "save": "._estimators.persistence",
+    "select_n_clusters": "._selection",
+    "write_report": "._report",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name in _HOMES:
+        return getattr(_import_module(_HOMES[name], __name__), name)
+    if name in __all__:
+        return _import_module(f".{name}", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,90 @@
+"""Checks of arguments and matrices, made on the host: JAX clips bad indices silently."""
+
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import jax
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_array, check_random_state
+
+INT32_MAX = 2**31 - 1
+
+
+def check_integer(name: str, value: Any, *, minimum: int = 1, maximum: int = INT32_MAX) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise ValueError(f"{name} must be a whole number, not {value!r}.")
+    if int(value) < minimum:
+        raise ValueError(f"{name} must be at least {minimum}, not {value}.")
+    if int(value) > maximum:
+        raise ValueError(f"{name} must be at most {maximum}, not {value}.")
+    return int(value)
+
+
+def check_number(name: str, value: Any, *, allow_zero: bool = False) -> float:
+    """A finite number above zero, or from zero up."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not np.isfinite(float(value)):
+        raise ValueError(f"{name} must be a finite number, not {value!r}.")
+    if float(value) < 0 or (value == 0 and not allow_zero):
+        raise ValueError(f"{name} must be {'0 or more' if allow_zero else 'above 0'}, not {value}.")
+    return float(value)
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+    return value
+
+
+def is_auto(value: Any) -> bool:
+    return isinstance(value, str) and value == "auto"
+
+
+def draw_seed(random_state: Any) -> int:
+    """A 32-bit seed from None, an integer, a NumPy generator or a JAX key."""
+    if isinstance(random_state, Integral):
+        return check_integer("random_state", random_state, minimum=0, maximum=2**32 - 1)
+    if isinstance(random_state, jax.Array):
+        return int(jax.random.bits(random_state, dtype=np.uint32))
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**32))
+    return int(check_random_state(random_state).randint(2**32, dtype=np.uint32))
+
+
+def make_key(seed: int) -> jax.Array:
+    """A key that does not depend on the user's default generator."""
+    return jax.random.key(np.uint32(seed), impl="threefry2x32")
+
+
+def check_counts(X: Any, name: str = "X", *, min_rows: int = 1) -> sparse.csr_array:
+    """Whole, non-negative counts as canonical int32 CSR. The input is never changed."""
+    X = check_array(X, accept_sparse="csr", input_name=name, ensure_min_samples=min_rows)
+    counts = sparse.csr_array(X)
+    try:
+        counts.check_format(full_check=True)
+    except ValueError as error:
+        raise ValueError(f"{name} is not a valid sparse matrix: {error}") from error
+    _refuse(counts, counts.data < 0, f"Negative values in data: {name} must hold counts")
+    if counts.dtype.kind == "f":
+        _refuse(counts, counts.data != np.floor(counts.data), f"{name} must hold whole counts")
+    n_tokens = counts.data.sum(dtype=np.float64)
+    if n_tokens > INT32_MAX or max(counts.shape) > INT32_MAX:
+        raise ValueError(
+            f"{name} has shape {counts.shape} and {n_tokens:,.0f} tokens; one process can index "
+            f"at most {INT32_MAX:,} of each."
+        )
+    if counts.dtype != np.int32 or not counts.has_canonical_format or not counts.data.all():
+        counts = counts.astype(np.int32, copy=True)
+        counts.sum_duplicates()
+        counts.eliminate_zeros()
+    return counts
+
+
+def _refuse(counts: sparse.csr_array, bad: np.ndarray, rule: str) -> None:
+    if bad.any():
+        first = int(bad.argmax())
+        row = int(np.searchsorted(counts.indptr, first, side="right")) - 1
+        raise ValueError(
+            f"{rule}, but row {row}, column {counts.indices[first]} is {counts.data[first]}."
+        )

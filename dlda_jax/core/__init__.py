@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: pure functions that work under `jit` and `vmap`."""
