@@ -1,6 +1,8 @@
 import os
+import re
 from pathlib import Path
 
+import jax
 import pytest
 from hypothesis import settings
 
@@ -17,3 +19,18 @@ def data_dir():
         stop = pytest.fail if os.environ.get("DLDA_NO_SKIPS") else pytest.skip
         stop(f"no data in {folder}; set DLDA_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def assert_lowers_for_cuda():
+    """Checks that a function lowers for CUDA, stays on the device and sets matmul precision."""
+
+    def check(function, *args):
+        module = jax.export.export(jax.jit(function), platforms=["cuda"])(*args).mlir_module()
+        assert not re.search(r"callback|stablehlo\.(infeed|outfeed|send|recv)", module)
+        for line in module.splitlines():
+            if "stablehlo.dot_general" in line:
+                assert "HIGHEST" in line, line
+        return module
+
+    return check

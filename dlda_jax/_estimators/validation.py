@@ -1,7 +1,10 @@
 """Checks of arguments and matrices, made on the host: JAX clips bad indices silently."""
 
+import os
 from collections.abc import Collection
+from contextlib import suppress
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -88,3 +91,27 @@ def _refuse(counts: sparse.csr_array, bad: np.ndarray, rule: str) -> None:
         raise ValueError(
             f"{rule}, but row {row}, column {counts.indices[first]} is {counts.data[first]}."
         )
+
+
+def check_memory(n_bytes: float, what: str) -> None:
+    """Refuses work that needs more than one device's memory, before any of it is allocated."""
+    limit = _memory_limit()
+    if limit is not None and n_bytes > limit:
+        raise ValueError(
+            f"{what} needs about {n_bytes / 2**30:,.1f} GiB of memory, but the device has "
+            f"{limit / 2**30:,.1f} GiB."
+        )
+
+
+def _memory_limit() -> int | None:
+    statistics = jax.local_devices()[0].memory_stats()
+    if statistics and "bytes_limit" in statistics:
+        return statistics["bytes_limit"]
+    try:
+        limit = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    except (AttributeError, OSError, ValueError):
+        return None
+    # A container may be allowed less than the machine has.
+    with suppress(OSError, ValueError):
+        limit = min(limit, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return limit
