@@ -4,14 +4,14 @@ For NMI and ARI use `sklearn.metrics`. A predicted label of -1 counts as one mor
 """
 
 from collections.abc import Iterable
-from html import unescape
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
-import regex
 from scipy import optimize, sparse, special
 from sklearn import metrics, preprocessing, utils
+
+from ._text.texts import as_texts
+from ._text.tokenizer import Tokenizer
 
 __all__ = [
     "accuracy",
@@ -21,9 +21,6 @@ __all__ = [
     "topic_coherence",
     "topic_diversity",
 ]
-
-# Not "C#", a URL's fragment or "#1".
-_HASHTAG = regex.compile(r"https?://\S+|(?<![\w&#])#(\w*\p{L}\w*)")
 
 
 def purity(labels_true: Any, labels_pred: Any) -> float:
@@ -62,9 +59,7 @@ def hashtag_davies_bouldin(texts: Iterable[Any], labels_pred: Any) -> float:
     score, the clusters must come from the texts with their hashtags removed. As in scikit-learn,
     two clusters with the same centroid are not compared with each other.
     """
-    if isinstance(texts, str):
-        raise ValueError("texts must be a sequence of texts, not one string.")
-    tags = [_hashtags(text) for text in texts]
+    tags = _hashtags(texts)
     labels = _codes("labels_pred", labels_pred)
     if len(tags) != len(labels):
         raise ValueError(f"There are {len(tags)} texts but {len(labels)} labels.")
@@ -130,20 +125,9 @@ def _top_words(topic_word: Any, n_words: int, *, fewest: int) -> tuple[np.ndarra
     return np.argsort(-weights, axis=1, kind="stable")[:, :n_words], weights.shape[1]
 
 
-def _hashtags(text: Any) -> set[str]:
-    if isinstance(text, list | tuple):
-        text = " ".join(map(str, text))
-    if not isinstance(text, str):
-        return set()
-    return {tag.casefold() for tag in _HASHTAG.findall(normalize("NFKC", unescape(text))) if tag}
-
-
-def _without_hashtags(text: Any) -> Any:
-    if isinstance(text, list | tuple):
-        return [token for token in text if not _hashtags(token)]
-    if not _hashtags(text):
-        return text
-    return _HASHTAG.sub(lambda found: " " if found[1] else found[0], normalize("NFKC", text))
+def _hashtags(texts: Any) -> list[set[str]]:
+    tokenize = Tokenizer(hashtags="keep")
+    return [{word for word in tokenize(text) if word[:1] == "#"} for text in as_texts(texts)]
 
 
 def _codes(name: str, labels: Any) -> np.ndarray:
