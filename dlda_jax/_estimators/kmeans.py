@@ -17,7 +17,7 @@ from sklearn.utils import Tags, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core._kmeans import fit_bisections, fit_lloyd
-from .labels import renumber_by_size
+from .labels import membership, renumber_by_size, sort_by_size
 from .validation import check_choice, check_integer, draw_seed
 
 _BATCH_ROWS = 16_384
@@ -104,12 +104,14 @@ class SphericalKMeans(
             self._split_parents, self._split_normals, self.n_iter_ = splits
             labels, order = renumber_by_size(self._follow_splits(rows), n_clusters)
             self._leaf_clusters = np.argsort(order)
-            self.cluster_centers_ = _directions(rows, labels, n_clusters)
+            sums = membership(labels, n_clusters).T @ rows
+            self.cluster_centers_ = normalize(sums.toarray() if sparse.issparse(sums) else sums)
         else:
             centers, self.n_iter_ = fit_lloyd(rng, rows, n_clusters, **limits)
-            self.cluster_centers_ = normalize(centers.astype(np.float64))
-            self._sort_centers(rows)
-        self.labels_, similarities = self._assign(X)
+            self.cluster_centers_ = sort_by_size(
+                normalize(centers.astype(np.float64)), lambda tried: self._assign(rows, tried)[0]
+            )
+        self.labels_, similarities = self._assign(X, self.cluster_centers_)
         self.inertia_ = float((1 - similarities).sum())
         n_found = len(np.unique(self.labels_))
         if n_found < n_clusters:
@@ -124,7 +126,7 @@ class SphericalKMeans(
     def predict(self, X: Any) -> np.ndarray:
         """The cluster of each row."""
         check_is_fitted(self)
-        return self._assign(self._unit_rows(X))[0]
+        return self._assign(self._unit_rows(X), self.cluster_centers_)[0]
 
     def transform(self, X: Any) -> np.ndarray:
         """The cosine distance, 1 - cosine, from each row to each centre."""
@@ -134,7 +136,7 @@ class SphericalKMeans(
     def score(self, X: Any, y: Any = None) -> float:
         """Minus the summed cosine distance from the rows to their centres; higher is better."""
         check_is_fitted(self)
-        return float((self._assign(self._unit_rows(X))[1] - 1).sum())
+        return float((self._assign(self._unit_rows(X), self.cluster_centers_)[1] - 1).sum())
 
     @property
     def _n_features_out(self) -> int:
@@ -159,20 +161,10 @@ class SphericalKMeans(
             X /= np.where(largest > 0, largest, 1)
         return normalize(X, copy=False)
 
-    def _sort_centers(self, rows: Any) -> None:
-        """Order the centres by size. Ties go to the first centre, so the sizes can change."""
-        n_clusters = len(self.cluster_centers_)
-        for _ in range(n_clusters):
-            labels, order = renumber_by_size(self._assign(rows)[0], n_clusters)
-            self.cluster_centers_ = self.cluster_centers_[order]
-            self.cluster_centers_[labels.max(initial=0) + 1 :] = 0
-            if (order == np.arange(n_clusters)).all():
-                break
-
-    def _assign(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _assign(self, X: Any, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's cluster and its cosine with the centre, in float64 whatever the batch."""
         labels, cosines = np.zeros(X.shape[0], np.int64), np.zeros(X.shape[0])
-        centers = np.ascontiguousarray(self.cluster_centers_.T)
+        centers = np.ascontiguousarray(centers.T)
         is_used = centers.any(axis=0)
         for batch in gen_batches(max(X.shape[0], 1), _BATCH_ROWS):
             rows = X[batch]
@@ -197,9 +189,3 @@ class SphericalKMeans(
 
 def _has_direction(X: Any) -> np.ndarray:
     return np.diff(X.indptr) > 0 if sparse.issparse(X) else X.any(axis=1)
-
-
-def _directions(rows: Any, labels: np.ndarray, n_clusters: int) -> np.ndarray:
-    entries = (np.ones(len(labels)), (labels, np.arange(len(labels))))
-    sums = sparse.csr_array(entries, shape=(n_clusters, len(labels))) @ rows
-    return normalize(sums.toarray() if sparse.issparse(sums) else sums)

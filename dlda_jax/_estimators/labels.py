@@ -1,6 +1,9 @@
 """Cluster numbers, which go by falling size everywhere."""
 
+from collections.abc import Callable
+
 import numpy as np
+from scipy import sparse
 
 
 def renumber_by_size(labels: np.ndarray, n_clusters: int) -> tuple[np.ndarray, np.ndarray]:
@@ -13,3 +16,24 @@ def renumber_by_size(labels: np.ndarray, n_clusters: int) -> tuple[np.ndarray, n
     sizes = np.bincount(labels[labels >= 0], minlength=n_clusters)
     order = np.argsort(-sizes, kind="stable")
     return np.append(np.argsort(order), -1)[labels], order
+
+
+def sort_by_size(parameters: np.ndarray, assign: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """The clusters' rows of `parameters` by falling size under `assign`; zeros for empty ones.
+
+    A tied row goes to the first cluster, so sorting can change the sizes, and is repeated.
+    """
+    for _ in range(len(parameters)):
+        labels, order = renumber_by_size(assign(parameters), len(parameters))
+        parameters = parameters[order]
+        parameters[labels.max(initial=0) + 1 :] = 0
+        if (order == np.arange(len(order))).all():
+            break
+    return parameters
+
+
+def membership(labels: np.ndarray, n_clusters: int | None = None) -> sparse.csr_array:
+    """The (rows, clusters) matrix with a 1 for each label but -1."""
+    rows = np.flatnonzero(labels >= 0)
+    shape = (len(labels), labels.max() + 1 if n_clusters is None else n_clusters)
+    return sparse.csr_array((np.ones(len(rows)), (rows, labels[rows])), shape=shape)
