@@ -97,8 +97,6 @@ class SphericalKMeans(
         has_direction = _has_direction(X)
         rows = X if has_direction.all() else X[has_direction]
         rng = np.random.default_rng(draw_seed(self.random_state))
-        self._split_parents: np.ndarray | None = None
-        self._split_normals = self._leaf_clusters = np.empty(0)
         if algorithm == "bisect":
             splits = fit_bisections(rng, rows, n_clusters, **limits)
             self._split_parents, self._split_normals, self.n_iter_ = splits
@@ -108,6 +106,8 @@ class SphericalKMeans(
             self.cluster_centers_ = normalize(sums.toarray() if sparse.issparse(sums) else sums)
         else:
             centers, self.n_iter_ = fit_lloyd(rng, rows, n_clusters, **limits)
+            self._split_parents, self._split_normals = np.empty(0, int), np.empty((0, X.shape[1]))
+            self._leaf_clusters = np.arange(n_clusters)
             self.cluster_centers_ = sort_by_size(
                 normalize(centers.astype(np.float64)), lambda tried: self._assign(rows, tried)[0]
             )
@@ -169,7 +169,7 @@ class SphericalKMeans(
         for batch in gen_batches(max(X.shape[0], 1), _BATCH_ROWS):
             rows = X[batch]
             similarities = rows @ centers
-            if self._split_parents is None:
+            if not len(self._split_parents):
                 # Rounding lets exact ties fall the same way under any order of summation.
                 nearest = np.where(is_used, similarities.round(12), -2).argmax(axis=1)
             else:
@@ -179,7 +179,6 @@ class SphericalKMeans(
         return labels, np.minimum(cosines, 1)
 
     def _follow_splits(self, rows: Any) -> np.ndarray:
-        assert self._split_parents is not None
         leaves = np.zeros(rows.shape[0], np.int64)
         moves = rows @ self._split_normals.T > 0
         for split, parent in enumerate(self._split_parents):

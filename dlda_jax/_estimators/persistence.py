@@ -14,18 +14,9 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 
 from .._io.archive import UnreadableError, read_archive, write_archive
+from .saved_state import REQUIRED, find_inconsistency
 
 _KIND = "model"
-
-# The only classes that a file can name.
-_MODULES = {
-    "DLDA": "dlda",
-    "HBBMM": "hbbmm",
-    "LDA": "lda",
-    "SelfTaughtClustering": "self_taught",
-    "SphericalKMeans": "kmeans",
-    "TextClusterer": "text_clusterer",
-}
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -38,7 +29,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     """
     if not _is_our_estimator(model):
         raise ValueError(f"save takes a dlda_jax estimator first, not {type(model).__name__}.")
-    if not _fitted_state(model):
+    if not _is_fitted(model):
         raise NotFittedError(f"This {type(model).__name__} is not fitted; call fit before save.")
     write_archive(path, _KIND, model, compress=True, encode_object=_to_record)
 
@@ -49,32 +40,35 @@ def load(path: str | os.PathLike[str]) -> Any:
     A file that is truncated, damaged, not a model, or from a newer release raises ValueError.
     """
     model = read_archive(path, _KIND, decode_object=_from_record)
-    if not _is_our_estimator(model):
-        raise ValueError(f"Cannot read {path}: it holds no estimator.")
+    if not _is_our_estimator(model) or not _is_fitted(model):
+        raise ValueError(f"Cannot read {path}: it holds no fitted estimator.")
     return model
 
 
 def _estimator_class(name: str) -> Any:
-    return getattr(import_module(f".{_MODULES[name]}", __package__), name)
+    return getattr(import_module("..", __package__), name)
 
 
 def _is_our_estimator(value: Any) -> bool:
     name = type(value).__name__
-    return name in _MODULES and type(value) is _estimator_class(name)
+    return name in REQUIRED and type(value) is _estimator_class(name)
 
 
-def _fitted_state(model: Any) -> dict[str, Any]:
-    return {name: getattr(model, name) for name in model._saved_attributes if hasattr(model, name)}
+def _is_fitted(model: Any) -> bool:
+    return hasattr(model, REQUIRED[type(model).__name__][0])
 
 
 def _to_record(model: Any) -> dict[str, Any]:
     if not _is_our_estimator(model):
         raise ValueError(f"Cannot save a model that holds a {type(model).__name__}.")
+    state = {name: getattr(model, name) for name in model._saved_attributes if hasattr(model, name)}
+    if state and (fault := find_inconsistency(type(model).__name__, state)):
+        raise ValueError(f"Cannot save this {type(model).__name__}: {fault}; fit it again.")
     params = model._saved_params() if hasattr(model, "_saved_params") else model.get_params(False)
     return {
         "class": type(model).__name__,
         "arguments": {name: _storable(name, value) for name, value in params.items()},
-        "attributes": _fitted_state(model),
+        "attributes": state,
     }
 
 
@@ -92,10 +86,12 @@ def _storable(name: str, argument: Any) -> Any:
 
 def _from_record(record: dict[str, Any]) -> Any:
     name, arguments, attributes = record["class"], record["arguments"], record["attributes"]
-    _refuse_unknown("estimator", {name}, _MODULES)
+    _refuse_unknown("estimator", {name}, REQUIRED)
     estimator_class = _estimator_class(name)
     _refuse_unknown(f"{name} argument", arguments, estimator_class._get_param_names())
     _refuse_unknown(f"{name} attribute", attributes, estimator_class._saved_attributes)
+    if attributes and (fault := find_inconsistency(name, attributes)):
+        raise UnreadableError(f"its {name} is inconsistent ({fault})")
     # Arguments that were added after the file was written take their defaults.
     model = estimator_class(**arguments)
     for attribute, value in attributes.items():
