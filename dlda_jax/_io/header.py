@@ -1,0 +1,144 @@
+"""Which row of a grid names its columns, if any does."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
+
+from . import cells
+
+Row = list[str]
+
+MAX_TITLE_ROWS = 30
+_BODY_ROWS = 200
+_JUDGED_COLUMNS = 60
+SURE = 1.0  # a score from which a row needs no comment as the header
+
+
+def find_header(rows: Sequence[Row]) -> tuple[int, float]:
+    """The first row of the table proper, and its score: above 0, it is a header.
+
+    Data with empty cells must not be taken for a title. So a sparse row is passed over only if
+    a header follows it, or if it stands apart from the table.
+    """
+    top = [index for index, row in enumerate(rows[: MAX_TITLE_ROWS + _BODY_ROWS]) if n_filled(row)]
+    if not top:
+        return 0, 0.0
+    width = Counter(n_filled(rows[index]) for index in top[::-1]).most_common(1)[0][0]
+    start = 0
+    while start < min(len(top) - 2, MAX_TITLE_ROWS) and _is_title(rows, top, start, width):
+        start += 1
+
+    def score(place: int) -> float:
+        return _header_score(rows[top[place]], [rows[index] for index in top[place + 1 :]])
+
+    # The last title-like row may be the header of a table whose other columns have no name.
+    if start and any(cells.is_named(cell, cells.TEXT_NAMES) for cell in rows[top[start - 1]]):
+        start -= top[start] == top[start - 1] + 1 and score(start) <= 0
+    best = score(start)
+    if start + 2 < len(top) and _is_group_row(rows[top[start]], rows[top[start + 1]]):
+        below = score(start + 1)
+        if below >= max(best, SURE):
+            return top[start + 1], below
+    if best > 0 or not start:
+        return top[start], best
+    is_set_apart = top[start] > top[start - 1] + 1 or all(len(rows[i]) == 1 for i in top[:start])
+    return (top[start], best) if is_set_apart and width > 1 else (top[0], score(0))
+
+
+def n_filled(row: Row) -> int:
+    return sum(1 for cell in row if cell.strip())
+
+
+def _is_title(rows: Sequence[Row], top: list[int], place: int, width: int) -> bool:
+    row, below = rows[top[place]], rows[top[place + 1]]
+    if row[0].startswith("# "):
+        return width > 1 or place < 5
+    if width == 1:
+        before_gap = top[place + 1] > top[place] + 1
+        return place == 0 and before_gap and any(map(cells.is_usual_name, below))
+    if len(row) == len(below) and not row[0].strip() and n_filled(row[1:]) == n_filled(below[1:]):
+        return False  # a header over an unnamed index
+    return 2 * n_filled(row) <= width
+
+
+def _is_group_row(row: Row, below: Row) -> bool:
+    if any(cells.is_named(cell, cells.TEXT_NAMES | cells.LABEL_NAMES) for cell in row):
+        return False
+    return n_filled(below) > n_filled(row) or any(map(cells.is_usual_name, below))
+
+
+def _header_score(head: Row, body: list[Row]) -> float:
+    """The sum of the columns' votes."""
+    if all(_kind(cell) == "word" for cell in head[:_JUDGED_COLUMNS] if cell):
+        body = [row for row in body if row != head]  # files joined end to end repeat their header
+    if len(body) > 1 and all(len(row) == len(head) + 1 for row in body):
+        head = ["", *head]
+    judged = range(min(len(head), _JUDGED_COLUMNS))
+    columns = [[row[index] for row in body if index < len(row)] for index in judged]
+    if _are_numbered(head[:_JUDGED_COLUMNS], columns):
+        return SURE / 2
+    votes = [_vote(head[index], columns[index]) for index in judged]
+    # Files of several columns mostly have a header; a lone column mostly has none.
+    return sum(votes) + (0.25 if n_filled(head) > 1 else -0.25)
+
+
+def _vote(name: str, column: list[str]) -> float:
+    kind = _kind(name)
+    filled = [cell for cell in column if _kind(cell) != "missing"]
+    if kind == "missing":
+        return 0
+    if cells.plain(name) in set(map(cells.plain, filled)):
+        return -1
+    if cells.is_usual_name(name):
+        return 2
+    if not filled:
+        return -1 if kind in ("number", "flag") else 0
+    usual = Counter(map(_kind, filled)).most_common(1)[0][0]
+    if usual == "prose":
+        if kind != "prose":
+            return 1 if all(_kind(cell) == "prose" for cell in filled) and kind != "pair" else 0.2
+        is_question = name.rstrip().endswith(("?", ":"))
+        return 0.5 if is_question and not any(c.rstrip().endswith("?") for c in filled) else -1
+    if usual in ("word", "pair"):
+        return 0
+    if kind == usual == "code":
+        return -1 if _shape(name) in set(map(_shape, filled)) else 0.5
+    return -1 if kind == usual else 1
+
+
+def _are_numbered(head: Row, columns: list[list[str]]) -> bool:
+    """Whether distinct numbers name the columns, as pandas' 0, 1, 2 and years and codes do."""
+    numbered = [index for index, cell in enumerate(head) if _kind(cell) == "number"]
+    numbers = [cells.as_number(cells.plain(head[index])) or 0 for index in numbered]
+    if numbers == [0, 1] and any(_kind(cell) == "prose" for column in columns for cell in column):
+        return all(_kind(cell) != "number" for column in columns[-1:] for cell in column)
+    if len(numbers) < 3 or len(set(numbers)) < len(numbers):
+        return False
+    if len(numbers) > 3 and all(b == a + 1 for a, b in pairwise(numbers)):
+        return True
+    values = {cells.plain(cell) for index in numbered[1:] for cell in columns[index]}
+    return max(numbers[1:]) > 1 and all((cells.as_number(value) or 0) <= 1 for value in values)
+
+
+def _kind(cell: str) -> str:
+    return _kind_of_start(cell[:200])
+
+
+@lru_cache(maxsize=4096)
+def _kind_of_start(cell: str) -> str:
+    value = cells.plain(cell)
+    if value in cells.MISSING:
+        return "missing"
+    if value in cells.YES or value in cells.NO:
+        return "flag"
+    if cells.as_number(value) is not None:
+        return "number"
+    if (n_words := cells.n_words(cell)) >= 2:
+        return "prose" if n_words >= 3 else "pair"
+    return "code" if re.search(r"\d", value) else "word"
+
+
+def _shape(cell: str) -> str:
+    return re.sub(r"[^\W\d_]+", "a", re.sub(r"\d+", "9", cells.plain(cell)))

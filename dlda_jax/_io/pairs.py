@@ -1,0 +1,112 @@
+"""Lists of (row, feature) pairs, with an optional value, as a sparse matrix."""
+
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from . import cells
+from .documents import natural_key
+from .matrices import Matrix
+from .records import Records
+from .source import Source, counted, listed, quoted
+from .yes_no import Column, meaning
+
+_ROW_NAMES = frozenset({"row", "user", "customer", "order", "basket", "document", "advertiser"})
+
+
+def is_pair_list(source: Source, records: Records, names: list[str]) -> bool:
+    """Whether the columns `names` list pairs, and are not themselves the features."""
+    if source.options.format is not None:
+        return source.options.format == "pairs"
+    if len(names) not in (2, 3):
+        return False
+    rows, features, *values = (Column(name, records.columns[name]) for name in names)
+    if any(value.is_text for value in values) or rows.is_binary or features.is_binary:
+        return False
+    n_distinct = len(set(zip(rows.cells, features.cells, strict=True)))
+    if max(len(rows.meanings), len(features.meanings)) <= 2 and n_distinct < len(records):
+        return False  # answers coded as 1 and 2, or as two words
+    if len(rows.meanings) == len(records):
+        return not values and features.is_text and len(features.meanings) > 2
+    if not values or features.is_text or cells.is_usual_name(features.name):
+        return True
+    if n_distinct < len(records):
+        return False
+    if values[0].numbers == {1}:
+        return True
+    raise source.error(
+        "three columns of numbers could be counts, or a list of row, feature and value. "
+        "Pass --format csv or --format pairs."
+    )
+
+
+def read_pairs(source: Source, records: Records, names: list[str], label: str | None) -> Matrix:
+    if len(names) not in (2, 3):
+        raise source.error(
+            f"pairs need the columns row, feature and perhaps value, not {listed(names)}. "
+            "Set the others aside with --ignore-column."
+        )
+    if cells.is_named(names[0], cells.FEATURE_NAMES) and cells.ends_like(names[1], _ROW_NAMES):
+        names = [names[1], names[0], *names[2:]]
+    ids, features = (_clean(records.columns[name]) for name in names[:2])
+    if "" in ids:
+        raise source.error(f"{records.where(ids.index(''))} has no {quoted(names[0])}.")
+    row_ids = list(dict.fromkeys(ids))
+    if all(row_id.isdecimal() for row_id in row_ids):
+        row_ids.sort(key=natural_key)
+    # A pair without a feature is how a list mentions a row that has none.
+    feature_names = sorted(set(features) - {""}, key=natural_key)
+    if not feature_names:
+        raise source.error(f"the column {quoted(names[1])} is empty.")
+    rows, columns = _positions(ids, row_ids), _positions(features, feature_names)
+    values = _values(source, records, names[2]) if len(names) == 3 else np.ones(len(records))
+    kept = columns >= 0
+    shape = (len(row_ids), len(feature_names))
+    with np.errstate(all="ignore"):
+        matrix = sparse.coo_array((values[kept], (rows[kept], columns[kept])), shape).tocsr()
+    if len(names) == 2:
+        matrix.data[:] = 1
+    matrix.eliminate_zeros()
+    source.note(
+        f"read {counted(len(records), 'pair')} as {counted(shape[0], 'row')} ({quoted(names[0])}) "
+        f"with {counted(shape[1], 'feature')} ({quoted(names[1])})."
+    )
+    about_rows: dict[str, Sequence[str]] = {names[0]: row_ids}
+    if label is not None:
+        about_rows[label] = _row_labels(source, records, label, ids, row_ids)
+    return Matrix(matrix, feature_names, Records(about_rows, range(1, shape[0] + 1), "row"))
+
+
+def _clean(column: Sequence[str]) -> list[str]:
+    clean = {cell: unicodedata.normalize("NFC", cell.strip()) for cell in set(column)}
+    return [clean[cell] for cell in column]
+
+
+def _positions(column: list[str], names: list[str]) -> np.ndarray:
+    position = {name: index for index, name in enumerate(names)}
+    return np.fromiter((position.get(cell, -1) for cell in column), np.int32, len(column))
+
+
+def _values(source: Source, records: Records, name: str) -> np.ndarray:
+    column = records.columns[name]
+    meanings = {cell: meaning(cell) for cell in dict.fromkeys(column)}
+    for cell, value in meanings.items():
+        if isinstance(value, str):
+            raise source.error(
+                f"{records.where(column.index(cell))} has {quoted(cell)} under {quoted(name)}, "
+                "which is not yes, no or a count. Leave the column out with --ignore-column."
+            )
+    return np.fromiter(map(meanings.__getitem__, column), np.float64, len(column))
+
+
+def _row_labels(
+    source: Source, records: Records, label: str, ids: list[str], row_ids: list[str]
+) -> list[str]:
+    labels: dict[str, str] = {}
+    for row_id, value in zip(ids, records.labels(label) or [], strict=True):
+        if value and labels.setdefault(row_id, value) != value:
+            both = listed([labels[row_id], value])
+            raise source.error(f"the row {quoted(row_id)} has two labels: {both}.")
+    return [labels.get(row_id, "") for row_id in row_ids]

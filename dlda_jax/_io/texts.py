@@ -1,0 +1,178 @@
+"""Texts from any file: the right column of a table, or the words of a count matrix."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+
+from . import cells, limits
+from .formats import detect_format, read_records
+from .matrices import READERS, Matrix, read_matrix
+from .options import ReadOptions
+from .records import Records, find_column, match_column, sample
+from .source import Source, listed, quoted
+
+# How programs spell an absent text. "None" and "NA" alone say nothing either.
+_NO_TEXT = frozenset(cell for cell in cells.MISSING if len(cell) > 1)
+_PROSE_WORDS = 2.5  # above a person's name
+
+
+@dataclass(frozen=True, kw_only=True)
+class Texts:
+    """One text or list of tokens per record.
+
+    `n_numbered_words` is the width of a count matrix that came without a vocabulary, else None.
+    """
+
+    texts: list[str] | list[list[str]]
+    labels: list[str] | None
+    records: Records
+    notes: list[str]
+    n_numbered_words: int | None = None
+
+
+def read_texts(
+    path: str | Path,
+    options: ReadOptions | None = None,
+    *,
+    text_columns: Sequence[str] = (),
+    label_column: str | None = None,
+) -> Texts:
+    """The texts to cluster. Several `text_columns` are joined."""
+    source = Source(path, options)
+    content = _read(source)
+    records = content.records if isinstance(content, Matrix) else content
+    names = list(records.columns)
+    label = None
+    if label_column is not None:
+        if not names:
+            raise source.error("a count matrix has no label column, unless from a .rclass file.")
+        label = find_column(source, names, label_column, "--label-column")
+    if isinstance(content, Matrix):
+        return _from_counts(source, content, label)
+    chosen = [find_column(source, names, name, "--text-column") for name in text_columns]
+    if label in chosen:
+        raise source.error(f"{quoted(str(label))} cannot be both the text and the label.")
+    return _from_records(source, records, chosen or [_guess_column(source, records, label)], label)
+
+
+def read_auxiliary(
+    path: str | Path,
+    options: ReadOptions | None = None,
+    *,
+    text_columns: Sequence[str] = (),
+    likely_columns: Sequence[str] = (),
+    label_column: str | None = None,
+) -> Texts:
+    """Long texts. `likely_columns` and `label_column` are those of the short texts."""
+    source = Source(path, options)
+    content = _read(source)
+    if isinstance(content, Matrix):
+        return _from_counts(source, content, None)
+    names = list(content.columns)
+    chosen = [find_column(source, names, name, source.flag("text-column")) for name in text_columns]
+    # A column's number in another file says nothing about this one.
+    label = match_column(names, label_column) if _is_name(label_column) and label_column else None
+    if not chosen:
+        likely = [match_column(names, name) for name in likely_columns if _is_name(name)]
+        longest = _guess_column(source, content, label, longest=True)
+        chosen = [name for name in names if name == longest or (name in likely and name != label)]
+        if len(chosen) > 1:
+            source.note(f"joined the columns {listed(chosen)}.")
+    return _from_records(source, content, chosen, None)
+
+
+def _is_name(column: str | None) -> bool:
+    return column is not None and not column.isdecimal()
+
+
+def _read(source: Source) -> Records | Matrix:
+    format = detect_format(source, for_texts=True)
+    if format in READERS:
+        return read_matrix(source, format)
+    return read_records(source, format, for_texts=True)
+
+
+def _from_records(source: Source, records: Records, chosen: list[str], label: str | None) -> Texts:
+    columns = [list(map(_text_of, records.columns[name])) for name in dict.fromkeys(chosen)]
+    texts = ["\n".join(filter(None, parts)) for parts in zip(*columns, strict=True)]
+    return Texts(texts=texts, labels=records.labels(label), records=records, notes=source.notes)
+
+
+def _text_of(cell: str) -> str:
+    text = cell.strip()
+    return "" if len(text) < 8 and text.lower() in _NO_TEXT else text
+
+
+def _guess_column(
+    source: Source, records: Records, label: str | None, *, longest: bool = False
+) -> str:
+    """The column of texts, where that is obvious. A column named like a label never is."""
+    flag = source.flag("text-column")
+    names = [
+        name
+        for name in records.columns
+        if name != label and not cells.is_named(name, cells.LABEL_NAMES)
+    ]
+    exact = [name for name in names if cells.name_key(name) == "text"]
+    if len(exact) == 1:
+        return exact[0]
+    samples = {name: sample(records.columns[name]) for name in names}
+    lengths = {name: fmean(map(cells.n_words, samples[name] or [""])) for name in names}
+    wordy = [name for name in names if lengths[name] > 0 and not _is_id(name, samples[name])]
+    # Categories repeat, however many words they have.
+    prose = [
+        name
+        for name in wordy
+        if lengths[name] >= _PROSE_WORDS and 5 * len(set(samples[name])) > len(samples[name])
+    ]
+    named = [name for name in wordy if cells.ends_like(name, cells.TEXT_NAMES)]
+    if longest and prose:
+        candidates = [max(prose, key=lambda name: lengths[name])]
+    else:
+        varied = [name for name in named if 5 * len(set(samples[name])) > len(samples[name])]
+        candidates = (varied if set(varied) & set(prose) else [*prose, *varied]) or named or wordy
+    if len(candidates) == 1:
+        if len(records.columns) > 1:
+            others = [name for name in prose if name not in candidates]
+            rest = f", not {listed(others)}" if others else ""
+            source.note(f"took the texts from {quoted(candidates[0])}{rest}; {flag} picks others.")
+        return candidates[0]
+    if not candidates:
+        raise source.error(
+            f"none of the columns {listed(records.columns)} looks like text. Name one with {flag}, "
+            "or use dlda binary for a yes/no table."
+        )
+    raise source.error(
+        f"the texts could be in {listed(candidates, 20)}. Choose with {flag}, repeated to join "
+        f"columns, or pass {source.flag('format')} lines if each line is one text."
+    )
+
+
+def _is_id(name: str, values: list[str]) -> bool:
+    is_code = all(len(value.split()) == 1 and any(map(str.isdigit, value)) for value in values)
+    return is_code or cells.ends_like(name, cells.ID_NAMES)
+
+
+def _from_counts(source: Source, matrix: Matrix, label: str | None) -> Texts:
+    counts = matrix.values
+    is_count = np.isfinite(counts.data) & (counts.data > 0) & (counts.data == np.floor(counts.data))
+    matrix.refuse(source, ~is_count, "Word counts are whole numbers from 0 up.")
+    source.check_size(counts.data.max(initial=0), limits.MAX_CELLS, "tokens")
+    source.check_size(counts.data.sum(), limits.MAX_CELLS, "tokens")
+    if matrix.names is None:
+        source.note(f"the words have no names; {source.flag('vocabulary')} reads them from a file.")
+    used, positions = np.unique(counts.indices, return_inverse=True)
+    words = np.array([matrix.names[i] if matrix.names else f"w{i + 1}" for i in used], dtype=object)
+    repeats = counts.data.astype(np.int64)
+    tokens = np.repeat(words[positions], repeats)
+    ends = np.concatenate([[0], repeats.cumsum()])[counts.indptr]
+    return Texts(
+        texts=[row.tolist() for row in np.split(tokens, ends[1:-1])],
+        labels=matrix.records.labels(label),
+        records=matrix.records,
+        notes=source.notes,
+        n_numbered_words=None if matrix.names else counts.shape[1],
+    )
