@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array, check_random_state
 
-INT32_MAX = 2**31 - 1
+from ..core._counts import INT32_MAX, canonical_counts
 
 
 def check_integer(name: str, value: Any, *, minimum: int = 1, maximum: int = INT32_MAX) -> int:
@@ -63,34 +63,7 @@ def make_key(seed: int) -> jax.Array:
 def check_counts(X: Any, name: str = "X", *, min_rows: int = 1) -> sparse.csr_array:
     """Whole, non-negative counts as canonical int32 CSR. The input is never changed."""
     X = check_array(X, accept_sparse="csr", input_name=name, ensure_min_samples=min_rows)
-    counts = sparse.csr_array(X)
-    try:
-        counts.check_format(full_check=True)
-    except ValueError as error:
-        raise ValueError(f"{name} is not a valid sparse matrix: {error}") from error
-    _refuse(counts, counts.data < 0, f"Negative values in data: {name} must hold counts")
-    if counts.dtype.kind == "f":
-        _refuse(counts, counts.data != np.floor(counts.data), f"{name} must hold whole counts")
-    n_tokens = counts.data.sum(dtype=np.float64)
-    if n_tokens > INT32_MAX or max(counts.shape) > INT32_MAX:
-        raise ValueError(
-            f"{name} has shape {counts.shape} and {n_tokens:,.0f} tokens; one process can index "
-            f"at most {INT32_MAX:,} of each."
-        )
-    if counts.dtype != np.int32 or not counts.has_canonical_format or not counts.data.all():
-        counts = counts.astype(np.int32, copy=True)
-        counts.sum_duplicates()
-        counts.eliminate_zeros()
-    return counts
-
-
-def _refuse(counts: sparse.csr_array, bad: np.ndarray, rule: str) -> None:
-    if bad.any():
-        first = int(bad.argmax())
-        row = int(np.searchsorted(counts.indptr, first, side="right")) - 1
-        raise ValueError(
-            f"{rule}, but row {row}, column {counts.indices[first]} is {counts.data[first]}."
-        )
+    return canonical_counts(X, name)
 
 
 def check_memory(n_bytes: float, what: str) -> None:

@@ -1,0 +1,36 @@
+"""Blocked Gibbs sampling for gamma-DLDA, alpha-DLDA and LDA, as pure functions.
+
+>>> import jax
+>>> from dlda_jax.core import dlda
+>>> corpus = dlda.make_corpus([[2, 1, 0], [0, 1, 3]], auxiliary=[[9, 4, 0]])
+>>> priors = dlda.gamma_priors(3, n_auxiliary_topics=1)
+>>> start, sweeps = jax.random.split(jax.random.key(0))
+>>> state = dlda.init(start, corpus, priors)
+>>> state, trace = dlda.run(sweeps, state, corpus, priors, n_iter=20, burn_in=10)
+>>> dlda.estimate(state, corpus, priors).doc_topic.shape
+(3, 3)
+"""
+
+from ._averages import Estimate
+from ._chain import Info, State, estimate, init, run, step, topic_counts
+from ._corpus import Corpus, make_corpus
+from ._inference import infer
+from ._priors import Priors, alpha_priors, gamma_priors, lda_priors
+
+__all__ = [
+    "Corpus",
+    "Estimate",
+    "Info",
+    "Priors",
+    "State",
+    "alpha_priors",
+    "estimate",
+    "gamma_priors",
+    "infer",
+    "init",
+    "lda_priors",
+    "make_corpus",
+    "run",
+    "step",
+    "topic_counts",
+]

@@ -1,0 +1,62 @@
+"""Deterministic topic shares for a new document, with the topics held fixed."""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, ArrayLike, Float, Int
+
+from ._averages import shares_given
+from ._priors import Priors, block_sizes, per_document, per_topic
+from ._tables import ratio
+
+_ITERATIONS = 20
+
+
+@jax.jit
+def infer(
+    topic_word: Float[Array, "topics words"],
+    priors: Priors,
+    words: Int[Array, " length"],
+    counts: Int[Array, " length"],
+    *,
+    is_auxiliary: ArrayLike = False,
+) -> Float[Array, " topics"]:
+    """One document's topic shares; `vmap` it over documents.
+
+    `words` are vocabulary indices and `counts` say how often each occurs. Pad with counts of 0.
+    A word outside the vocabulary gives NaN, since nothing can be raised under `jit`.
+    """
+    likelihood = topic_word.T.at[words].get(mode="fill", wrap_negative_indices=False)
+    likelihood = jnp.where(counts[:, None] == 0, 1, likelihood)
+    corpus = jnp.asarray(is_auxiliary)
+    expected = expected_counts(likelihood, counts, corpus, priors)
+    shares = shares_given(expected[None], corpus[None], priors)[0][0]
+    return jnp.where(jnp.isnan(likelihood).any(), jnp.nan, shares)
+
+
+def expected_counts(
+    likelihood: Float[Array, "length topics"], counts: Array, is_auxiliary: Array, priors: Priors
+) -> Float[Array, " topics"]:
+    """Tokens by topic, from zero-order collapsed variational Bayes (Asuncion et al. 2009)."""
+    sizes, counts = block_sizes(priors), counts.astype(jnp.float32)[:, None]
+    spread = partial(per_topic, priors=priors, width=priors.n_topics)
+    prior = per_document(priors._doc_topic, is_auxiliary[None], priors)
+    switch_prior = per_document(priors._switch, is_auxiliary[None], priors)
+
+    def others(share: Array) -> Array:
+        return jnp.maximum((counts * share).sum(axis=0, keepdims=True) - share, 0)
+
+    def update(_: int, share: Array) -> Array:
+        weight = likelihood * (others(share) + spread(prior))
+        if len(sizes) == 2:
+            target = share[:, : sizes[0]].sum(axis=1, keepdims=True)
+            auxiliary = share[:, sizes[0] :].sum(axis=1, keepdims=True)
+            in_block = others(jnp.concatenate([target, auxiliary], axis=1))
+            weight *= spread(ratio(in_block + switch_prior, in_block + prior * np.float32([sizes])))
+        return weight * ratio(1.0, weight.sum(axis=1, keepdims=True))
+
+    share = lax.fori_loop(0, _ITERATIONS, update, jnp.zeros(likelihood.shape, jnp.float32))
+    return (counts * share).sum(axis=0)
