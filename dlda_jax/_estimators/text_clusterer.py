@@ -1,0 +1,287 @@
+"""Short texts in, named clusters out."""
+
+import warnings
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from .._summary import Summary
+from .._text.texts import as_texts
+from .._text.vectorizer import Vocabulary, count_forms
+from ..core._sharding import Devices
+from .text_corpus import make_tokenizer, read_corpus
+from .text_methods import (
+    METHODS,
+    METHODS_WITH_AUXILIARY,
+    ClusterModel,
+    fit_cluster_model,
+)
+from .text_summary import auxiliary_note, count_cluster_words, describe_clusters, topics_note
+from .validation import check_choice, check_integer, is_auto
+
+
+class TextClusterer(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+    """Cluster short texts, helped by loosely related long ones if there are any.
+
+    Texts are strings or lists of tokens, in any iterable. Clusters are numbered by falling size,
+    and a text with no known word gets cluster -1. A text's result never depends on its batch.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto"
+        "auto" chooses from 2 to 128 by the silhouette.
+    method : str
+        "gamma-dlda", "alpha-dlda", "lda-short", "lda-long" or "lda-both" (k-means on that topic
+        model), "direct" (k-means on TF-IDF), "self-taught" (co-clustering) or "hbbmm".
+    features : "auto" or "paper"
+        "auto" embeds texts through word vectors made from several chains. "paper" takes one
+        chain's scaled topic shares, as in section 3.5 of the paper, and repeated bisection.
+    filter_auxiliary : bool
+        Whether to leave out auxiliary texts that look unrelated.
+    n_topics, n_auxiliary_topics, doc_topic_prior, topic_word_prior, switch_prior, n_iter, n_chains
+        As in `DLDA`, but "auto" follows a rule made for clustering.
+    tokenizer : None or function from a string to its tokens
+        It replaces `strip_html`, `keep_*` and `hashtags`. No file holds code, so after `load`
+        give it again with `set_params`.
+    language : "auto" or a name such as "german"
+        Whose stop words and stemmer to use.
+    stop_words : "auto", None or list of str
+        "auto" drops the language's stop words, numbers and single letters.
+    stem : bool
+        Whether forms of one word count together.
+    min_texts : int or "auto"
+        In how many texts a word must occur. "auto" is 2, or 1 for a small vocabulary.
+    strip_html, keep_urls, keep_mentions, keep_symbols : bool
+        Whether to remove HTML tags and decode entities, and to count the hosts of URLs and e-mail
+        addresses, @mentions, and words such as C++ and C#.
+    hashtags : "split", "keep" or "drop"
+        #ClimateChange gives "climate" and "change", "#climatechange", or nothing.
+    random_state : None, int, NumPy generator or JAX key
+    devices : None, int, "all" or list of JAX devices
+        This process's devices to spread the topic model or HBBMM over.
+    verbose : bool
+        Whether to show progress.
+
+    Attributes
+    ----------
+    labels_, confidence_ : arrays (texts,)
+        Each text's cluster, equal to `predict(texts)`, and its entry in `predict_proba`.
+    n_clusters_ : int
+    cluster_names_ : array (clusters,)
+        Each cluster's three most distinctive words.
+    vocabulary_ : array (words,)
+        The commonest form of the word in each column of `vectorize`.
+    embedding_ : array (texts, dimensions)
+        Equal to `transform(texts)`.
+    topic_model_ : DLDA, LDA or None
+    auxiliary_relevance_, auxiliary_used_ : arrays (auxiliary texts,) or None
+        A score from 0 to 1, and whether the fit used the text.
+    selection_table_ : Table or None
+        With "auto", the `score` of each `n_clusters` tried; higher is better.
+    """
+
+    _saved_attributes: ClassVar[tuple[str, ...]] = (
+        "labels_",
+        "confidence_",
+        "n_clusters_",
+        "embedding_",
+        "auxiliary_relevance_",
+        "auxiliary_used_",
+        "selection_table_",
+        "_vocabulary_state",
+        "_model_state",
+        "_needs_tokenizer",
+        "_cluster_word_texts",
+        "_cluster_table",
+        "_notes",
+    )
+
+    def __init__(
+        self,
+        n_clusters: int | str = "auto",
+        *,
+        method: str = "gamma-dlda",
+        features: str = "auto",
+        filter_auxiliary: bool = True,
+        n_topics: int | str = "auto",
+        n_auxiliary_topics: int | str = "auto",
+        doc_topic_prior: Any = "auto",
+        topic_word_prior: Any = "auto",
+        switch_prior: Any = "auto",
+        n_iter: int | str = "auto",
+        n_chains: int | str = "auto",
+        tokenizer: Callable[[str], Iterable[str]] | None = None,
+        language: str = "auto",
+        stop_words: str | Collection[str] | None = "auto",
+        stem: bool = True,
+        min_texts: int | str = "auto",
+        strip_html: bool = True,
+        keep_urls: bool = False,
+        keep_mentions: bool = False,
+        keep_symbols: bool = True,
+        hashtags: str = "split",
+        random_state: Any = None,
+        devices: Devices = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.method = method
+        self.features = features
+        self.filter_auxiliary = filter_auxiliary
+        self.n_topics = n_topics
+        self.n_auxiliary_topics = n_auxiliary_topics
+        self.doc_topic_prior = doc_topic_prior
+        self.topic_word_prior = topic_word_prior
+        self.switch_prior = switch_prior
+        self.n_iter = n_iter
+        self.n_chains = n_chains
+        self.tokenizer = tokenizer
+        self.language = language
+        self.stop_words = stop_words
+        self.stem = stem
+        self.min_texts = min_texts
+        self.strip_html = strip_html
+        self.keep_urls = keep_urls
+        self.keep_mentions = keep_mentions
+        self.keep_symbols = keep_symbols
+        self.hashtags = hashtags
+        self.random_state = random_state
+        self.devices = devices
+        self.verbose = verbose
+
+    def fit(
+        self, texts: Any, y: Any = None, *, auxiliary: Any = None, checkpoint: Any = None
+    ) -> Self:
+        """Cluster `texts`. `y` is ignored.
+
+        `auxiliary` holds long texts on the same subjects. `checkpoint` is a file in which the
+        topic model keeps its progress, and from which the same call resumes.
+        """
+        params = self.get_params(deep=False)
+        method = check_choice("method", self.method, METHODS)
+        check_choice("features", self.features, ("auto", "paper"))
+        texts = as_texts(texts)
+        auxiliary = [] if auxiliary is None else as_texts(auxiliary, "auxiliary")
+        if not texts:
+            raise ValueError("There are no texts to cluster.")
+        if not is_auto(self.n_clusters) and check_integer("n_clusters", self.n_clusters) > len(
+            texts
+        ):
+            raise ValueError(f"n_clusters={self.n_clusters} is more than the {len(texts)} texts.")
+
+        corpus = read_corpus(texts, auxiliary if method in METHODS_WITH_AUXILIARY else [], params)
+        model, embedding, selection = fit_cluster_model(corpus, params, checkpoint)
+        self.labels_, probabilities = model.assign(corpus.short, embedding)
+        self.confidence_ = np.where(self.labels_ < 0, 0, probabilities.max(axis=1))
+        self.n_clusters_ = len(model.cluster_numbers)
+        self.embedding_ = embedding
+        self.auxiliary_relevance_, self.auxiliary_used_ = corpus.relevance, corpus.is_used
+        self.selection_table_ = selection
+        self._vocabulary_state = corpus.vocabulary.to_dict()
+        self._model_state = model.to_dict()
+        self._needs_tokenizer = self.tokenizer is not None
+        self._cluster_word_texts = count_cluster_words(corpus.short, self.labels_, self.n_clusters_)
+        self._cluster_table = describe_clusters(
+            texts,
+            self.labels_,
+            weighted=model.weigh(corpus.short),
+            confidence=self.confidence_,
+            word_texts=self._cluster_word_texts,
+            vocabulary=self.vocabulary_,
+        )
+        notes = [auxiliary_note(method, len(auxiliary), corpus.is_used, corpus.is_related)]
+        if model.topic_model is not None:
+            notes.append(topics_note(model.topic_model.topic_word_, corpus.counts))
+        if selection is not None:
+            notes.append(f"The number of clusters is the best of {len(selection)} tried.")
+        self._notes = (*notes, *_warn_of_empty_texts(corpus.short))
+        return self
+
+    def predict(self, texts: Any) -> np.ndarray:
+        """The cluster of each text, or -1 for a text with no known word."""
+        counts = self.vectorize(texts)
+        _warn_of_empty_texts(counts)
+        return self._model.assign(counts, self._model.embed(counts))[0]
+
+    def predict_proba(self, texts: Any) -> np.ndarray:
+        """How sure each cluster is, as (texts, clusters); equal shares without a known word."""
+        counts = self.vectorize(texts)
+        return self._model.assign(counts, self._model.embed(counts))[1]
+
+    def transform(self, texts: Any) -> np.ndarray:
+        """The texts' features, as (texts, dimensions); zeros for a text with no known word."""
+        counts = self.vectorize(texts)
+        return self._model.embed(counts)
+
+    def fit_transform(self, texts: Any, y: Any = None, **fit_params: Any) -> np.ndarray:
+        """Fit, and return `embedding_`."""
+        return self.fit(texts, **fit_params).embedding_
+
+    def fit_predict(self, texts: Any, y: Any = None, **fit_params: Any) -> np.ndarray:
+        """Fit, and return `labels_`."""
+        return self.fit(texts, **fit_params).labels_
+
+    def vectorize(self, texts: Any) -> sparse.csr_array:
+        """The counts of the words in `vocabulary_`, as `topic_model_` takes them."""
+        check_is_fitted(self, "labels_")
+        if self._needs_tokenizer and self.tokenizer is None:
+            raise ValueError(
+                "This model was fitted with a tokenizer function, which a file cannot hold. "
+                "Give it again in Python: model.set_params(tokenizer=...)."
+            )
+        forms = count_forms(as_texts(texts), make_tokenizer(self.get_params(deep=False)))
+        # The look-up tables of a large vocabulary take longer to build than a batch to predict.
+        cached = getattr(self, "_vocabulary", None)
+        if cached is None or cached.words is not self.vocabulary_:
+            self._vocabulary = Vocabulary.from_dict(self._vocabulary_state)
+        return self._vocabulary.count(forms)
+
+    def summary(self) -> Summary:
+        """The clusters with their sizes, names, distinctive words and typical texts."""
+        check_is_fitted(self, "labels_")
+        title = (
+            f"{self._model.method}: {self.n_clusters_:,} clusters of {len(self.labels_):,} texts "
+            f"with {len(self.vocabulary_):,} words"
+        )
+        return Summary(title=title, notes=self._notes, table=self._cluster_table)
+
+    @property
+    def cluster_names_(self) -> np.ndarray:
+        """Each cluster's three most distinctive words."""
+        return self._cluster_table["name"]
+
+    @property
+    def vocabulary_(self) -> np.ndarray:
+        """The commonest form of the word in each column of `vectorize`."""
+        return self._vocabulary_state["words"]
+
+    @property
+    def topic_model_(self) -> Any:
+        """The fitted `DLDA` or `LDA`, or None for a method without topics."""
+        return self._model.topic_model
+
+    @property
+    def _model(self) -> ClusterModel:
+        return ClusterModel(**self._model_state)
+
+    def _saved_params(self) -> dict[str, Any]:
+        return {**self.get_params(deep=False), "tokenizer": None}
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
+
+
+def _warn_of_empty_texts(counts: sparse.csr_array) -> list[str]:
+    n_empty = np.count_nonzero(np.diff(counts.indptr) == 0)
+    if not n_empty:
+        return []
+    message = f"{n_empty:,} of {counts.shape[0]:,} texts had no known word and got cluster -1."
+    warnings.warn(message, stacklevel=3)
+    return [message]

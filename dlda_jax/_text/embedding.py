@@ -1,0 +1,109 @@
+"""Word vectors from topic models. A text's embedding is the weighted sum of its words' vectors.
+
+Five words say little about a text's topics, but each of those words occurs in many documents.
+So a word is placed where its documents lie, and a text where its words lie.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import normalize
+from sklearn.utils import gen_batches
+from sklearn.utils.extmath import randomized_svd
+
+_BATCH_ROWS = 16_384
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """The constants of `word_vectors_from_topics`; docs/benchmarks/quality.md varies each."""
+
+    rounds: int = 3
+    # How much of a document's own topics stays in its position after the first round.
+    anchor: float = 0.5
+    # The weight of an imagined neutral document, which keeps a rare word's vector short.
+    shrinkage: float = 0.3
+    # A word whose documents disagree has a short vector; this power shortens it further.
+    sharpness: float = 2.0
+    # The power of a word's use in the short texts: common, specific words name the clusters.
+    commonness: float = 0.4
+
+
+RECIPE = Recipe()
+
+
+def inverse_document_frequency(counts: sparse.csr_array) -> np.ndarray:
+    n_texts = np.bincount(counts.indices, minlength=counts.shape[1])
+    return (np.log((1 + counts.shape[0]) / (1 + n_texts)) + 1).astype(np.float32)
+
+
+def tf_idf(counts: sparse.csr_array, idf: np.ndarray) -> sparse.csr_array:
+    """Sublinear TF-IDF, in rows of length 1."""
+    weighted = counts.astype(np.float32)
+    weighted.data = (1 + np.log(weighted.data)) * idf[weighted.indices]
+    return normalize(weighted, copy=False) if weighted.shape[0] else weighted
+
+
+def embed(weighted: sparse.csr_array, word_vectors: np.ndarray) -> np.ndarray:
+    """Rows of length 1, or 0 without a known word. Each row is summed on its own."""
+    return _unit(weighted @ word_vectors)
+
+
+def word_vectors_from_topics(
+    weighted: sparse.csr_array,
+    n_short: int,
+    topic_counts: np.ndarray,
+    n_dimensions: int,
+    recipe: Recipe = RECIPE,
+) -> np.ndarray:
+    """(words, dimensions) vectors.
+
+    `weighted` is the `tf_idf` of the short texts and then the auxiliary ones, and `topic_counts`
+    their tokens in each topic, as (chains, documents, topics).
+    """
+    start = positions = _topic_positions(topic_counts, n_short, n_dimensions)
+    mass = weighted.sum(axis=0)[:, None] + recipe.shrinkage
+    emphasis = (1 + weighted[:n_short].sum(axis=0)[:, None]) ** recipe.commonness
+    for rounds_left in reversed(range(recipe.rounds)):
+        vectors = weighted.T @ positions / mass
+        vectors *= emphasis * np.linalg.norm(vectors, axis=1, keepdims=True) ** recipe.sharpness
+        if rounds_left:
+            moved = _centered(embed(weighted, vectors), n_short)
+            positions = _unit(moved + recipe.anchor * start)
+    return vectors.astype(np.float32)
+
+
+def word_vectors_from_svd(weighted: sparse.csr_array, n_dimensions: int) -> np.ndarray:
+    """Latent semantic analysis, for the methods that have no topics."""
+    rank = min(n_dimensions, *weighted.shape)
+    return np.ascontiguousarray(randomized_svd(weighted, rank, n_iter=4, random_state=0)[2].T)
+
+
+def _topic_positions(topic_counts: np.ndarray, n_short: int, n_dimensions: int) -> np.ndarray:
+    """Square roots of all chains' topic counts side by side, on their principal axes."""
+    n_chains, n_documents, n_topics = topic_counts.shape
+    roots = np.empty((n_documents, n_chains, n_topics), np.float32)
+    np.sqrt(topic_counts.transpose(1, 0, 2), out=roots)
+    table = _centered(_unit(roots.reshape(n_documents, -1)), n_short)
+    moments = np.zeros((table.shape[1], table.shape[1]))
+    for batch in gen_batches(n_documents, _BATCH_ROWS):
+        moments += table[batch].T @ table[batch]
+    axes = np.linalg.eigh(moments)[1][:, ::-1][:, :n_dimensions]
+    return _unit(table @ axes.astype(np.float32))
+
+
+def _centered(rows: np.ndarray, n_short: int) -> np.ndarray:
+    """In place, take out each corpus's own mean, or short against long would be the first axis."""
+    for corpus in (rows[:n_short], rows[n_short:]):
+        has_words = corpus.any(axis=1, keepdims=True)
+        if has_words.any():
+            mean = corpus.sum(axis=0, dtype=np.float64) / has_words.sum()
+            np.subtract(corpus, mean.astype(np.float32), out=corpus, where=has_words)
+    return _unit(rows)
+
+
+def _unit(rows: np.ndarray) -> np.ndarray:
+    """In place. scikit-learn's `normalize` would leave very short rows as they are."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=np.float64))[:, None]
+    return np.divide(rows, lengths, out=rows, where=lengths > 0)
