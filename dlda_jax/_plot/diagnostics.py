@@ -1,0 +1,89 @@
+"""How a fit went: its trace, the choice of the number of clusters, and the auxiliary text."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._estimators.self_taught import SelfTaughtClustering
+from .._estimators.text_clusterer import TextClusterer
+from .._selection import Selection
+
+_MAX_POINTS = 500
+_N_BINS = 40
+
+
+@dataclass(frozen=True, kw_only=True)
+class Curve:
+    x: np.ndarray
+    y: np.ndarray
+    x_label: str
+    y_label: str
+    chosen: int | None = None
+
+    @property
+    def has_dots(self) -> bool:
+        return len(self.x) <= 40
+
+
+@dataclass(frozen=True, kw_only=True)
+class Relevance:
+    """A histogram of the auxiliary texts' scores."""
+
+    edges: np.ndarray
+    used: np.ndarray
+    left_out: np.ndarray
+    x_label: str = "Relevance"
+    y_label: str = "Auxiliary texts"
+
+
+def convergence_curve(model: Any) -> Curve | None:
+    """Of a model, or of the topic model or clusterer inside a `TextClusterer`."""
+    if isinstance(model, TextClusterer):
+        model = model.topic_model_ or model._model.clusterer
+    history = getattr(model, "history_", None)
+    if history is None:
+        return None
+    name = "log_joint" if "log_joint" in history else "objective"
+    better = "lower" if isinstance(model, SelfTaughtClustering) else "higher"
+    label = f"{name.replace('_', ' ').capitalize()} ({better} is better)"
+    return _curve(history["iteration"], history[name], "Iteration", label)
+
+
+def selection_curve(source: Any) -> Curve | None:
+    """From a result of `select_n_clusters`, or a `TextClusterer` that chose its own number."""
+    if isinstance(source, Selection):
+        table, column, chosen = source.table, source.criterion, source.n_clusters
+        name = "Held-out deviance" if column == "heldout" else column.upper()
+        label = f"{name} (lower is better)"
+    elif getattr(source, "selection_table_", None) is not None:
+        table, column, chosen = source.selection_table_, "score", source.n_clusters_
+        label = "Score (higher is better)"
+    else:
+        return None
+    return _curve(table["n_clusters"], table[column], "Number of clusters", label, chosen)
+
+
+def relevance_histogram(model: TextClusterer) -> Relevance | None:
+    scores, is_used = model.auxiliary_relevance_, model.auxiliary_used_
+    if scores is None or is_used is None:
+        return None
+    edges = np.linspace(0, 1, _N_BINS + 1)
+    scores = scores.clip(0, 1)
+    return Relevance(
+        edges=edges,
+        used=np.histogram(scores[is_used], edges)[0],
+        left_out=np.histogram(scores[~is_used], edges)[0],
+    )
+
+
+def _curve(
+    x: np.ndarray, y: np.ndarray, x_label: str, y_label: str, chosen: int | None = None
+) -> Curve | None:
+    kept = np.flatnonzero(np.isfinite(y))
+    if not len(kept):
+        return None
+    kept = kept[np.argsort(x[kept])]
+    if chosen is None and len(kept) > _MAX_POINTS:
+        kept = kept[np.linspace(0, len(kept) - 1, _MAX_POINTS).round().astype(int)]
+    return Curve(x=x[kept], y=y[kept], x_label=x_label, y_label=y_label, chosen=chosen)

@@ -1,0 +1,159 @@
+"""Figure data onto matplotlib axes. The report draws the same data in HTML."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, to_rgba_array
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from .._table import Table, one_line
+from . import colors
+from .clusters import HeatMap, cell_text
+from .diagnostics import Curve, Relevance
+from .rows import ClusterMap
+from .topics import TopicShares
+
+_LABEL_CHARACTERS = 44
+_MAX_LEGEND_ROWS = 24
+_MAX_INCHES = 60
+
+
+def sizes(table: Table, unit: str, ax: Axes | None) -> Axes:
+    ax = ax or _new_axes(7, 1 + 0.28 * len(table))
+    shades = [colors.cluster_color(cluster) for cluster in table["cluster"]]
+    ax.bar_label(ax.barh(range(len(table)), table["size"], color=shades), fmt="{:,.10g}", padding=3)
+    _label_rows(ax, map(_cluster_label, table))
+    ax.set_xlabel(f"{unit.capitalize()}s")
+    ax.margins(x=0.1)
+    return ax
+
+
+def cluster_map(places: ClusterMap, labels: np.ndarray, table: Table, ax: Axes | None) -> Axes:
+    placed = [
+        row
+        for row in table
+        if row["cluster"] >= 0 and np.isfinite(places.centers[row["cluster"], 0])
+    ]
+    has_legend = ax is None and len(placed) <= _MAX_LEGEND_ROWS
+    ax = ax or _new_axes(9.5 if has_legend else 7, 5.5)
+    for row in placed:
+        cluster, center = row["cluster"], places.centers[row["cluster"]]
+        color = colors.cluster_color(cluster)
+        if len(labels):
+            points, area = places.points[labels == cluster], np.clip(12000 / len(labels), 0.5, 40)
+        else:
+            points, area = center[None], 400 + 3000 * row["size"] / table["size"].max()
+        ax.scatter(
+            points[:, 0],
+            points[:, 1],
+            s=area,
+            color=color,
+            alpha=0.7 if len(labels) else 0.35,
+            linewidths=0,
+            rasterized=len(labels) > 5000,
+            label=_cluster_label(row),
+        )
+        ax.text(*center, cluster, ha="center", va="center", **_chip(cluster))
+    if has_legend:
+        legend = ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=9)
+        for handle, text in zip(legend.legend_handles, legend.get_texts(), strict=True):
+            text.set_parse_math(False)
+            if handle is not None:
+                handle.set(sizes=[50], alpha=1)
+    margin = 0.04 if len(labels) else 0.12
+    ax.set(xlim=(-margin, 1 + margin), ylim=(-margin, 1 + margin))
+    ax.set_axis_off()
+    return ax
+
+
+def heat_map(heat: HeatMap, unit: str, ax: Axes | None) -> Axes:
+    ax = ax or _new_axes(3.5 + 0.38 * len(heat.clusters), 1.2 + 0.22 * len(heat.features))
+    scale = to_rgba_array([colors.heat_color(shade) for shade in (0, 0.5, 1)])
+    colormap = LinearSegmentedColormap.from_list("rate", scale)
+    ax.imshow(heat.shades, cmap=colormap, vmin=0, vmax=1, aspect="auto", interpolation="nearest")
+    for (row, column), shade in np.ndenumerate(heat.shades):
+        if text := cell_text(heat.rates[row, column]):
+            ink = colors.ink_on(colors.heat_color(shade))
+            ax.text(column, row, text, ha="center", va="center", fontsize=8, color=ink)
+    _label_rows(ax, heat.features)
+    ax.set_xticks(range(len(heat.clusters)), map(str, heat.clusters))
+    for label, cluster in zip(ax.get_xticklabels(), heat.clusters, strict=True):
+        label.set(**_chip(cluster))
+    ax.tick_params(length=0, pad=7)
+    ax.spines[:].set_visible(False)
+    ax.set_xlabel(f"Cluster (per cent of its {unit}s)")
+    return ax
+
+
+def topics(shares: TopicShares, per_group: int, ax: Axes | None) -> Axes:
+    groups = [(group.title, group.topics[:per_group]) for group in shares.groups]
+    shown = [topic for _, members in groups for topic in members]
+    ax = ax or _new_axes(8, 1.4 + 0.3 * len(shown))
+    height = 0.8 / len(shares.bars)
+    for place, (label, color, share) in enumerate(shares.bars):
+        tops = np.arange(len(shown)) - 0.4 + place * height
+        ax.barh(tops, share[shown], height, align="edge", color=color, label=label)
+    _label_rows(ax, (", ".join(shares.words[topic]) for topic in shown))
+    top = -0.5
+    for title, members in groups if len(groups) > 1 else ():
+        ax.axhline(top, color=colors.MUTED, linewidth=0.8)
+        edge = ax.get_yaxis_transform()
+        ax.text(1.01, top + len(members) / 2, title, transform=edge, rotation=270, va="center")
+        top += len(members)
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.set_xlabel("Share")
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False)
+    return ax
+
+
+def histogram(relevance: Relevance, ax: Axes | None) -> Axes:
+    ax = ax or _new_axes(6, 3.5)
+    bins: dict[str, Any] = {"width": 0.9 * np.diff(relevance.edges), "align": "edge"}
+    lefts, used, left_out = relevance.edges[:-1], relevance.used, relevance.left_out
+    ax.bar(lefts, used, color=colors.AUXILIARY, label=f"Used: {used.sum():,}", **bins)
+    label = f"Left out: {left_out.sum():,}"
+    ax.bar(lefts, left_out, bottom=used, color=colors.MUTED, label=label, **bins)
+    ax.set(xlabel=relevance.x_label, ylabel=relevance.y_label)
+    ax.set_ylim(0, 1.05 * (used + left_out).max())
+    ax.legend(frameon=False)
+    return ax
+
+
+def curve(line: Curve, ax: Axes | None) -> Axes:
+    ax = ax or _new_axes(6, 3.5)
+    ax.plot(line.x, line.y, color=colors.TARGET, marker="o" if line.has_dots else "", markersize=4)
+    if line.chosen is not None:
+        is_chosen = line.x == line.chosen
+        ring: dict[str, Any] = {"markersize": 11, "markeredgewidth": 2, "fillstyle": "none"}
+        ax.plot(line.x[is_chosen], line.y[is_chosen], "o", color=colors.CHOSEN, **ring)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel=line.x_label, ylabel=line.y_label)
+    return ax
+
+
+def _new_axes(width: float, height: float) -> Axes:
+    # Only here, so that drawing on the caller's axes needs no pyplot and no backend.
+    from matplotlib import pyplot
+
+    _, ax = pyplot.subplots(figsize=(width, min(height, _MAX_INCHES)), layout="constrained")
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def _label_rows(ax: Axes, labels: Iterable[str]) -> None:
+    """From the top down. Users' dollar signs must not start a formula."""
+    texts = [one_line(label, _LABEL_CHARACTERS) for label in labels]
+    ax.set_yticks(range(len(texts)), texts, parse_math=False)
+    ax.set_ylim(len(texts) - 0.5, -0.5)
+
+
+def _cluster_label(row: dict[str, Any]) -> str:
+    return one_line(f"{row['cluster']}: {row['name']}", _LABEL_CHARACTERS)
+
+
+def _chip(cluster: int) -> dict[str, Any]:
+    color = colors.cluster_color(cluster)
+    box = {"boxstyle": "circle,pad=0.25", "facecolor": color, "edgecolor": "white"}
+    return {"color": colors.ink_on(color), "fontsize": 9, "fontweight": "bold", "bbox": box}
