@@ -89,8 +89,7 @@ def _set_aside(source: Source, names: list[str], request: _Request) -> tuple[lis
 
 def _from_records(source: Source, records: Records, request: _Request) -> BinaryTable:
     names, label = _set_aside(source, list(records.columns), request)
-    is_wide = request.features is not None and set(request.features) <= set(names)
-    if not is_wide and is_pair_list(source, records, names):
+    if is_pair_list(source, records, names, known=set(request.features or ())):
         return _from_pairs(source, read_pairs(source, records, names, label), label, request)
 
     def columns_of(chosen: list[str]) -> list[Column]:

@@ -16,12 +16,14 @@ from .yes_no import Column, meaning
 _ROW_NAMES = frozenset({"row", "user", "customer", "order", "basket", "document", "advertiser"})
 
 
-def is_pair_list(source: Source, records: Records, names: list[str]) -> bool:
-    """Whether the columns `names` list pairs, and are not themselves the features."""
+def is_pair_list(source: Source, records: Records, names: list[str], *, known: set[str]) -> bool:
+    """Whether the columns `names` list pairs. `known` are a fitted model's features, if any."""
     if source.options.format is not None:
         return source.options.format == "pairs"
-    if len(names) not in (2, 3):
+    if len(names) not in (2, 3) or (known and known <= set(names)):
         return False
+    if any(cell in known and cell not in ("0", "1") for cell in records.columns[names[1]]):
+        return True
     rows, features, *values = (Column(name, records.columns[name]) for name in names)
     if any(value.is_text for value in values) or rows.is_binary or features.is_binary:
         return False

@@ -1,0 +1,117 @@
+"""Cluster short texts, with the help of related long ones if there are any."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from . import flags, text_settings
+from .console import is_watched, progress, say_notes
+
+if TYPE_CHECKING:
+    from .._io.results import Columns
+    from .corpus import Corpus
+    from .outputs import Fit
+
+SUMMARY = "cluster short texts"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add_corpus(parser)
+    parser.add_argument(
+        "-k",
+        "--n-clusters",
+        type=flags.whole_number(1, "auto"),
+        default="auto",
+        metavar="N|auto",
+        help="the number of clusters (default: auto)",
+    )
+    parser.add_argument(
+        "--method",
+        choices=flags.METHODS,
+        default=flags.METHODS[0],
+        metavar="M",
+        help=f"{', '.join(flags.METHODS)} (default: %(default)s)",
+    )
+    flags.add_label_column(parser)
+    flags.add_out_folder(parser)
+    parser.add_argument(
+        "--checkpoint",
+        type=flags.path,
+        metavar="FILE",
+        help="save the sampler's state here as it runs, and resume from it if it exists",
+    )
+    flags.add_seed_and_devices(parser)
+    text_settings.add_arguments(parser)
+    flags.add_corpus_reading(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from . import outputs
+    from .corpus import input_paths, read_corpus
+
+    outputs.check_folder(arguments.out, input_paths(arguments), checkpoint=arguments.checkpoint)
+    settings = text_settings.from_arguments(arguments)
+    corpus = read_corpus(arguments)
+    outputs.check_labels(corpus.short.labels)
+    if arguments.n_clusters != "auto":
+        outputs.check_n_clusters(arguments.n_clusters, len(corpus.short.texts))
+    say_notes(corpus.notes)
+    progress(f"read {corpus.describe()}")
+    if arguments.checkpoint:
+        Path(arguments.checkpoint).parent.mkdir(parents=True, exist_ok=True)
+    fit = fit_corpus(
+        corpus,
+        title=outputs.title_for(arguments.input),
+        checkpoint=arguments.checkpoint,
+        n_clusters=arguments.n_clusters,
+        method=arguments.method,
+        random_state=arguments.seed,
+        **settings,
+    )
+    outputs.finish(fit, arguments.out)
+
+
+def fit_corpus(
+    corpus: "Corpus", *, title: str, checkpoint: str | None = None, **settings: Any
+) -> "Fit":
+    from .. import TextClusterer
+    from .outputs import Fit
+
+    model = TextClusterer(verbose=is_watched(), **settings)
+    model.fit(corpus.short.texts, auxiliary=corpus.auxiliary, checkpoint=checkpoint)
+    model.set_params(verbose=False)
+    tables = {}
+    if model.topic_model_ is not None:
+        tables["topics.csv"] = model.topic_model_.summary(model.vocabulary_).table
+    if model.auxiliary_relevance_ is not None:
+        tables["auxiliary.csv"] = _relevance_table(corpus, model)
+    return Fit(
+        model=model,
+        data=corpus.short.texts,
+        records=corpus.short.records,
+        labels=corpus.short.labels,
+        title=title,
+        notes=corpus.notes,
+        tables=tables,
+    )
+
+
+def _relevance_table(corpus: "Corpus", model: Any) -> "Columns":
+    from .._table import one_line
+
+    rows: list[int] = []
+    files, beginnings = [], []
+    for path, part in corpus.long.items():
+        rows += range(1, len(part.texts) + 1)
+        if Path(path).is_dir():
+            files += [str(Path(path, name)) for name in part.records.columns["file"]]
+        else:
+            files += [path] * len(part.texts)
+        beginnings += [one_line(t if isinstance(t, str) else " ".join(t[:50])) for t in part.texts]
+    return {
+        "row": rows,
+        "file": files,
+        "relevance": model.auxiliary_relevance_,
+        "used": model.auxiliary_used_,
+        "beginning": beginnings,
+    }

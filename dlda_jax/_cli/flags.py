@@ -1,0 +1,194 @@
+"""Flags that several commands share, and the types of their values."""
+
+import argparse
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from typing import Any
+
+from .._io.options import TEXT_FORMATS, Coding, ReadOptions
+
+METHODS = (
+    "gamma-dlda",
+    "alpha-dlda",
+    "lda-short",
+    "lda-long",
+    "lda-both",
+    "direct",
+    "self-taught",
+    "hbbmm",
+)
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+def whole_number(minimum: int, *words: str, maximum: int = 2**31 - 1) -> Callable[[str], Any]:
+    """The type of a whole number from `minimum` up, or one of `words`."""
+
+    def parse(text: str) -> int | str:
+        if text in words:
+            return text
+        if not (text.isdecimal() and len(text) < 20 and minimum <= int(text) <= maximum):
+            expected = " or ".join([f"a whole number from {minimum} to {maximum}", *words])
+            raise argparse.ArgumentTypeError(f"expected {expected}, not {text!r}")
+        return int(text)
+
+    return parse
+
+
+def number(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise argparse.ArgumentTypeError(f"expected a number, not {text!r}")
+    return value
+
+
+def path(text: str) -> str:
+    """An unset shell variable would otherwise mean the current folder."""
+    if not text:
+        raise argparse.ArgumentTypeError("the path is empty")
+    return text
+
+
+def add_out_folder(parser: argparse.ArgumentParser, *, required: bool = True) -> None:
+    parser.add_argument(
+        "--out", required=required, type=path, metavar="DIR", help="the folder for the results"
+    )
+
+
+def add_label_column(parser: argparse.ArgumentParser, *, required: bool = False) -> None:
+    parser.add_argument(
+        "--label-column",
+        required=required,
+        metavar="C",
+        help="known labels, used only for scoring; a name, or a number from 1",
+    )
+
+
+def add_text_column(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--text-column",
+        action="append",
+        default=[],
+        metavar="C",
+        help="the texts' column, if it is not obvious; repeat it to join several",
+    )
+
+
+def add_seed_and_devices(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--seed",
+        type=whole_number(0, maximum=2**32 - 1),
+        default=0,
+        metavar="S",
+        help="the same seed gives the same result (default: 0)",
+    )
+    parser.add_argument(
+        "--devices",
+        type=whole_number(1, "all"),
+        metavar="N|all",
+        help="spread the rows over several GPUs or other JAX devices",
+    )
+
+
+def add_corpus(parser: argparse.ArgumentParser) -> None:
+    """The short texts, and the auxiliary ones."""
+    parser.add_argument(
+        "input", type=path, metavar="SHORT", help="a file or folder of short texts, or - for stdin"
+    )
+    parser.add_argument(
+        "--auxiliary",
+        action="extend",
+        nargs="+",
+        default=[],
+        type=path,
+        metavar="LONG",
+        help="files or folders of related long texts",
+    )
+    add_text_column(parser)
+
+
+def add_corpus_reading(parser: argparse.ArgumentParser) -> None:
+    add_reading(parser, TEXT_FORMATS)
+    group = parser.add_argument_group(
+        "reading the auxiliary files", "Each is like the flag without 'auxiliary-'."
+    )
+    group.add_argument("--auxiliary-text-column", action="append", default=[], metavar="C")
+    for name, settings in _reading_flags(TEXT_FORMATS).items():
+        del settings["help"]
+        group.add_argument(f"--auxiliary-{name}", **settings)
+
+
+def add_reading(parser: argparse.ArgumentParser, formats: Sequence[str]) -> None:
+    group = parser.add_argument_group("reading", "Needed only where a file is ambiguous.")
+    for name, settings in _reading_flags(formats).items():
+        group.add_argument(f"--{name}", **settings)
+
+
+def add_coding(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("yes/no tables")
+    group.add_argument(
+        "--ignore-column",
+        action="append",
+        default=[],
+        metavar="C",
+        help="a column that is not a feature; may be repeated",
+    )
+    rule = group.add_mutually_exclusive_group()
+    rule.add_argument(
+        "--yes-value",
+        action="append",
+        default=[],
+        metavar="V",
+        help="the answer that means yes, such as 2 or agree; may be repeated",
+    )
+    rule.add_argument("--threshold", type=number, metavar="T", help="numbers above T mean yes")
+
+
+def read_options(arguments: argparse.Namespace, *, auxiliary: bool = False) -> ReadOptions:
+    prefix = "auxiliary_" if auxiliary else ""
+    names = (field.name for field in fields(ReadOptions) if field.name != "flag_prefix")
+    values = {name: getattr(arguments, prefix + name) for name in names}
+    return ReadOptions(**values, flag_prefix="--" + prefix.replace("_", "-"))
+
+
+def coding(arguments: argparse.Namespace) -> Coding:
+    return Coding(yes_values=arguments.yes_value, threshold=arguments.threshold)
+
+
+def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """The settings that the user gave, so that the estimators alone hold the defaults."""
+    values = {name: getattr(arguments, name) for name in names}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _reading_flags(formats: Sequence[str]) -> dict[str, dict[str, Any]]:
+    return {
+        "format": {"choices": formats, "metavar": "F", "help": ", ".join(formats)},
+        "encoding": {"metavar": "E", "help": "such as utf-8, cp1251 or gbk"},
+        "delimiter": {"type": _delimiter, "metavar": "D", "help": "a character, tab or space"},
+        "quotes": {
+            "choices": ("standard", "none"),
+            "help": "whether double quotes enclose cells or are ordinary text",
+        },
+        "header-row": {
+            "type": whole_number(0),
+            "metavar": "N",
+            "help": "the line with the column names, or 0 for none",
+        },
+        "sheet": {"metavar": "NAME", "help": "a workbook's sheet, by name or number"},
+        "vocabulary": {
+            "type": path,
+            "metavar": "FILE",
+            "help": "names for a matrix's columns, one a line",
+        },
+    }
+
+
+def _delimiter(text: str) -> str:
+    delimiter = _DELIMITER_NAMES.get(text.lower(), text)
+    if len(delimiter) != 1 or delimiter in '"\r\n':
+        raise argparse.ArgumentTypeError(f"expected one character, tab or space, not {text!r}")
+    return delimiter

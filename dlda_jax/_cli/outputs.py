@@ -1,0 +1,158 @@
+"""The results of a fit: a folder of files, and a summary on standard output."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import __version__
+from .._io import results
+from .._io.cells import ID_NAMES, ends_like
+from .._io.options import STDIN
+from .._io.records import Records
+from .._io.source import counted
+from .._table import Table
+from .console import progress, say
+
+_ALWAYS = ("clusters.csv", "summary.csv", "summary.json", "model.npz", "report.html")
+_SOMETIMES = ("topics.csv", "auxiliary.csv", "defining_features.csv")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fit:
+    """A fitted clusterer, and what it was fitted to."""
+
+    model: Any
+    data: Any
+    records: Records
+    labels: Sequence[str] | None
+    title: str
+    notes: Sequence[str] = ()
+    tables: Mapping[str, results.Columns | Table] = field(default_factory=dict)
+    selection: Any = None
+
+
+def check_folder(
+    folder: str | Path, inputs: Iterable[str | None], *, checkpoint: str | None = None
+) -> None:
+    paths = [Path(folder, name) for name in (*_ALWAYS, *_SOMETIMES)]
+    if checkpoint is not None:
+        if Path(checkpoint).resolve() in {path.resolve() for path in (Path(folder), *paths)}:
+            raise ValueError(f"--checkpoint {checkpoint} is where a result goes. Choose another.")
+        paths.append(Path(checkpoint))
+    results.check_outputs(paths, inputs)
+
+
+def check_n_clusters(n_clusters: int, n_rows: int) -> None:
+    if n_clusters > n_rows:
+        raise ValueError(f"-k asks for {n_clusters:,} clusters of only {counted(n_rows, 'row')}.")
+
+
+def title_for(path: str) -> str:
+    return "Clusters" if path == STDIN else f"Clusters of {Path(path).absolute().name}"
+
+
+def check_labels(labels: Sequence[str] | None) -> None:
+    if labels is not None and not any(labels):
+        raise ValueError("the --label-column is empty.")
+
+
+def finish(fit: Fit, folder: str) -> None:
+    write_folder(fit, Path(folder))
+    print(fit.model.summary())
+    if fit.labels is not None:
+        print(f"\n{describe_scores(score(fit.labels, fit.model.labels_))}")
+    say(f"wrote {Path(folder, 'report.html')}, clusters.csv, model.npz and more beside them")
+
+
+def score(labels: Sequence[str], clusters: np.ndarray) -> dict[str, float]:
+    """Agreement with known labels, over the rows that have one."""
+    from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
+
+    from .. import metrics
+
+    codes = {label: code for code, label in enumerate(dict.fromkeys(labels))}
+    known = np.array([label != "" for label in labels])
+    pair = np.array([codes[label] for label in labels])[known], clusters[known]
+    return {
+        "nmi": float(normalized_mutual_info_score(*pair)),
+        "ari": float(adjusted_rand_score(*pair)),
+        "accuracy": metrics.accuracy(*pair),
+        "purity": metrics.purity(*pair),
+        "entropy": metrics.entropy(*pair),
+        "n_labelled": int(known.sum()),
+    }
+
+
+def describe_scores(scores: Mapping[str, float]) -> str:
+    return (
+        "Against {n_labelled:,} labels: NMI {nmi:.3f}, ARI {ari:.3f}, accuracy {accuracy:.3f}, "
+        "purity {purity:.3f}"
+    ).format(**scores)
+
+
+def write_folder(fit: Fit, folder: Path) -> None:
+    from .. import save, write_report
+
+    progress("writing the results")
+    model, summary = fit.model, fit.model.summary()
+    rows = results.assignments(fit.records, model.labels_, model.cluster_names_, model.confidence_)
+    tables = {"clusters.csv": rows, "summary.csv": summary.table, **fit.tables}
+    writers: dict[str, results.Writer] = {
+        name: partial(results.write_csv, columns=table) for name, table in tables.items()
+    }
+    writers["model.npz"] = partial(save, model)
+    writers["report.html"] = lambda path: write_report(
+        model,
+        path,
+        fit.data,
+        labels=fit.labels,
+        row_names=_row_names(fit.records),
+        selection=fit.selection,
+        title=fit.title,
+    )
+    content = _describe(fit, sorted([*writers, "summary.json"]))
+    writers["summary.json"] = partial(results.write_json, content=content)
+    obsolete = [folder / name for name in _earlier_tables(folder) if name not in writers]
+    results.write_together({folder / name: writers[name] for name in writers}, obsolete=obsolete)
+
+
+def _describe(fit: Fit, files: list[str]) -> dict[str, Any]:
+    model, summary = fit.model, fit.model.summary()
+    tried = fit.selection.table if fit.selection else getattr(model, "selection_table_", None)
+    return {
+        "version": __version__,
+        "model": type(model).__name__,
+        "settings": model.get_params(deep=False),
+        "n_rows": len(fit.records),
+        "n_clusters": len(summary.table),
+        "n_unassigned": int((model.labels_ < 0).sum()),
+        "scores": None if fit.labels is None else score(fit.labels, model.labels_),
+        "notes": list(summary.notes),
+        "input_notes": list(fit.notes),
+        "clusters": summary.table.to_records(),
+        "selection": None if tried is None else tried.to_records(),
+        "files": files,
+    }
+
+
+def _earlier_tables(folder: Path) -> list[str]:
+    """Tables that an earlier run says it wrote. Left in place, they would pass for this run's."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        written = json.loads((folder / "summary.json").read_bytes())["files"]
+        return [name for name in _SOMETIMES if name in written]
+    return []
+
+
+def _row_names(records: Records) -> list[str] | None:
+    """The column that tells the rows apart, if there is one."""
+    for position, (name, column) in enumerate(records.columns.items()):
+        is_short = position == 0 and len(records.columns) > 1 and max(map(len, column)) <= 40
+        if (ends_like(name, ID_NAMES | {"file"}) or is_short) and len(set(column)) == len(column):
+            return list(column)
+    return None
