@@ -7,9 +7,9 @@ import numpy as np
 
 # What a fitted estimator cannot lack. These are also the only classes that a file can name.
 REQUIRED = {
-    "DLDA": ("topic_word_", "doc_topic_"),
+    "DLDA": ("doc_topic_", "is_auxiliary_topic_", "_chain_topic_word"),
     "HBBMM": ("labels_", "weights_", "feature_probs_"),
-    "LDA": ("topic_word_", "doc_topic_"),
+    "LDA": ("doc_topic_", "is_auxiliary_topic_", "_chain_topic_word"),
     "SelfTaughtClustering": ("labels_", "word_labels_", "word_cluster_probs_"),
     "SphericalKMeans": (
         "labels_",
@@ -24,9 +24,11 @@ REQUIRED = {
 # An attribute's name means the same in every estimator.
 _SIZES = {"n_clusters_": "clusters", "n_features_in_": "features"}
 _AXES = {
+    "_chain_topic_word": ("chains", "topics", "features"),
     "_leaf_clusters": ("clusters",),
     "_split_normals": ("splits", "features"),
     "_split_parents": ("splits",),
+    "auxiliary_doc_topic_": ("auxiliary rows", "topics"),
     "cluster_centers_": ("clusters", "features"),
     "confidence_": ("rows",),
     "doc_topic_": ("rows", "topics"),
@@ -35,7 +37,6 @@ _AXES = {
     "is_auxiliary_topic_": ("topics",),
     "labels_": ("rows",),
     "switch_share_": ("rows",),
-    "topic_word_": ("topics", "features"),
     "weights_": ("clusters",),
     "word_cluster_probs_": ("clusters", "word clusters"),
     "word_counts_": ("features",),

@@ -136,8 +136,9 @@ def _best_split(
         room //= 4
     sides = pad(rng.random((n_rows, n_trials)) < 0.5, (room, n_trials), bool)
     coins = pad(rng.integers(2**32, size=n_rows), (room,), np.uint32)
-    limits = np.array([n_rows, max_iter], np.int32)
-    normal, n_iter = jax.device_get(bisect(_pad_rows(subset, room, X), sides, coins, *limits))
+    seeds = rng.integers(max(n_rows, 1), size=(2, 1, n_trials), dtype=np.int32)
+    rows, limits = _pad_rows(subset, room, X), np.array([n_rows, max_iter], np.int32)
+    normal, n_iter = jax.device_get(bisect(rows, seeds, sides, coins, *limits))
     normal = normal[: X.shape[1]].astype(np.float64)
     moved = subset @ normal > 0
     first, second = (subset.T @ np.stack([~moved, moved], axis=1).astype(np.float64)).T
@@ -147,22 +148,28 @@ def _best_split(
 
 @jax.jit
 def bisect(
-    rows: Dense | Sparse, sides: Array, coins: Array, n_rows: Array, max_iter: Array
+    rows: Dense | Sparse, seeds: Array, sides: Array, coins: Array, n_rows: Array, max_iter: Array
 ) -> tuple[Array, Array]:
-    """Refine trial splits, (rows, trials), and give the normal of the best one's hyperplane.
+    """Refine several trial splits at once, and give the normal of the best one's hyperplane.
 
+    A row starts with the nearer of a trial's two seed rows, or in a tie as `sides` says.
     As in CLUTO, a row changes sides when that raises the objective, reckoned without the row's
     own share in its cluster; Lloyd's rule barely moves short texts, which resemble their cluster
     mainly through themselves. CLUTO moves one row at a time. Here a random half of the rows
     may move at once, since similar rows that all moved would swap sides for ever.
     """
-    is_row = (jnp.arange(rows.shape[0]) < n_rows)[:, None]
+    positions = jnp.arange(rows.shape[0])[:, None]
+    is_row = positions < n_rows
+    first_seeds, second_seeds = (positions[None] == seeds).astype(jnp.float32)
+    leaning = rows.times(rows.transposed_times(second_seeds - first_seeds))
+    sides = jnp.where(leaning == 0, sides, leaning > 0)
     total = rows.transposed_times(is_row.astype(jnp.float32))
     total_dots = rows.times(total)
+    least_gain = _TOLERANCE * jnp.maximum(n_rows - _lengths(total)[0, 0], 0)
 
     def improving(state: tuple[Array, ...]) -> Array:
         _, _, open_gain, iteration = state
-        return (iteration < max_iter) & (open_gain > _TOLERANCE * n_rows)
+        return (iteration < max_iter) & (open_gain > least_gain)
 
     def iterate(state: tuple[Array, ...]) -> tuple[Array, ...]:
         sides, second, _, iteration = state

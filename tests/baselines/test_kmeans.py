@@ -52,6 +52,13 @@ def test_reaches_the_enumerated_optimum(algorithm, seed):
     assert objective(rows, model.labels_) == pytest.approx(best)
 
 
+@algorithms
+def test_nearly_parallel_rows_are_told_apart(algorithm):
+    X, labels = directions()
+    model = SphericalKMeans(4, algorithm=algorithm, random_state=0).fit(normalize(X) + 20)
+    np.testing.assert_array_equal(model.labels_, labels)
+
+
 def test_bisection_splits_for_gain_and_not_for_size():
     X, labels = directions(sizes=(100, 8, 8))
     X[labels > 0] += X[labels > 0].max(axis=1, keepdims=True) * np.eye(12)[5]
@@ -175,7 +182,8 @@ def test_kernels_lower_for_cuda(form, assert_lowers_for_cuda):
     rows = _kmeans._pad_rows(X, 512, X)
     assert_lowers_for_cuda(_kmeans.lloyd, rows, np.zeros((16, 4), np.float32), 4, 2, 10)
     sides, coins = np.zeros((512, 10), bool), np.zeros(512, np.uint32)
-    assert_lowers_for_cuda(_kmeans.bisect, rows, sides, coins, 4, 10)
+    seeds = np.zeros((2, 1, 10), np.int32)
+    assert_lowers_for_cuda(_kmeans.bisect, rows, seeds, sides, coins, 4, 10)
 
 
 def test_renumbering_keeps_ties_in_order_and_unassigned_rows():

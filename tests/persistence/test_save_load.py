@@ -55,6 +55,18 @@ def test_a_loaded_model_is_the_saved_one(path, name, arguments):
 
 
 @pytest.mark.slow
+def test_a_text_clusterer_keeps_its_topic_model_and_tables(path):
+    texts = ["kiwi plum fig", "plum fig pear", "bus tram ferry", "tram ferry taxi"]
+    fitted = dlda_jax.TextClusterer(2, n_iter=8, stop_words={"pear"}, random_state=0)
+    save(fitted.fit(texts, auxiliary=texts), path)
+    loaded = load(path)
+    assert loaded.get_params() == fitted.get_params()
+    assert loaded.summary() == fitted.summary()
+    np.testing.assert_array_equal(loaded.topic_model_.topic_word_, fitted.topic_model_.topic_word_)
+    np.testing.assert_array_equal(loaded.predict_proba(texts), fitted.predict_proba(texts))
+
+
+@pytest.mark.slow
 def test_a_new_process_predicts_the_same(model, path):
     save(model, path)
     script = f"import dlda_jax; print(dlda_jax.load({str(path)!r}).predict({B.tolist()}))"
