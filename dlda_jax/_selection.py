@@ -18,6 +18,7 @@ from .core._sharding import row_mesh, spans_processes
 from .core.hbbmm._data import MISSING
 
 _N_FOLDS = 5
+_STANDARD_ERRORS = 2
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -26,7 +27,7 @@ class Selection:
 
     Attributes
     ----------
-    n_clusters : the best candidate.
+    n_clusters : the chosen candidate.
     criterion : the column of `table` that chose it.
     table : one row per candidate, with `n_clusters`, `log_likelihood` and the criteria.
     model : the fitted estimator with that many clusters.
@@ -44,7 +45,13 @@ class Selection:
         return f"<p><b>{escape(self._title())}</b></p>{self.table._repr_html_()}"
 
     def _title(self) -> str:
-        return f"n_clusters={self.n_clusters} has the lowest {self.criterion}"
+        lowest = self.table["n_clusters"][self.table[self.criterion].argmin()]
+        if lowest == self.n_clusters:
+            return f"n_clusters={self.n_clusters} has the lowest {self.criterion}"
+        return (
+            f"n_clusters={self.n_clusters} is the smallest within {_STANDARD_ERRORS} standard "
+            f"errors of the lowest {self.criterion}, which is at {lowest}"
+        )
 
 
 def select_n_clusters(
@@ -58,9 +65,12 @@ def select_n_clusters(
     """Fit a copy of `estimator` for each number of clusters in `candidates`, and choose one.
 
     `criterion` is "icl", "aic", "bic", "hqc" or "heldout". All are on the scale of -2 times a
-    log-likelihood, so the lowest wins. The exact ICL suits sparse tables, on which BIC finds too
-    few clusters. The table always has the first four; "heldout", from five-fold cross-validation,
-    takes five more fits per candidate and is added only when chosen.
+    log-likelihood, and the lowest wins. The exact ICL suits sparse tables, on which BIC finds too
+    few clusters. On real data its curve ends in a long plateau, so it chooses the smallest
+    candidate within two standard errors of the lowest value.
+
+    The table always has the first four criteria. "heldout", from five-fold cross-validation, takes
+    five more fits per candidate and is added only when chosen.
     """
     if not isinstance(estimator, HBBMM):
         raise ValueError(
@@ -79,23 +89,32 @@ def select_n_clusters(
     sizes = _check_candidates(candidates, max(len(weights), int(weights.sum())))
     seed = draw_seed(estimator.random_state)
     settings = {"random_state": seed, "binarize": "auto", "verbose": False}
-    records, best, lowest = [], reader, np.inf
-    for n_clusters in tqdm(sizes, "Numbers of clusters", disable=not estimator.verbose):
+
+    def fit(n_clusters: int) -> HBBMM:
         model = HBBMM(**{**estimator.get_params(), **settings, "n_clusters": n_clusters})
-        with warnings.catch_warnings():
-            # Too many clusters, which are slow to converge, are what a scan is meant to find.
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            record = model.fit(rows, sample_weight=weights)._criteria(rows, weights, CRITERIA)
+        return model.fit(rows, sample_weight=weights)
+
+    records, row_scores, best, lowest = [], [], reader, np.inf
+    with warnings.catch_warnings():
+        # A scan is meant to try too many clusters, which stay empty or converge slowly.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        for n_clusters in tqdm(sizes, "Numbers of clusters", disable=not estimator.verbose):
+            model = fit(n_clusters)
+            record, log_likelihoods = model._criteria(rows, weights, CRITERIA)
             if criterion == "heldout":
                 record[criterion] = _cross_validate(model, rows, weights, seed)
-        records.append({"n_clusters": n_clusters, **record})
-        if record[criterion] < lowest:
-            best, lowest = model, record[criterion]
+            records.append({"n_clusters": n_clusters, **record})
+            row_scores.append(log_likelihoods.astype(np.float32))
+            if record[criterion] < lowest:
+                best, lowest = model, record[criterion]
+        table = Table({name: [record[name] for record in records] for name in records[0]})
+        if criterion == "icl":
+            n_clusters = sizes[_first_as_good(table["icl"], row_scores, weights)]
+            best = best if n_clusters == best.n_clusters else fit(n_clusters)
     best.set_params(binarize=estimator.binarize, verbose=estimator.verbose)
     if hasattr(reader, "feature_names_in_"):
         best.feature_names_in_ = reader.feature_names_in_
     best._warn_of_fit()
-    table = Table({name: [record[name] for record in records] for name in records[0]})
     return Selection(n_clusters=best.n_clusters, criterion=criterion, table=table, model=best)
 
 
@@ -110,6 +129,17 @@ def _check_candidates(candidates: Any, n_rows: int) -> list[int]:
     if not sizes:
         raise ValueError("candidates is empty.")
     return sorted(sizes)
+
+
+def _first_as_good(values: np.ndarray, row_scores: list[np.ndarray], weights: np.ndarray) -> int:
+    """The first candidate that is not significantly worse than the best, as in Vuong's test."""
+    best = int(values.argmin())
+    for index in range(best):
+        differences = 2 * (row_scores[best] - row_scores[index])
+        error = np.sqrt(weights @ (differences - np.average(differences, weights=weights)) ** 2)
+        if values[index] - values[best] <= _STANDARD_ERRORS * error:
+            return index
+    return best
 
 
 def _cross_validate(model: HBBMM, rows: Any, weights: np.ndarray, seed: int) -> float:

@@ -116,6 +116,8 @@ class HBBMM(DensityMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit the mixture. A row of weight w counts as w rows. `y` is ignored."""
         mesh = row_mesh(self.devices)
+        cells = read_cells(self, X, reset=True)
+        weights = read_weights(sample_weight, cells.shape[0])
         fitter = Fitter(
             n_clusters=check_integer("n_clusters", self.n_clusters),
             prior=_check_prior(self.feature_prior),
@@ -126,8 +128,6 @@ class HBBMM(DensityMixin, BaseEstimator):
             mesh=mesh,
             verbose=bool(self.verbose),
         )
-        cells = read_cells(self, X, reset=True)
-        weights = read_weights(sample_weight, cells.shape[0])
         _check_shapes(fitter, cells.shape, weights)
         patterns = find_patterns(cells, weights)
         fit = fitter.fit(patterns)
@@ -163,7 +163,7 @@ class HBBMM(DensityMixin, BaseEstimator):
         return float(np.average(values, weights=read_weights(sample_weight, len(values))))
 
     def sample(self, n_samples: int = 1) -> tuple[np.ndarray, np.ndarray]:
-        """Draw rows from the mixture: a dense (n_samples, features) int8 array, and the clusters."""
+        """Draw from the mixture: a dense (n_samples, features) int8 array, and the clusters."""
         check_is_fitted(self)
         n_samples = check_integer("n_samples", n_samples)
         check_memory(n_samples * (self.n_features_in_ + 24), f"A sample of {n_samples:,} rows")
@@ -179,7 +179,7 @@ class HBBMM(DensityMixin, BaseEstimator):
     ) -> float:
         """The "aic", "bic", "hqc" or exact "icl" of `X`, on the scale -2 ln p. Lower is better."""
         check_choice("criterion", criterion, CRITERIA)
-        return self._criteria(X, sample_weight, (criterion,))[criterion]
+        return self._criteria(X, sample_weight, (criterion,))[0][criterion]
 
     def defining_features(self, *, criterion: str = "bayes_factor") -> Table:
         """The features whose rate in a cluster differs from that outside it, strongest first.
@@ -273,7 +273,10 @@ class HBBMM(DensityMixin, BaseEstimator):
                 stacklevel=3,
             )
 
-    def _criteria(self, X: Any, sample_weight: Any, names: tuple[str, ...]) -> dict[str, float]:
+    def _criteria(
+        self, X: Any, sample_weight: Any, names: tuple[str, ...]
+    ) -> tuple[dict[str, float], np.ndarray]:
+        """The log-likelihood and the named criteria, and each row's log-likelihood."""
         cells = self._read(X)
         weights = read_weights(sample_weight, cells.shape[0])
         labels, _, log_likelihoods = self._assign(cells)
@@ -286,7 +289,7 @@ class HBBMM(DensityMixin, BaseEstimator):
             else:
                 charge = float(scores.penalty(name, weights.sum()))
                 values[name] = -2 * log_likelihood + n_parameters * charge
-        return values
+        return values, log_likelihoods
 
     def _describe(self) -> Table:
         defining = self.defining_features()

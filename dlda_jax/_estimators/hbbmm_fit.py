@@ -16,6 +16,9 @@ from ..core.hbbmm._data import Counts, Data, lay_out, most_block_rows
 from .hbbmm_input import Patterns, find_patterns
 from .validation import check_memory, make_key
 
+# Up to here a row hardly shapes its own cluster, and the best optima are often not partitions.
+_FEW_FEATURES = 32
+
 _CHUNK = 10
 # Starts run side by side while their tables hold at most this many numbers each.
 _CPU_GROUP_ROOM = 1 << 21
@@ -44,8 +47,9 @@ class _Group:
     """Starts that advance together."""
 
     state: _em.State
+    converged: np.ndarray
+    counts: Any = None
     objectives: list[np.ndarray] = field(default_factory=list)
-    converged: Any = False
     is_running: bool = True
 
     @property
@@ -91,15 +95,18 @@ class Fitter:
             state = _first_state(counts, prior, is_cluster)
             if self.mesh is not None:
                 state = jax.tree.map(lambda leaf: replicate(self.mesh, self._agree(leaf)), state)
-            return _Group(state)
+            return _Group(state, converged=np.zeros(group_size, bool))
 
         prior = prior_for(starts[best // group_size], best % group_size)
+        if n_features <= _FEW_FEATURES:
+            rng = np.random.default_rng(self.seed)
+            starts = [_scatter(counts, is_cluster, rng) for counts in starts]
         groups = [begin(counts, prior) for counts in starts]
-        index, member, counts = self._climb(groups, data, total_weight)
-        refitted = prior_for(counts, member)
+        index, member = self._climb(groups, data, total_weight)
+        refitted = prior_for(groups[index].counts, member)
         if not np.allclose(refitted, prior, rtol=_PRIOR_TOLERANCE):
             prior, groups = refitted, [begin(starts[index], refitted)]
-            index, member, _ = self._climb(groups, data, total_weight)
+            index, member = self._climb(groups, data, total_weight)
         winner = groups[index]
         weights = np.asarray(winner.state.weights, np.float64)[member, : self.n_clusters]
         probs = np.asarray(winner.state.feature_probs)[member, : self.n_clusters, :n_features]
@@ -127,36 +134,36 @@ class Fitter:
         fits = np.nan_to_num(np.concatenate([fit for _, fit in found]), nan=-np.inf)
         return [counts for counts, _ in found], int(fits.argmax())
 
-    def _climb(
-        self, groups: list[_Group], data: Data, total_weight: float
-    ) -> tuple[int, int, Counts]:
-        """Run EM until each start converges or falls behind: the winner's place and counts."""
-        counts: dict[int, Counts] = {}
+    def _climb(self, groups: list[_Group], data: Data, total_weight: float) -> tuple[int, int]:
+        """Run EM until each start converges or falls behind: the winner's group and place."""
         with tqdm(desc="HBBMM iterations", disable=not self.verbose) as bar:
             for done in range(0, self.max_iter, _CHUNK):
                 n_iter = min(_CHUNK, self.max_iter - done)
-                running = {index: group for index, group in enumerate(groups) if group.is_running}
+                running = [group for group in groups if group.is_running]
                 if not running:
                     break
-                for index, group in running.items():
-                    group.state, info, counts[index] = _em.run_and_count(group.state, data, n_iter)
+                for group in running:
+                    group.state, info, group.counts = _em.run_and_count(group.state, data, n_iter)
                     group.objectives.extend(np.asarray(info.objective, np.float64))
                 best = max(group.latest.max() for group in groups)
-                for group in running.values():
+                for group in running:
                     self._review(group, best, total_weight)
                 bar.update(n_iter)
         latest = np.array([group.latest for group in groups])
         if not np.isfinite(latest).any():
             raise ValueError("No start gave a finite objective; check the prior and the weights.")
-        index, member = divmod(int(latest.argmax()), latest.shape[1])
-        return index, member, counts[index]
+        return divmod(int(latest.argmax()), latest.shape[1])
 
     def _review(self, group: _Group, best: float, total_weight: float) -> None:
-        # One step's gain can be smaller than float32 resolves, so take the mean of several.
-        recent = np.nan_to_num(group.objectives[-_CHUNK:], nan=0, neginf=0, posinf=0)
-        pace = np.maximum(recent[-1] - recent[0], 0) / max(len(recent) - 1, 1)
-        group.converged = (pace < self.tol * total_weight) & (len(recent) > 1)
-        group.is_running = (~group.converged & (group.latest + _PATIENCE * pace >= best)).any()
+        # One step's gain can be smaller than float32 resolves, so take the mean of several. The
+        # first step's says little, since it undoes the smoothing of the start.
+        objectives = np.nan_to_num(group.objectives[1:], nan=0, neginf=0, posinf=0)
+        # Rounding can make the objective cycle, which is no progress.
+        recent = np.maximum.accumulate(objectives)[-_CHUNK:]
+        if len(recent) > 1:
+            pace = (recent[-1] - recent[0]) / (len(recent) - 1)
+            group.converged = pace < self.tol * total_weight
+            group.is_running = (~group.converged & (group.latest + _PATIENCE * pace >= best)).any()
 
     def _sample(self, patterns: Patterns) -> Patterns:
         """The one block of rows that starts are sought on, however the processes share them."""
@@ -206,3 +213,21 @@ class Fitter:
             f"Fitting {self.n_clusters:,} clusters to {n_features:,} features from "
             f"{self.n_init:,} starts",
         )
+
+
+def _scatter(counts: Counts, is_cluster: np.ndarray, rng: np.random.Generator) -> Counts:
+    """Two of every three starts replaced by equal clusters with random rates."""
+
+    def replaced(leaf: Any, rates: Any) -> Any:
+        leaf = np.array(leaf)
+        share = is_cluster.reshape(-1, *[1] * (leaf.ndim - 2)) / is_cluster.sum()
+        is_random = np.arange(len(leaf)) % 3 > 0
+        leaf[is_random] = (leaf.sum(axis=1, keepdims=True) * share * rates)[is_random]
+        return leaf
+
+    trials = np.broadcast_to(counts.trials, counts.ones.shape)
+    return Counts(
+        sizes=replaced(counts.sizes, 1),
+        ones=replaced(trials, rng.random(trials.shape)),
+        trials=replaced(counts.trials, 1),
+    )

@@ -1,6 +1,6 @@
 """Posteriors and criteria of a fitted mixture, on the host.
 
-Float64 sparse products make a row's result exact and independent of its batch, and compile nothing.
+Sparse float64 products make a row's result independent of its batch, and compile nothing.
 """
 
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ from sklearn.utils import gen_batches
 
 from ..core._sharding import gather_from_processes
 from ..core.hbbmm._data import MISSING, to_bits
+from .labels import membership
 
 PENALIZED = ("aic", "bic", "hqc")
 
@@ -86,9 +87,7 @@ def exact_icl(
     cells: sparse.csr_array, weights: np.ndarray, labels: np.ndarray, n_clusters: int
 ) -> float:
     """-2 ln p(X, labels), with the rates and the clusters' weights integrated out."""
-    members = sparse.csr_array(
-        (weights, labels, np.arange(len(labels) + 1)), (len(labels), n_clusters)
-    )
+    members = membership(labels, n_clusters) * weights[:, None]
     sizes = members.sum(axis=0)
     ones, trials = _count(cells, members)
     zeros = np.maximum(trials - ones, 0)

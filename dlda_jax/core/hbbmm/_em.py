@@ -9,7 +9,7 @@ from jax import lax
 from jax.scipy.special import betaln
 from jaxtyping import Array, Float
 
-from ._data import Block, Counts, Data, spread, sum_over_blocks
+from ._data import Block, Counts, Data, over_clusters, spread, sum_over_blocks
 from ._prior import empirical_prior
 
 # Rates stay inside these, so that a flat prior gives finite logarithms.
@@ -135,7 +135,7 @@ def _posterior(
 ) -> tuple[Float[Array, "... clusters rows"], Float[Array, "... rows"]]:
     log_weights, log_one, log_zero = logs
     joint = log_weights[..., None] + block.score(log_one, log_zero)
-    highest = joint.max(axis=-2, keepdims=True)
+    highest = over_clusters(jnp.maximum, joint)
     odds = jnp.exp(joint - highest)
-    total = odds.sum(axis=-2, keepdims=True)
+    total = over_clusters(jnp.add, odds)
     return odds / total, (highest + jnp.log(total))[..., 0, :]

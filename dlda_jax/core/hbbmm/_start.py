@@ -14,16 +14,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.scipy.linalg import solve_triangular
 from jaxtyping import Array, Bool, Float, Int
 
 from .._padded import first_maximum
 from .._sparse import matmul
-from ._data import Block, Counts, Data, spread
+from ._data import Block, Counts, Data, over_clusters, spread
 from ._em import State, maximize
 from ._prior import empirical_prior
 
 _EXTRA_AXES = 3
 _N_POWER_STEPS = 6
+_RIDGE = 1e-4
 _N_LLOYD_STEPS = 6
 _TEMPERATURES = np.linspace(1.3, 0.3, 20, dtype=np.float32)
 # The share of the spare clusters still open after each sweep.
@@ -85,7 +87,7 @@ def embed(
         filled = sums.ones
         if block.has_missing:
             filled += rates * (sums.sizes[:, None] - sums.trials)
-        return jnp.linalg.qr((filled * idf).T)[0].T
+        return _orthonormal(filled * idf)
 
     n_axes = min(_with_spares(len(is_cluster)) + _EXTRA_AXES, idf.shape[1])
     axes = jax.random.uniform(key, (n_axes, idf.shape[1]), jnp.float32, -1, 1)
@@ -122,9 +124,9 @@ def search(
             is_open,
         )
         scores = jnp.where(is_open[..., None], scores, -jnp.inf)
-        highest = scores.max(axis=1)
-        labels = _choose(jnp.exp((scores - highest[:, None]) / temperature), draws)
-        return (labels, is_open), matmul(highest, block.weights)
+        highest = over_clusters(jnp.maximum, scores)
+        labels = _choose(jnp.exp((scores - highest) / temperature), draws)
+        return (labels, is_open), matmul(highest[:, 0], block.weights)
 
     shape = (len(_TEMPERATURES), len(block.weights))
     draws = jax.vmap(lambda key: jax.random.uniform(key, shape, jnp.float32), out_axes=1)(
@@ -134,7 +136,7 @@ def search(
     (labels, is_open), fits = lax.scan(sweep, start, (_TEMPERATURES, _SPARE_SHARES, draws))
     numbers = jnp.take_along_axis(jnp.cumsum(is_open, axis=1) - 1, labels, axis=1)
     is_member = numbers[:, None] == slots[None, : len(is_cluster), None]
-    return block.count(is_member / scale), fits[-1]
+    return block.count(is_member.astype(jnp.float32)), fits[-1]
 
 
 def _with_spares(n_clusters: Any) -> Any:
@@ -188,9 +190,9 @@ def _close_weakest(
 ) -> Bool[Array, "starts slots"]:
     """Close the cluster whose rows lose least by going to their next best."""
     scores = jnp.where(is_open[..., None], scores, -jnp.inf)
-    is_best = scores == scores.max(axis=1, keepdims=True)
-    second = jnp.where(is_best, -jnp.inf, scores).max(axis=1, keepdims=True)
-    is_alone = is_best & (is_best.sum(axis=1, keepdims=True) == 1)
+    is_best = scores == over_clusters(jnp.maximum, scores)
+    second = over_clusters(jnp.maximum, jnp.where(is_best, -jnp.inf, scores))
+    is_alone = is_best & (over_clusters(jnp.add, is_best.astype(jnp.int32)) == 1)
     losses = matmul(jnp.where(is_alone, scores - second, 0), weights)
     weakest = jnp.where(is_open, losses, jnp.inf).argmin(axis=1)
     return is_open & (jnp.arange(is_open.shape[1])[None] != weakest[:, None])
@@ -205,9 +207,17 @@ def _choose(
         (left, labels), (number, odds) = carry, slot
         return (left - odds, jnp.where((left >= 0) & (odds > 0), number, labels)), None
 
-    start = (draws * odds.sum(axis=1), jnp.zeros_like(draws, jnp.int32))
+    start = (draws * over_clusters(jnp.add, odds)[:, 0], jnp.zeros_like(draws, jnp.int32))
     numbers = jnp.arange(odds.shape[1], dtype=jnp.int32)
     return lax.scan(consider, start, (numbers, odds.swapaxes(0, 1)))[0][1]
+
+
+def _orthonormal(vectors: Float[Array, "axes features"]) -> Float[Array, "axes features"]:
+    """Gram-Schmidt by Cholesky, which is far faster than QR. The ridge damps dependent vectors."""
+    vectors = _unit(vectors, axis=1)
+    identity = jnp.eye(len(vectors), dtype=vectors.dtype)
+    lower = jnp.linalg.cholesky(matmul(vectors, vectors.T) + _RIDGE * identity)
+    return matmul(solve_triangular(lower, identity, lower=True), vectors)
 
 
 def _unit(vectors: Array, axis: int) -> Array:
