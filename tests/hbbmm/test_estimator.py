@@ -11,7 +11,7 @@ import pytest
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning, DataConversionWarning
 from sklearn.metrics import normalized_mutual_info_score
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_estimator
 
 from dlda_jax import HBBMM, load, save, select_n_clusters
 from dlda_jax._estimators import hbbmm_fit
@@ -97,6 +97,7 @@ def test_a_row_does_not_depend_on_its_batch(model):
     assert model.score(np.tile(X, (10, 1))) == pytest.approx(model.score(X))
 
 
+@pytest.mark.slow
 def test_a_loaded_model_is_the_same_in_a_new_process(tmp_path):
     named = fit(pd.DataFrame(X).add_prefix("item "))
     save(named, tmp_path / "model.npz")
@@ -293,6 +294,5 @@ def test_many_columns_give_probabilities_that_sum_to_one():
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.DataConversionWarning")
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@parametrize_with_checks([HBBMM(2)])
-def test_scikit_learn_checks(estimator, check):
-    check(estimator)
+def test_scikit_learn_checks():
+    check_estimator(HBBMM(2), on_skip=None)
