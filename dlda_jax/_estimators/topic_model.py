@@ -163,16 +163,8 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         """Each topic's likeliest words. The default names are the column names or numbers."""
         n_words = check_integer("n_words", n_words)
         order = np.argsort(-self.topic_word_, axis=1, kind="stable")[:, :n_words]
-        if vocabulary is None:
-            vocabulary = getattr(self, "feature_names_in_", range(self.n_features_in_))
-        if isinstance(vocabulary, dict):
-            vocabulary = sorted(vocabulary, key=vocabulary.__getitem__)
-        words = list(vocabulary)
-        if len(words) != self.n_features_in_:
-            raise ValueError(
-                f"The vocabulary has {len(words)} words, but the model has {self.n_features_in_}."
-            )
-        return [[str(words[word]) for word in topic] for topic in order]
+        words = self._word_names(vocabulary)
+        return [[words[word] for word in topic] for topic in order]
 
     def summary(self, vocabulary: Sequence[str] | None = None) -> Summary:
         """Each topic's kind, its mean share in the target documents, and its likeliest words."""
@@ -191,6 +183,18 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             f"The log joint was {self.history_['log_joint'][-1]:,.0f} after {self.n_iter_} sweeps."
         )
         return Summary(title=title, notes=(note,), table=Table(table))
+
+    def _word_names(self, vocabulary: Sequence[str] | None) -> list[str]:
+        if vocabulary is None:
+            vocabulary = getattr(self, "feature_names_in_", range(self.n_features_in_))
+        if isinstance(vocabulary, dict):
+            vocabulary = sorted(vocabulary, key=vocabulary.__getitem__)
+        words = [str(word) for word in vocabulary]
+        if len(words) != self.n_features_in_:
+            raise ValueError(
+                f"The vocabulary has {len(words)} words, but the model has {self.n_features_in_}."
+            )
+        return words
 
     def _infer_counts(self, X: Any, *, auxiliary: bool = False) -> np.ndarray:
         """Expected token counts under every chain: (chains, documents, topics)."""

@@ -21,6 +21,8 @@ from ._tables import block_totals, padded_width, ratio
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, kw_only=True)
 class Sums:
+    """Sums over samples. Until the first sample, the warm-up keeps its last counts here."""
+
     n_samples: Int[Array, ""]
     word_topic: Float[Array, "words width"]
     doc_counts: Float[Array, "documents width"]
@@ -97,10 +99,11 @@ def add_sample(
 
         doc_topic += weigh(ratio(switch, total), (switch + 1) / (total + 1))
         within_block += weigh(ratio(1.0, total), 1 / (total + 1))
+    has_samples = sums.n_samples > 0
     return Sums(
         n_samples=sums.n_samples + 1,
-        word_topic=sums.word_topic + word_topic,
-        doc_counts=sums.doc_counts + doc_counts,
+        word_topic=jnp.where(has_samples, sums.word_topic, 0) + word_topic,
+        doc_counts=jnp.where(has_samples, sums.doc_counts, 0) + doc_counts,
         doc_topic=doc_topic,
         within_block=within_block,
     )

@@ -19,6 +19,7 @@ from ._corpus import Corpus, Topics, identify
 from ._counts import count
 from ._log_joint import log_joint_of
 from ._priors import Priors, block_sizes
+from ._warm_up import hasten
 
 
 @jax.tree_util.register_dataclass
@@ -136,7 +137,8 @@ def advance(
     _check_match(state, corpus, priors)
 
     def sweep(_: Array, state: State) -> State:
-        is_warming = state.iteration < schedule.warm_up
+        warm_up = jnp.where(state._sums.n_samples == 0, schedule.warm_up, 0)
+        is_warming = state.iteration < warm_up
         since = state.iteration - jnp.maximum(schedule.burn_in, schedule.warm_up)
         is_sample = (since >= 0) & (since % schedule.thin == 0)
 
@@ -146,8 +148,8 @@ def advance(
         def redraw(carry: tuple[Topics, Sums]) -> tuple[Topics, Sums]:
             topic, sums = carry
             counts = count(corpus, topic, priors.n_topics)
-            tempered = _temper(priors, state.iteration, schedule.warm_up)
-            new = conditional_draw(_sweep_key(key, state, 1), topic, counts, corpus, tempered)
+            guide, tempered, sums = hasten(counts, priors, sums, state.iteration, warm_up)
+            new = conditional_draw(_sweep_key(key, state, 1), topic, guide, corpus, tempered)
             keep = partial(add_sample, topic=topic, counts=counts, redrawn=new, corpus=corpus)
             sums = _only_if(is_sample, partial(keep, priors=priors), sums)
             return jnp.where(is_warming, new, topic), sums
@@ -157,10 +159,6 @@ def advance(
         return State(iteration=state.iteration + 1, _topic=topic, _sums=sums)
 
     return lax.fori_loop(0, n_sweeps, sweep, state)
-
-
-def _temper(priors: Priors, iteration: Array, warm_up: ArrayLike) -> Priors:
-    return priors
 
 
 def _sweep_key(key: Array, state: State, use: int) -> Array:

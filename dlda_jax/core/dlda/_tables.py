@@ -77,6 +77,8 @@ def apart(always: Array, compute: Callable[[], Any]) -> Any:
     drops optimisation barriers before fusing. It cannot fuse across a branch.
     """
 
+    compute = jax.jit(compute)  # traced once for its three uses
+
     def never() -> Any:
         return jax.tree.map(jnp.zeros_like, jax.eval_shape(compute))
 

@@ -1,0 +1,42 @@
+"""Momentum and annealing, which bring the warm-up to good topics in fewer sweeps."""
+
+from dataclasses import replace
+
+import jax.numpy as jnp
+from jaxtyping import Array
+
+from ._averages import Sums
+from ._counts import Counts
+from ._priors import Priors
+
+_MOMENTUM = 0.9
+# A rare word barely moves under a small prior, so the prior first falls between these floors.
+_FIRST_WORD_PRIOR, _LAST_WORD_PRIOR = 0.2, 0.05
+# The rest of the warm-up settles under the true priors, without momentum.
+_HASTENED_SHARE = 0.85
+
+
+def hasten(
+    counts: Counts, priors: Priors, sums: Sums, iteration: Array, warm_up: Array
+) -> tuple[Counts, Priors, Sums]:
+    """The counts and priors that this sweep draws from: the true ones, unless it is hastened."""
+    progress = (iteration / (_HASTENED_SHARE * jnp.maximum(warm_up, 1))).astype(jnp.float32)
+    is_hastened = (iteration < warm_up) & (progress < 1)
+    momentum = jnp.where(is_hastened & (iteration > 0), jnp.float32(_MOMENTUM), 0)
+
+    def extrapolate(now: Array, before: Array) -> Array:
+        # A token must still be able to take itself out of its own cell.
+        return jnp.where(now > 1, jnp.maximum(now + momentum * (now - before), 1), now)
+
+    guide = Counts(
+        extrapolate(counts.by_document, sums.doc_counts),
+        extrapolate(counts.by_word, sums.word_topic),
+    )
+    floor = _FIRST_WORD_PRIOR * (_LAST_WORD_PRIOR / _FIRST_WORD_PRIOR) ** progress
+    word_prior = jnp.maximum(priors._topic_word, jnp.where(is_hastened, floor, 0))
+    remembered = replace(
+        sums,
+        doc_counts=jnp.where(is_hastened, counts.by_document, sums.doc_counts),
+        word_topic=jnp.where(is_hastened, counts.by_word, sums.word_topic),
+    )
+    return guide, replace(priors, _topic_word=word_prior), remembered

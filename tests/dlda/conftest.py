@@ -1,0 +1,97 @@
+import itertools
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy.special import gammaln, logsumexp
+
+from dlda_jax.datasets import make_corpus
+
+
+class Exact:
+    """The posterior of a tiny corpus by enumeration, written from each model's own definition."""
+
+    def __init__(self, tokens, n_words, is_auxiliary_document, model):
+        self.document, self.word = np.array(tokens).T
+        self.n_words, self.corpus, self.model = n_words, np.int64(is_auxiliary_document), model
+        self.n_topics = model["n_topics"]
+        first_auxiliary = self.n_topics - model.get("n_auxiliary_topics", 0)
+        self.block = np.int64(np.arange(self.n_topics) >= first_auxiliary)
+        self.states = np.array(list(itertools.product(range(self.n_topics), repeat=len(tokens))))
+        results = [self.given(state) for state in self.states]
+        log_joint = np.array([result["log_joint"] for result in results])
+        self.probability = np.exp(log_joint - logsumexp(log_joint))
+        self.mean = {
+            name: np.tensordot(self.probability, [result[name] for result in results], 1)
+            for name in results[0]
+            if name != "log_joint"
+        }
+
+    def given(self, state):
+        by_document = np.zeros((len(self.corpus), self.n_topics))
+        by_word = np.zeros((self.n_topics, self.n_words))
+        np.add.at(by_document, (self.document, state), 1)
+        np.add.at(by_word, (state, self.word), 1)
+        beta = np.broadcast_to(self.model["topic_word_prior"], 2)[self.block]
+        total = sum(evidence(n, np.full(len(n), b)) for n, b in zip(by_word, beta, strict=True))
+        alpha = np.broadcast_to(self.model["doc_topic_prior"], (2, 2))
+        shares, within = np.zeros((2, *by_document.shape))
+        blocks = [self.block == kind for kind in np.unique(self.block)]
+        for row, (counts, corpus) in enumerate(zip(by_document, self.corpus, strict=True)):
+            prior = alpha[corpus][self.block]
+            for topics in blocks:
+                within[row, topics] = normalised(counts[topics] + prior[topics])
+            if "switch_prior" not in self.model:
+                total += evidence(counts, prior)
+                shares[row] = normalised(counts + prior)
+                continue
+            switch = np.roll(self.model["switch_prior"], corpus)
+            in_block = np.array([counts[topics].sum() for topics in blocks])
+            total += evidence(in_block, switch)
+            total += sum(evidence(counts[topics], prior[topics]) for topics in blocks)
+            shares[row] = within[row] * normalised(in_block + switch)[self.block]
+        return {
+            "log_joint": total,
+            "topic_word": np.array([*map(normalised, by_word + beta[:, None])]),
+            "doc_topic": shares,
+            "doc_topic_within_block": within,
+            "doc_topic_counts": by_document,
+            "switch_share": shares @ self.block,
+        }
+
+
+def normalised(values):
+    return values / values.sum() if values.any() else values
+
+
+def evidence(counts, prior):
+    if counts[prior == 0].any():
+        return -np.inf
+    counts, prior = counts[prior > 0], prior[prior > 0]
+    cells = (gammaln(counts + prior) - gammaln(prior)).sum()
+    return cells + gammaln(prior.sum()) - gammaln(prior.sum() + counts.sum())
+
+
+@pytest.fixture(scope="session")
+def exact():
+    return Exact
+
+
+@pytest.fixture(scope="session")
+def planted():
+    """Small enough to share the one compilation that serves all tiny corpora."""
+
+    @cache
+    def make(seed=0):
+        return make_corpus(
+            60,
+            n_auxiliary_documents=20,
+            n_words=60,
+            n_topics=4,
+            n_auxiliary_topics=3,
+            document_length=6,
+            auxiliary_length=50,
+            random_state=seed,
+        )
+
+    return make

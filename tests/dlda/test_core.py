@@ -1,0 +1,180 @@
+import doctest
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from scipy import sparse
+
+from dlda_jax.core import dlda
+from dlda_jax.core.dlda import _corpus
+
+KEY = jax.random.key(0)
+PLAN = {"warm_up": 3, "burn_in": 5, "thin": 2}
+
+
+@pytest.fixture(scope="module")
+def setting(planted):
+    corpus = dlda.make_corpus(planted().X, auxiliary=planted().auxiliary)
+    priors = dlda.gamma_priors(4, n_auxiliary_topics=3)
+    return dlda.init(jax.random.key(1), corpus, priors), corpus, priors
+
+
+def assert_same(one, other):
+    jax.tree.map(np.testing.assert_array_equal, one, other)
+
+
+@pytest.mark.slow
+def test_the_module_example_runs():
+    result = doctest.testmod(dlda)
+    assert result.attempted > 0
+    assert result.failed == 0
+
+
+@pytest.mark.slow
+def test_two_runs_equal_one_of_twice_the_length(setting):
+    start, *model = setting
+    half, _ = dlda.run(KEY, start, *model, n_iter=6, **PLAN)
+    both, second = dlda.run(KEY, half, *model, n_iter=6, **PLAN)
+    whole, trace = dlda.run(KEY, start, *model, n_iter=12, trace_every=5, **PLAN)
+    assert_same(both, whole)
+    assert trace.iteration.tolist() == [5, 10, 12]
+    assert trace.log_joint[-1] == second.log_joint[-1]
+
+
+def test_run_is_step_repeated_and_keeps_every_token(setting, planted):
+    start, *model = setting
+    state = start
+    for _ in range(6):
+        state, info = dlda.step(KEY, state, *model)
+    ran, trace = dlda.run(KEY, start, *model, n_iter=6, warm_up=0, burn_in=5, thin=2)
+    assert_same(dlda.topic_counts(state, *model), dlda.topic_counts(ran, *model))
+    assert info.log_joint == pytest.approx(trace.log_joint[-1])
+    by_document, by_word = dlda.topic_counts(state, *model)
+    counts = sparse.vstack([planted().X, planted().auxiliary]).toarray()
+    assert by_word.dtype == by_document.dtype == np.int32
+    assert_same((by_document.sum(axis=1), by_word.sum(axis=0)), (counts.sum(1), counts.sum(0)))
+
+
+@pytest.mark.slow
+def test_priors_can_be_built_and_varied_under_vmap(setting):
+    start, corpus, priors = setting
+
+    def sweep(beta):
+        varied = dlda.gamma_priors(4, n_auxiliary_topics=3, topic_word_prior=beta)
+        return dlda.step(KEY, start, corpus, varied)[1].log_joint
+
+    found = jax.jit(jax.vmap(sweep))(jnp.array([0.05, 5.0]))
+    assert found[0] == pytest.approx(dlda.step(KEY, start, corpus, priors)[1].log_joint, rel=1e-2)
+    assert abs(found[1] - found[0]) > 100
+
+
+@pytest.mark.slow
+def test_accelerator_blocks_fill_a_card_and_give_the_same_chain(monkeypatch):
+    counts = np.random.default_rng(0).poisson(2.0, (300, 150))
+    priors = dlda.lda_priors(10)
+
+    def sweep():
+        corpus = dlda.make_corpus(counts)
+        state, _ = dlda.step(KEY, dlda.init(KEY, corpus, priors), corpus, priors)
+        return len(corpus._word), dlda.topic_counts(state, corpus, priors)
+
+    monkeypatch.setattr(jax, "default_backend", lambda: "cpu")
+    n_cpu_blocks, on_cpu = sweep()
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    n_gpu_blocks, on_gpu = sweep()
+    assert (n_cpu_blocks, n_gpu_blocks) == (3, 1)
+    assert_same(on_cpu, on_gpu)
+    assert _corpus.block_shape(10**8, "gpu")[1] > 4_000_000
+
+
+def test_every_entry_point_lowers_for_cuda_without_float_scatters(setting, assert_lowers_for_cuda):
+    _, corpus, priors = setting
+    tree = jax.tree.structure((corpus, priors))
+
+    def everything(seed, *leaves):
+        key, (corpus, priors) = jax.random.key(seed), tree.unflatten(leaves)
+        state, info = dlda.step(key, dlda.init(key, corpus, priors), corpus, priors)
+        state, trace = dlda.run(key, state, corpus, priors, n_iter=4, **PLAN)
+        means = dlda.estimate(state, corpus, priors)
+        shares = dlda.infer(means.topic_word, priors, jnp.arange(3), jnp.ones(3, int))
+        built = dlda.lda_priors(4, doc_topic_prior=shares[0])
+        counts = dlda.topic_counts(state, corpus, priors)
+        return jax.tree.leaves((info, trace, means, built, counts))
+
+    module = assert_lowers_for_cuda(everything, 0, *jax.tree.leaves((corpus, priors)))
+    lines = module.splitlines()
+    bodies = [lines[at + 1] for at, line in enumerate(lines) if '"stablehlo.scatter"' in line]
+    assert bodies
+    assert all("tensor<i32>" in body for body in bodies)
+
+
+def test_sweeps_make_no_transfer(setting):
+    arguments = jax.device_put(setting)
+    with jax.transfer_guard("disallow"):
+        state, _ = dlda.step(KEY, *arguments)
+    assert state.iteration == 1
+
+
+@pytest.mark.slow
+def test_memory_follows_tokens_and_counts_stay_exact():
+    rows = np.arange(100_001)
+    counts = sparse.csr_array((np.where(rows, 3, 100_000), (rows, rows % 50)))
+    corpus, priors = dlda.make_corpus(counts), dlda.lda_priors(4)
+    assert sum(leaf.nbytes for leaf in jax.tree.leaves(corpus)) < 13 * counts.sum()
+    state, info = dlda.step(KEY, dlda.init(KEY, corpus, priors), corpus, priors)
+    by_document, by_word = dlda.topic_counts(state, corpus, priors)
+    assert (by_document[0].sum(), by_word[:, 0].sum()) == (100_000, 106_000)
+    assert np.isfinite(info.log_joint)
+
+
+@pytest.mark.slow
+def test_scratch_memory_does_not_grow_with_tokens_times_topics():
+    corpus, priors = dlda.make_corpus(np.full((100, 100), 100)), dlda.lda_priors(200)
+    state = jax.eval_shape(dlda.init, KEY, corpus, priors)
+    usage = dlda.step.lower(KEY, state, corpus, priors).compile().memory_analysis()
+    assert usage.temp_size_in_bytes < 10**6 * 200 // 4
+
+
+def test_inference_is_exact_for_one_token_and_ignores_padding():
+    topic_word = jnp.array([[0.7, 0.3], [0.1, 0.9], [0.4, 0.6]])
+    priors = dlda.alpha_priors(3, n_auxiliary_topics=1, doc_topic_prior=((0.5, 0.2), (0, 1)))
+    prior = np.array([0.5, 0.5, 0.2])
+    posterior = prior * topic_word[:, 0] / (prior @ topic_word[:, 0])
+
+    def infer(words, counts, **options):
+        return dlda.infer(topic_word, priors, jnp.array(words), jnp.array(counts), **options)
+
+    np.testing.assert_allclose(infer([0, 99], [1, 0]), (prior + posterior) / 2.2, rtol=1e-5)
+    np.testing.assert_allclose(infer([0, 1], [4, 2], is_auxiliary=True), [0, 0, 1])
+    assert np.isnan(infer([0, 2], [1, 1])).all()
+    assert np.isnan(infer([0, -1], [1, 1])).all()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: dlda.make_corpus([1, 2]), "documents, words"),
+        (lambda: dlda.make_corpus([[1, -2]]), "column 1 is -2"),
+        (lambda: dlda.make_corpus([[np.nan]]), "whole counts"),
+        (lambda: dlda.make_corpus([[2**31]]), "int32"),
+        (lambda: dlda.make_corpus([[1]], auxiliary=[[1, 2]]), "1 columns but auxiliary has 2"),
+        (lambda: dlda.lda_priors(0), "n_topics"),
+        (lambda: dlda.lda_priors(2, topic_word_prior=0), "topic_word_prior must lie"),
+        (lambda: dlda.gamma_priors(2, n_auxiliary_topics=2), "from 0 to 1"),
+        (lambda: dlda.gamma_priors(2, n_auxiliary_topics=1, switch_prior=(1, 2, 3)), "a pair"),
+        (
+            lambda: dlda.alpha_priors(2, n_auxiliary_topics=1, doc_topic_prior=((1, 0), (0, 0))),
+            "0 for every topic of the auxiliary",
+        ),
+    ],
+)
+def test_bad_input_names_its_cause(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
+
+
+def test_a_state_of_another_corpus_is_refused(setting):
+    state, _, priors = setting
+    with pytest.raises(ValueError, match="another corpus"):
+        dlda.step(KEY, state, dlda.make_corpus([[1, 2]]), priors)
