@@ -58,7 +58,7 @@ def _cluster_texts() -> "Fit":
     )
     progress("compiling and fitting")
     fit = fit_corpus(corpus, title="SciPy's functions", n_clusters=n_clusters, random_state=0)
-    tfidf = TfidfVectorizer(stop_words="english").fit_transform(docs.texts)
+    tfidf = TfidfVectorizer(stop_words="english", min_df=2).fit_transform(docs.texts)
     _show(fit, "DLDA", tfidf)
     return fit
 

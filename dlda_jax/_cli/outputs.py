@@ -102,7 +102,7 @@ def write_folder(fit: Fit, folder: Path) -> None:
     progress("writing the results")
     model, summary = fit.model, fit.model.summary()
     rows = results.assignments(fit.records, model.labels_, model.cluster_names_, model.confidence_)
-    tables = {"clusters.csv": rows, "summary.csv": summary.table, **fit.tables}
+    tables = {"clusters.csv": rows, "summary.csv": _for_spreadsheet(summary.table), **fit.tables}
     writers: dict[str, results.Writer] = {
         name: partial(results.write_csv, columns=table) for name, table in tables.items()
     }
@@ -120,6 +120,13 @@ def write_folder(fit: Fit, folder: Path) -> None:
     writers["summary.json"] = partial(results.write_json, content=content)
     obsolete = [folder / name for name in _earlier_tables(folder) if name not in writers]
     results.write_together({folder / name: writers[name] for name in writers}, obsolete=obsolete)
+
+
+def _for_spreadsheet(clusters: Table) -> results.Columns:
+    columns: dict[str, Any] = {name: clusters[name] for name in clusters.columns}
+    if "typical" in columns:  # whole texts, which hold commas of their own
+        columns["typical"] = [" | ".join(texts) for texts in columns["typical"]]
+    return columns
 
 
 def _describe(fit: Fit, files: list[str]) -> dict[str, Any]:

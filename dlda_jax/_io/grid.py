@@ -33,6 +33,7 @@ def to_records(source: Source, grid: Grid) -> Records:
     if not body:
         below = f" below the header {listed(header)}" if header else ""
         raise source.error(f"there are no rows{below}.")
+    has_header = header is not None
     if header is None:
         header = [""] * _usual_width([grid.rows[index] for index in body])
     elif _has_row_names(grid, header, body):
@@ -40,9 +41,12 @@ def to_records(source: Source, grid: Grid) -> Records:
         header = ["", *header]
     source.check_shape(len(body), len(header), len(body) * len(header))
     rows = _even_rows(source, grid, header, body)
-    columns = zip(distinct_names(header), header, zip(*rows, strict=True), strict=True)
+    names, columns = distinct_names(header), list(zip(*rows, strict=True))
+    used = [index for index, column in enumerate(columns) if header[index].strip() or any(column)]
+    if used and not has_header:
+        used = list(range(used[0], used[-1] + 1))  # only their positions identify the columns
     records = Records(
-        {name: column for name, given, column in columns if given.strip() or any(column)},
+        {names[index]: columns[index] for index in used},
         [grid.places[index] for index in body],
         grid.place_name,
     )
@@ -68,7 +72,9 @@ def _locate_table(source: Source, grid: Grid) -> tuple[Row | None, int]:
     if score <= 0:
         source.note(f"found no header, so {row} is data. If not, pass {flag} {grid.places[start]}.")
         return None, start if titles else 0
-    if score < SURE:
+    # Above a lone column, any name but "text" could also be the first text.
+    names = [cells.plain(cell) for cell in grid.rows[start] if cell]
+    if score < SURE or (len(names) == 1 and names != ["text"]):
         source.note(f"took {row} for the header. If it is data, pass {flag} 0.")
     return grid.rows[start], start + 1
 
@@ -80,7 +86,10 @@ def _data_rows(source: Source, grid: Grid, header: Row | None, first: int) -> li
     # A lone column spells an empty text as "", which is a row wherever it stands.
     while end > first and not (rows[end - 1] if is_one_column else n_filled(rows[end - 1])):
         end -= 1
-    if bare := [index for index in range(end, len(rows)) if rows[index]]:
+    bare = [index for index in range(end, len(rows)) if rows[index]]
+    if bare == [end]:
+        end += 1  # a record with every value missing; spreadsheets leave their debris in runs
+    elif bare:
         source.note(f"left out {counted(len(bare), 'empty row')} at the end ({grid.where(bare)}).")
     body = list(range(first, end))
     if is_one_column:
@@ -176,7 +185,7 @@ def _without_totals(source: Source, records: Records) -> Records:
     columns = list(records.columns.values())
     if not columns:
         raise source.error("there are no rows.")
-    if len(records) < 3 or not any(cells.plain(column[-1]) in _TOTALS for column in columns):
+    if len(records) < 3 or cells.plain(columns[0][-1]) not in _TOTALS:
         return records
 
     def adds_up(column: list[float | None]) -> bool:

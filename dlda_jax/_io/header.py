@@ -89,13 +89,16 @@ def _vote(name: str, column: list[str]) -> float:
     filled = [cell for cell in column if _kind(cell) != "missing"]
     if kind == "missing":
         return 0
+    if cells.plain(name) in ("text", "label", "id"):
+        return 2
     if cells.plain(name) in set(map(cells.plain, filled)):
         return -1
+    usual = Counter(map(_kind, filled)).most_common(1)[0][0] if filled else None
     if cells.is_usual_name(name):
-        return 2
+        # "Refund order" among other short texts is more likely one of them.
+        return 0.2 if kind == "pair" and usual in ("word", "pair") else 2
     if not filled:
         return -1 if kind in ("number", "flag") else 0
-    usual = Counter(map(_kind, filled)).most_common(1)[0][0]
     if usual == "prose":
         if kind != "prose":
             return 1 if all(_kind(cell) == "prose" for cell in filled) and kind != "pair" else 0.2

@@ -59,6 +59,8 @@ def _find_items(source: Source, document: Any) -> list[Any]:
     """The list of records in a document, however it is wrapped."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
+    if isinstance(document.get("text"), str):
+        return [document]
     parts = list(document.values())
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
         names = distinct_names(map(cell_text, document["columns"]))
@@ -78,7 +80,7 @@ def _find_items(source: Source, document: Any) -> list[Any]:
         source.note(f"took the records from the list {quoted(key)}.")
         return items
     if not lists:
-        is_mapping = len(parts) > 1 and "text" not in document and _are_texts(parts)
+        is_mapping = len(parts) > 1 and _are_texts(parts)
         return [{"key": k, "text": v} for k, v in document.items()] if is_mapping else [document]
     if not _record_lists(document) and len(set(map(len, lists.values()))) == 1:
         return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]

@@ -92,7 +92,13 @@ def _read(source: Source) -> Records | Matrix:
     format = detect_format(source, for_texts=True)
     if format in READERS:
         return read_matrix(source, format)
-    return read_records(source, format, for_texts=True)
+    records = read_records(source, format, for_texts=True)
+    if format == "lines" and "\n\n" in source.text.strip():
+        source.note(
+            "read each line as a text, blank ones too. If the file is one document, give its "
+            f"folder or pass {source.flag('format')} document."
+        )
+    return records
 
 
 def _from_records(source: Source, records: Records, chosen: list[str], label: str | None) -> Texts:

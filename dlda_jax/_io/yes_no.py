@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -18,13 +19,10 @@ _CODING_FLAGS = "Say what means yes with --yes-value or --threshold"
 
 def meaning(cell: str) -> float | str:
     """A number, with 1 for yes, 0 for no and NaN for missing; or else the plain word."""
-    value = cells.plain(cell)
+    value = _spelling(cell)
     if value in cells.MISSING:
         return math.nan
-    if value in cells.YES or value in cells.NO:
-        return float(value in cells.YES)
-    number = cells.as_number(value)
-    return value if number is None else number
+    return float(value in cells.YES) if value in cells.YES or value in cells.NO else value
 
 
 class Column:
@@ -40,6 +38,10 @@ class Column:
             if not isinstance(value, str) and not math.isnan(value)
         }
 
+    @cached_property
+    def spellings(self) -> set[float | str]:
+        return set(map(_spelling, self.meanings))
+
     @property
     def is_binary(self) -> bool:
         return not self.words and self.numbers <= {0, 1}
@@ -52,13 +54,18 @@ class Column:
     @property
     def is_id(self) -> bool:
         n_rows = len(self.cells)
-        if self.is_binary or n_rows < 3:
+        if self.is_binary:
             return False
         if cells.ends_like(self.name, cells.ID_NAMES):
             return True
-        if len(self.numbers) < n_rows or (n_rows == 3 and not is_default_name(self.name)):
+        if len(self.numbers) < n_rows or n_rows < (3 if is_default_name(self.name) else 4):
             return False
         return all(b == a + 1 for a, b in pairwise(map(float, self.meanings.values())))
+
+    @property
+    def is_mostly_above_one(self) -> bool:
+        large = {number for number in self.numbers if number > 1}
+        return 2 * sum(self.meanings[cell] in large for cell in self.cells) > len(self.cells)
 
     @property
     def is_text(self) -> bool:
@@ -97,6 +104,10 @@ def choose_features(source: Source, columns: list[Column], coding: Coding) -> li
                 raise _coding_error(source, column)
         reason = "as it is never 0 (if it holds labels, name it with --label-column)"
         columns = _without(source, columns, never_zero, reason)
+        # An age, a code or a class number, where all else is 0 and 1.
+        odd = [column for column in columns if not column.is_binary]
+        if len(odd) == 1 < len(columns) and not odd[0].words and odd[0].is_mostly_above_one:
+            columns = _without(source, columns, odd, "as it alone holds larger numbers")
     if not columns:
         raise source.error("no column is left that holds yes or no.")
     return columns
@@ -127,7 +138,7 @@ def to_matrix(
             f"(the largest is {max(max(column.numbers) for column in counts):g})."
         )
     spelled = {cells.plain(c) for column in columns for c in column.meanings}
-    if spelled & cells.YES or spelled & cells.NO:
+    if spelled & (cells.YES | cells.NO) and not coding.yes_values:
         yes, no = sorted(spelled & cells.YES) or ["1"], sorted(spelled & cells.NO) or ["0"]
         source.note(f"read {listed(yes)} as yes and {listed(no)} as no.")
     rows, data = [], []
@@ -161,20 +172,28 @@ def is_not_count(values: np.ndarray) -> np.ndarray:
 
 
 def _answers(source: Source, records: Records, column: Column, coding: Coding) -> dict[str, float]:
-    wanted = set(map(meaning, coding.yes_values))
+    """1, 0 or NaN for each distinct cell. Yes and no keep their meaning under a rule for others."""
+    wanted = set(map(_spelling, coding.yes_values))
+    is_numeric_rule = any(isinstance(value, float) for value in wanted)
+    has_wanted = bool(wanted) and not wanted.isdisjoint(column.spellings)
     answers = {}
     for cell, value in column.meanings.items():
-        is_word = isinstance(value, str)
-        if not isinstance(value, str) and math.isnan(value):
+        spelling = _spelling(cell)
+        number = spelling if isinstance(spelling, float) else None
+        if has_wanted and spelling in wanted:
+            answers[cell] = 1.0
+        elif spelling in cells.MISSING:
+            answers[cell] = math.nan
+        elif has_wanted or (is_numeric_rule and number is not None):
+            answers[cell] = 0.0
+        elif number is None and not isinstance(value, str):
             answers[cell] = value
-        elif not is_word and cells.as_number(cells.plain(cell)) is None:
-            answers[cell] = float(value)  # yes and no keep their meaning under every rule
-        elif wanted:
-            answers[cell] = float(value in wanted)
-        elif not is_word and coding.threshold is not None:
-            answers[cell] = float(float(value) > coding.threshold)
-        elif not is_word and float(value) >= 0 and float(value).is_integer():
-            answers[cell] = float(float(value) > 0)
+        elif wanted and number is None:
+            answers[cell] = 0.0
+        elif number is not None and coding.threshold is not None:
+            answers[cell] = float(number > coding.threshold)
+        elif number is not None and number >= 0 and number.is_integer():
+            answers[cell] = float(number > 0)
         else:
             raise source.error(
                 f"{records.where(column.cells.index(cell))} has {quoted(cell)} under "
@@ -186,21 +205,25 @@ def _answers(source: Source, records: Records, column: Column, coding: Coding) -
 
 def _without_answers(source: Source, columns: list[Column], coding: Coding) -> list[Column]:
     """The columns that are not in the coding that the yes values belong to."""
-    wanted = set(map(meaning, coding.yes_values))
+    wanted = set(map(_spelling, coding.yes_values))
     answers: set[float | str] = set()
     for column in columns:
-        values = column.words | column.numbers
-        if values & wanted and len(values) <= _MOST_ANSWERS:
-            answers |= values
+        if column.spellings & wanted and len(column.spellings) <= _MOST_ANSWERS:
+            answers |= column.spellings
     if not answers:
         raise source.error(f"no column of answers has the --yes-value {listed(coding.yes_values)}.")
     source.note(f"read {listed(coding.yes_values)} as yes, and the other answers as no.")
-    return [
-        column
-        for column in columns
-        if not column.words | column.numbers <= answers
-        and not set(map(cells.plain, column.meanings)) <= cells.YES | cells.NO | cells.MISSING
-    ]
+    answers |= cells.YES | cells.NO | cells.MISSING
+    if all(isinstance(value, str) for value in wanted):
+        answers |= {0, 1}
+    return [column for column in columns if not column.spellings <= answers]
+
+
+def _spelling(cell: str) -> float | str:
+    """A number, or else the plain word."""
+    value = cells.plain(cell)
+    number = cells.as_number(value)
+    return value if number is None else number
 
 
 def _without(

@@ -66,6 +66,7 @@ FORMS = {
     "id_no_header.csv": FRAME.set_axis([1, 2, 3, 4]).to_csv(header=False),
     "label.csv": csv_of(FRAME.assign(Label=[0, 0, 1, 1])),
     "class_first.data": FRAME.set_axis([3, 3, 1, 1]).to_csv(header=False),
+    "class_from_zero.csv": csv_of(FRAME.assign(digit=[0, 7, 7, 3])),
     "totals.csv": FRAME.set_axis(list("abcd")).to_csv() + "Total,2,3,3,2\n",
     "title.csv": "Baskets of May,,,\n,,,\n" + CSV,
     "title_no_header.csv": "Baskets of May,,,\n,,,\n" + csv_of(FRAME, header=False),
@@ -136,6 +137,11 @@ def test_missing_is_not_no(read):
     assert "11 cells as missing" in table.notes[0]
 
 
+def test_missing_cells_keep_their_place_without_a_header(read):
+    nan = np.nan
+    assert_array_equal(read("1,,0\n0,,1\n,,\n").X.toarray(), [[1, nan, 0], [0, nan, 1], [nan] * 3])
+
+
 @pytest.mark.parametrize(
     ("content", "coding"),
     [
@@ -162,6 +168,12 @@ def test_a_yes_value_leaves_other_columns_alone(read):
     table = read(csv_of(frame), coding=Coding(yes_values=["2"]))
     assert table.names == [*NAMES, "never", "vegan"]
     assert_array_equal(table.X.toarray(), np.c_[B, [0, 0, 0, 0], [0, 1, 0, 0]])
+
+
+def test_a_word_for_yes_mixes_with_ordinary_columns(read):
+    content = csv_of(FRAME.assign(sex=["F", "M", "F", ""], vegan=["no", "yes", "no", "no"]))
+    X = read(content, coding=Coding(yes_values=["F"])).X
+    assert_array_equal(X.toarray(), np.c_[B, [1, 0, 1, np.nan], [0, 1, 0, 0]])
 
 
 @pytest.mark.parametrize(

@@ -153,6 +153,7 @@ def test_a_clean_file_needs_no_note(write):
         ("unquoted_commas.csv", ["line 3", "'text'"]),
         ("joined_files.csv", ["line 4", "header"]),
         ("cover.xlsx", ["'Data'", "'Cover'", "--sheet"]),
+        ("one_column.csv", ["'Comments'", "--header-row 0"]),
         ("no_header.csv", ["no header", "--header-row 1"]),
     ],
 )
@@ -202,6 +203,21 @@ def test_quoted_line_breaks_stay_in_their_row(write, delimiter):
 )
 def test_lines_are_taken_whole(write, lines):
     assert read_texts(write("a.txt", "\n".join(lines))).texts == lines
+
+
+@pytest.mark.parametrize(
+    ("content", "texts"),
+    [
+        ("refund order\nlogin problem\n", ["refund order", "login problem"]),
+        ("label,text\ntext,text\nlabel,kiwi\n", ["text", "kiwi"]),
+        ("id,text\n1,good\n2,bad\n3,Total\n", ["good", "bad", "Total"]),
+        ("a,b c d,,,\nb,e f g,x,y,z\nb,h i j,x,y,z\n", ["b c d", "e f g", "h i j"]),
+        ("text\n# one\n# two\nthree\n", ["# one", "# two", "three"]),
+    ],
+    ids=["header", "name", "total", "title", "comment"],
+)
+def test_data_is_not_mistaken_for_what_surrounds_a_table(write, content, texts):
+    assert read_texts(write("a.csv", content)).texts == texts
 
 
 def test_missing_texts_keep_their_rows_and_are_never_nan(write):
