@@ -68,8 +68,8 @@ def relevance_histogram(model: TextClusterer) -> Relevance | None:
     scores, is_used = model.auxiliary_relevance_, model.auxiliary_used_
     if scores is None or is_used is None:
         return None
-    edges = np.linspace(0, 1, _N_BINS + 1)
-    scores = scores.clip(0, 1)
+    edges = np.linspace(0, max(float(scores.max()), 0.1), _N_BINS + 1)
+    scores = scores.clip(0, None)
     return Relevance(
         edges=edges,
         used=np.histogram(scores[is_used], edges)[0],

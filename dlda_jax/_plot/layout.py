@@ -6,6 +6,7 @@ scikit-learn's tree code. That matters because every command-line fit writes a r
 
 import numpy as np
 from sklearn.preprocessing import normalize
+from threadpoolctl import threadpool_limits
 
 _N_LANDMARKS = 800
 _N_NEIGHBOURS = 6
@@ -24,7 +25,9 @@ def place_rows(embedding: np.ndarray, labels: np.ndarray) -> np.ndarray:
     anchors = normalize(embedding[landmarks].astype(np.float32))
     clusters = np.unique(labels)
     n_neighbours = int(np.clip(len(landmarks) / len(clusters), 15, 80))
-    layout = _tsne(anchors, n_neighbours=n_neighbours, rng=rng)
+    # Threads get in each other's way on products this small, most of all on a busy machine.
+    with threadpool_limits(1, user_api="blas"):
+        layout = _tsne(anchors, n_neighbours=n_neighbours, rng=rng)
     spacing = _spacing(layout)
     points = np.empty((len(labels), 2))
     for cluster in clusters:

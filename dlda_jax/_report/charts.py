@@ -49,13 +49,15 @@ def make_axis(
     if widen:
         low, high = math.floor(low / step) * step, math.ceil(high / step) * step
     values = step * np.arange(math.ceil(low / step - 1e-6), math.floor(high / step + 1e-6) + 1)
-    ticks = {value: _tick_text(value, step) for value in values.tolist()}
+    ticks = {value: _tick_text(value, step, max(-low, high)) for value in values.tolist()}
     return Axis(label=label, low=low, high=high, ticks=ticks)
 
 
-def _tick_text(value: float, step: float) -> str:
-    scale, suffix = (1e6, "M") if step >= 1e4 and abs(value) >= 1e6 else (1.0, "")
-    if not suffix and step >= 100 and abs(value) >= 1e4:
+def _tick_text(value: float, step: float, largest: float) -> str:
+    scale, suffix = 1.0, ""
+    if largest >= 1e6 and step >= 1e4:
+        scale, suffix = 1e6, "M"
+    elif largest >= 1e4 and step >= 100:
         scale, suffix = 1e3, "k"
     decimals = max(0, -math.floor(math.log10(step / scale) + 1e-9))
     return f"{value / scale:,.{decimals}f}{suffix}".replace("-", "−")

@@ -229,7 +229,7 @@ def _search_rows(
     names: list[str] | None,
 ) -> dict[str, Any]:
     if texts is None:
-        return dict.fromkeys(("text", "label"))
+        return dict.fromkeys(("text", "name", "label"))
 
     def short_column(column: list[str] | None) -> list[str] | None:
         return column and [shorten(cell, _NAME_CHARACTERS) for cell in _take(column, rows)]

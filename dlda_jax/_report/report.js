@@ -63,7 +63,7 @@ function setUpMap() {
   function drawNumbers() {
     const radius = placed.length > 30 ? 8 : 11;
     context.globalAlpha = 1;
-    context.font = `bold ${radius + 1}px system-ui, sans-serif`;
+    context.font = `bold ${radius + 1}px Arial, sans-serif`;
     context.textAlign = "center";
     context.textBaseline = "middle";
     for (const { number, color, ink, center } of placed.slice().reverse()) {
