@@ -11,6 +11,7 @@ from tqdm.auto import tqdm
 
 from ..core._padded import pad, padded_size
 from ..core._sharding import gather_from_processes, replicate, spans_processes
+from ..core._sparse import room_for
 from ..core.hbbmm import _em, _prior, _start
 from ..core.hbbmm._data import Counts, Data, lay_out, most_block_rows
 from .hbbmm_input import Patterns, find_patterns
@@ -72,7 +73,7 @@ class Fitter:
 
     def fit(self, patterns: Patterns) -> Fit:
         n_features = patterns.cells.shape[1]
-        width = padded_size(n_features, 32)
+        width = room_for(n_features, 32)
         is_cluster = np.arange(padded_size(self.n_clusters, 8)) < self.n_clusters
         total_weight = float(gather_from_processes(self.mesh, patterns.weights.sum()).sum())
         sample = self._sample(patterns)
@@ -198,7 +199,7 @@ class Fitter:
 
     def _group_size(self, sample: Patterns, width: int, n_slots: int) -> int:
         room = _CPU_GROUP_ROOM if jax.default_backend() == "cpu" else _ACCELERATOR_GROUP_ROOM
-        most = max(room // (n_slots * (padded_size(len(sample.weights), 256) + width)), 1)
+        most = max(room // (n_slots * (room_for(len(sample.weights), 256) + width)), 1)
         n_groups = -(-self.n_init // most)
         return -(-self.n_init // n_groups)
 

@@ -1,4 +1,4 @@
-"""Run by test_sharding.py: `sharded_fit.py OUT` on four devices, or `OUT PORT RANK` on two of them."""
+"""Run by test_sharding.py: with `OUT` on four devices, or with `OUT PORT RANK` on two."""
 
 import ipaddress
 import sys
