@@ -26,8 +26,7 @@ from .validation import draw_seed, is_auto
 METHODS = (*TOPIC_METHODS, "direct", "self-taught", "hbbmm")
 METHODS_WITH_AUXILIARY = ("gamma-dlda", "alpha-dlda", "lda-long", "lda-both", "self-taught")
 
-_USUAL_DIMENSIONS = 64
-_MOST_DIMENSIONS = 256
+_FEWEST_DIMENSIONS, _USUAL_DIMENSIONS, _MOST_DIMENSIONS = 32, 64, 256
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,7 +121,9 @@ def fit_cluster_model(
 
 
 def n_dimensions(n_clusters: int | None) -> int:
-    return min(3 * n_clusters, _MOST_DIMENSIONS) if n_clusters else _USUAL_DIMENSIONS
+    if n_clusters is None:
+        return _USUAL_DIMENSIONS
+    return min(max(3 * n_clusters, _FEWEST_DIMENSIONS), _MOST_DIMENSIONS)
 
 
 def _check_request(
@@ -170,9 +171,8 @@ def _fit_features(
         )
         if not is_paper:
             counts = topic_counts(topic_model, method, corpus.short)
-            word_vectors = embedding.word_vectors_from_topics(
-                weighted, n_short, counts, n_dimensions(n_clusters)
-            )
+            start = embedding.topic_positions(counts, n_short, n_dimensions(n_clusters))
+            word_vectors = embedding.word_vectors(weighted, n_short, start)
     else:
         word_vectors = embedding.word_vectors_from_svd(weighted[:n_short], n_dimensions(n_clusters))
     return ClusterModel(

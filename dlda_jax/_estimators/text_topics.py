@@ -20,13 +20,14 @@ SETTINGS = (
     "n_chains",
 )
 
-_USUAL_TOPICS = 40
+USUAL_TOPICS = 40
 _MOST_TOPICS = 200
 _TOKENS_PER_TOPIC = 50
-_AUXILIARY_SHARE = 0.8
+_MOST_AUXILIARY_SHARE = 0.8
 _DOC_TOPIC_PRIOR = 0.1
 _TOPIC_WORD_PRIOR = 0.05
-_SWEEPS = 200
+# Twice the sweeps gain a little, which is worth having only while they are cheap.
+_SWEEPS, _SMALL_CORPUS_SWEEPS, _SMALL_CORPUS_TOKENS = 100, 200, 200_000
 _CHAINS = 4
 
 
@@ -44,18 +45,19 @@ def fit_topic_model(
 
     Without auxiliary texts there is one block of topics, so DLDA is LDA.
     """
-    n_tokens = short.sum() + (0 if auxiliary is None else auxiliary.sum())
+    n_auxiliary_tokens = 0 if auxiliary is None else int(auxiliary.sum())
+    n_tokens = int(short.sum()) + n_auxiliary_tokens
     by_rule = {
-        "n_topics": _n_topics(n_clusters, int(n_tokens)),
+        "n_topics": _n_topics(n_clusters, n_tokens),
         "doc_topic_prior": _DOC_TOPIC_PRIOR,
         "topic_word_prior": _TOPIC_WORD_PRIOR,
-        "n_iter": _SWEEPS,
+        "n_iter": _SMALL_CORPUS_SWEEPS if n_tokens < _SMALL_CORPUS_TOKENS else _SWEEPS,
         "n_chains": _CHAINS,
     }
     n_auxiliary_topics = settings["n_auxiliary_topics"]
     if not is_auto(n_auxiliary_topics):
         fewest = check_integer("n_auxiliary_topics", n_auxiliary_topics, minimum=0) + 1
-        by_rule["n_topics"] = max(by_rule["n_topics"], round(fewest / _AUXILIARY_SHARE))
+        by_rule["n_topics"] = max(by_rule["n_topics"], round(fewest / _MOST_AUXILIARY_SHARE))
     for name, value in by_rule.items():
         options[name] = value if is_auto(settings[name]) else settings[name]
 
@@ -67,7 +69,8 @@ def fit_topic_model(
         return LDA(**options).fit(short, auxiliary=auxiliary, checkpoint=checkpoint)
     if is_auto(n_auxiliary_topics):
         n_topics = check_integer("n_topics", options["n_topics"], minimum=2)
-        n_auxiliary_topics = min(round(_AUXILIARY_SHARE * n_topics), n_topics - 1)
+        share = min(n_auxiliary_tokens / n_tokens, _MOST_AUXILIARY_SHARE)
+        n_auxiliary_topics = min(max(round(share * n_topics), 1), n_topics - 1)
     if method == "alpha-dlda":
         options["doc_topic_prior"] = settings["doc_topic_prior"]
     return DLDA(
@@ -86,5 +89,5 @@ def topic_counts(model: DLDA | LDA, method: str, short: sparse.csr_array) -> np.
 
 
 def _n_topics(n_clusters: int | None, n_tokens: int) -> int:
-    usual = min(_USUAL_TOPICS, n_tokens // _TOKENS_PER_TOPIC)
+    usual = min(USUAL_TOPICS, n_tokens // _TOKENS_PER_TOPIC)
     return max(usual, min(n_clusters or 0, _MOST_TOPICS), 4)

@@ -17,7 +17,7 @@ _BATCH_ROWS = 16_384
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """The constants of `word_vectors_from_topics`; docs/benchmarks/quality.md varies each."""
+    """The constants of `word_vectors`, whose effects docs/benchmarks/quality.md shows."""
 
     rounds: int = 3
     # How much of a document's own topics stays in its position after the first round.
@@ -45,31 +45,27 @@ def tf_idf(counts: sparse.csr_array, idf: np.ndarray) -> sparse.csr_array:
     return normalize(weighted, copy=False) if weighted.shape[0] else weighted
 
 
-def embed(weighted: sparse.csr_array, word_vectors: np.ndarray) -> np.ndarray:
+def embed(weighted: sparse.csr_array, vectors: np.ndarray) -> np.ndarray:
     """Rows of length 1, or 0 without a known word. Each row is summed on its own."""
-    return _unit(weighted @ word_vectors)
+    return _unit(weighted @ vectors)
 
 
-def word_vectors_from_topics(
-    weighted: sparse.csr_array,
-    n_short: int,
-    topic_counts: np.ndarray,
-    n_dimensions: int,
-    recipe: Recipe = RECIPE,
+def word_vectors(
+    weighted: sparse.csr_array, n_short: int, start: np.ndarray, recipe: Recipe = RECIPE
 ) -> np.ndarray:
-    """(words, dimensions) vectors.
+    """(words, dimensions) vectors, by moving words to documents and documents to words.
 
-    `weighted` is the `tf_idf` of the short texts and then the auxiliary ones, and `topic_counts`
-    their tokens in each topic, as (chains, documents, topics).
+    `weighted` is the `tf_idf` of the short texts and then the auxiliary ones, and `start` their
+    `topic_positions`.
     """
-    start = positions = _topic_positions(topic_counts, n_short, n_dimensions)
+    positions = start
     mass = weighted.sum(axis=0)[:, None] + recipe.shrinkage
     emphasis = (1 + weighted[:n_short].sum(axis=0)[:, None]) ** recipe.commonness
     for rounds_left in reversed(range(recipe.rounds)):
         vectors = weighted.T @ positions / mass
         vectors *= emphasis * np.linalg.norm(vectors, axis=1, keepdims=True) ** recipe.sharpness
         if rounds_left:
-            moved = _centered(embed(weighted, vectors), n_short)
+            moved = center_corpora(embed(weighted, vectors), n_short)
             positions = _unit(moved + recipe.anchor * start)
     return vectors.astype(np.float32)
 
@@ -80,12 +76,15 @@ def word_vectors_from_svd(weighted: sparse.csr_array, n_dimensions: int) -> np.n
     return np.ascontiguousarray(randomized_svd(weighted, rank, n_iter=4, random_state=0)[2].T)
 
 
-def _topic_positions(topic_counts: np.ndarray, n_short: int, n_dimensions: int) -> np.ndarray:
-    """Square roots of all chains' topic counts side by side, on their principal axes."""
+def topic_positions(topic_counts: np.ndarray, n_short: int, n_dimensions: int) -> np.ndarray:
+    """Square roots of all chains' topic counts side by side, on their principal axes.
+
+    `topic_counts` is (chains, documents, topics).
+    """
     n_chains, n_documents, n_topics = topic_counts.shape
     roots = np.empty((n_documents, n_chains, n_topics), np.float32)
     np.sqrt(topic_counts.transpose(1, 0, 2), out=roots)
-    table = _centered(_unit(roots.reshape(n_documents, -1)), n_short)
+    table = center_corpora(_unit(roots.reshape(n_documents, -1)), n_short)
     moments = np.zeros((table.shape[1], table.shape[1]))
     for batch in gen_batches(n_documents, _BATCH_ROWS):
         moments += table[batch].T @ table[batch]
@@ -93,7 +92,7 @@ def _topic_positions(topic_counts: np.ndarray, n_short: int, n_dimensions: int) 
     return _unit(table @ axes.astype(np.float32))
 
 
-def _centered(rows: np.ndarray, n_short: int) -> np.ndarray:
+def center_corpora(rows: np.ndarray, n_short: int) -> np.ndarray:
     """In place, take out each corpus's own mean, or short against long would be the first axis."""
     for corpus in (rows[:n_short], rows[n_short:]):
         has_words = corpus.any(axis=1, keepdims=True)
