@@ -30,6 +30,18 @@ class HeatMap:
         rates = np.nan_to_num(self.rates)
         return (rates / (rates.max(initial=0) or 1)) ** 0.7
 
+    @property
+    def texts(self) -> list[list[str]]:
+        """Each cell in per cent; blank for next to nothing, and "?" if it was never observed."""
+        largest = np.nan_to_num(self.rates).max(initial=0)
+        decimals = 0 if largest >= 0.05 else 1 if largest >= 0.005 else 2
+
+        def text(rate: float) -> str:
+            percent = round(100 * rate, decimals)
+            return "?" if np.isnan(rate) else f"{percent:.{decimals}f}" if percent else ""
+
+        return [[text(rate) for rate in row] for row in self.rates.tolist()]
+
 
 def check_model(model: Any, *kinds: type) -> None:
     if not isinstance(model, kinds):
@@ -87,10 +99,3 @@ def heat_map(model: Clusterer, clusters: Table) -> HeatMap:
     order = np.argsort(np.nan_to_num(rates).argmax(axis=1), kind="stable")
     features = [names[columns[place]] for place in order]
     return HeatMap(clusters=numbers, features=features, rates=rates[order])
-
-
-def cell_text(rate: float) -> str:
-    """A heat map's cell in per cent, blank where there is next to nothing."""
-    if np.isnan(rate):
-        return "?"
-    return "" if rate < 0.005 else f"{100 * rate:.0f}"

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from .._table import Table, one_line
 from . import colors
-from .clusters import HeatMap, cell_text
+from .clusters import HeatMap
 from .diagnostics import Curve, Relevance
 from .rows import ClusterMap
 from .topics import TopicShares
@@ -55,7 +55,7 @@ def cluster_map(places: ClusterMap, labels: np.ndarray, table: Table, ax: Axes |
             rasterized=len(labels) > 5000,
             label=_cluster_label(row),
         )
-        ax.text(*center, cluster, ha="center", va="center", **_chip(cluster))
+        ax.text(center[0], center[1], str(cluster), ha="center", va="center", **_chip(cluster))
     if has_legend:
         legend = ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=9)
         for handle, text in zip(legend.legend_handles, legend.get_texts(), strict=True):
@@ -73,8 +73,9 @@ def heat_map(heat: HeatMap, unit: str, ax: Axes | None) -> Axes:
     scale = to_rgba_array([colors.heat_color(shade) for shade in (0, 0.5, 1)])
     colormap = LinearSegmentedColormap.from_list("rate", scale)
     ax.imshow(heat.shades, cmap=colormap, vmin=0, vmax=1, aspect="auto", interpolation="nearest")
+    texts = heat.texts
     for (row, column), shade in np.ndenumerate(heat.shades):
-        if text := cell_text(heat.rates[row, column]):
+        if text := texts[row][column]:
             ink = colors.ink_on(colors.heat_color(shade))
             ax.text(column, row, text, ha="center", va="center", fontsize=8, color=ink)
     _label_rows(ax, heat.features)
@@ -83,7 +84,7 @@ def heat_map(heat: HeatMap, unit: str, ax: Axes | None) -> Axes:
         label.set(**_chip(cluster))
     ax.tick_params(length=0, pad=7)
     ax.spines[:].set_visible(False)
-    ax.set_xlabel(f"Cluster (per cent of its {unit}s)")
+    ax.set_xlabel(f"Cluster (cells: per cent of its {unit}s)")
     return ax
 
 

@@ -11,7 +11,6 @@ from markupsafe import Markup
 
 from .._io.atomic import atomic_path
 from .._plot import colors
-from .._plot.clusters import cell_text
 from . import charts, wording
 from .content import gather
 
@@ -86,6 +85,6 @@ def _environment() -> jinja2.Environment:
         zip=zip, colors=colors, curve_axes=charts.curve_axes, histogram_axes=charts.histogram_axes
     )
     environment.filters.update(
-        number=wording.number, plural=wording.plural, percent=wording.percent, cell=cell_text
+        number=wording.number, plural=wording.plural, percent=wording.percent
     )
     return environment

@@ -1,6 +1,7 @@
 """Everything that the template and its script show."""
 
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -47,7 +48,7 @@ def gather(
 
     places = cluster_map(model, ones)
     if ones is not None:
-        texts = _list_features(model, ones[places.rows])
+        texts = _list_features(described.feature_names(model), ones[places.rows])
     elif texts is not None:
         texts = _take(texts, places.rows)
     limit = _text_limit(texts or [])
@@ -67,6 +68,7 @@ def gather(
         "topics": topic_shares(model) if is_text else None,
         "relevance": diagnostics.relevance_histogram(model) if is_text else None,
         "convergence": diagnostics.convergence_curve(model),
+        "converged": getattr(model, "converged_", None),
         "selection": diagnostics.selection_curve(selection or model),
         "agreement": labels and compare_with_labels(model.labels_, labels),
         "settings": _settings(model),
@@ -120,12 +122,13 @@ def _take(column: list[str], rows: np.ndarray) -> list[str]:
     return [column[row] for row in rows.tolist()]
 
 
-def _list_features(model: HBBMM, ones: sparse.csr_array) -> list[str]:
-    names = np.array(described.feature_names(model), dtype=object)
-    # A name and its comma take three characters or more, so the rest would be cut anyway.
-    most = _ROW_CHARACTERS // 3 + 2
-    rows = np.split(ones.indices, ones.indptr[1:-1])
-    return [", ".join(names[row[:most]])[: _ROW_CHARACTERS + 1] or "(none)" for row in rows]
+def _list_features(names: list[str], ones: sparse.csr_array) -> list[str]:
+    def listed(start: int, stop: int) -> str:
+        # A name and its comma take three characters or more, so the rest would be cut anyway.
+        columns = ones.indices[start : min(stop, start + _ROW_CHARACTERS // 3 + 2)]
+        return ", ".join([names[column] for column in columns.tolist()])[: _ROW_CHARACTERS + 1]
+
+    return [listed(*span) or "(none)" for span in pairwise(ones.indptr.tolist())]
 
 
 def _text_limit(texts: list[str]) -> int:
@@ -143,14 +146,15 @@ def _cards(
     ones: sparse.csr_array | None,
     row_names: list[str] | None,
 ) -> list[dict[str, Any]]:
-    features = set(described.feature_names(model)) if isinstance(model, HBBMM) else None
+    features = described.feature_names(model)
+    exact = set(features) if isinstance(model, HBBMM) else None
     cards = []
     for row in table:
         cluster, typical = row["cluster"], row["typical"][:_N_TYPICAL]
         if isinstance(model, HBBMM) and ones is not None and row["size"]:
             rows = typical_rows(model, ones, cluster, _N_TYPICAL)
             names = [row_names[i] if row_names else f"Row {i + 1:,}" for i in rows]
-            listed = _list_features(model, ones[rows])
+            listed = _list_features(features, ones[rows])
             typical = [f"{name}: {text}" for name, text in zip(names, listed, strict=True)]
         color = cluster_color(cluster)
         cards.append(
@@ -161,7 +165,7 @@ def _cards(
                 "share": row["size"] / table["size"].sum(),
                 "color": color,
                 "ink": ink_on(color),
-                "terms": [_term(term, features) for term in row["terms"]],
+                "terms": [_term(term, exact) for term in row["terms"]],
                 "typical": [shorten(text, _CARD_CHARACTERS) for text in typical],
             }
         )

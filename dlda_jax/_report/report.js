@@ -14,7 +14,7 @@ function element(tag, className, ...children) {
 }
 
 function setUpMap() {
-  const MARGIN = 22;
+  const MARGIN = data.rows.x.length ? 22 : 48;
   const MAX_ZOOM = 32;
   const canvas = byId("map");
   const context = canvas.getContext("2d");

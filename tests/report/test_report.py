@@ -1,0 +1,171 @@
+import re
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+
+from dlda_jax import HBBMM, LDA, TextClusterer, load, save, write_report
+from dlda_jax._estimators.text_methods import METHODS
+from dlda_jax._plot import rows
+from dlda_jax._report import content
+from dlda_jax._report.agreement import compare_with_labels
+from dlda_jax._report.charts import make_axis
+
+
+def panel(html, name):
+    return re.search(rf'id="{name}">(.*?)(<div class="panel|</section>)', html, re.S)[1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_reports_the_same_after_loading(method, texts, report, tmp_path):
+    model = texts.model(method)
+    html, payload = report(model, texts.short)
+    assert payload["rows"]["cluster"] == model.labels_.tolist()
+    assert payload["rows"]["text"] == texts.short
+    assert [cluster["name"] for cluster in payload["clusters"][:-1]] == list(model.cluster_names_)
+    assert ("<polyline" in panel(html, "convergence")) == (method != "direct")
+    assert ("lower is better" in panel(html, "convergence")) == (method == "self-taught")
+    assert ("Target topics" in html) == method.endswith("dlda")
+    assert ("All topics" in html) == method.startswith("lda")
+    assert model.summary().notes[0] in panel(html, "relevance")
+    assert ("</i>in the short texts" in html) == ("lda" in method and method != "lda-long")
+    save(model, tmp_path / "model.npz")
+    assert report(load(tmp_path / "model.npz"), texts.short)[0] == html
+
+
+def test_a_text_without_known_words_is_listed_but_not_placed(texts, report):
+    _, payload = report(texts.model("direct"), iter(texts.short))
+    assert [place is None for place in payload["rows"]["x"]] == [not text for text in texts.short]
+    assert [(cluster["number"], cluster["size"]) for cluster in payload["clusters"]] == [
+        (0, 20),
+        (1, 16),
+        (2, 12),
+        (-1, 1),
+    ]
+
+
+def test_without_data_a_text_model_keeps_its_map_and_typical_texts(texts, report):
+    model = texts.model("direct")
+    html, payload = report(model)
+    assert payload["rows"]["text"] is None
+    assert payload["rows"]["x"] == report(model, texts.short)[1]["rows"]["x"]
+    assert model.summary().table["typical"][0][0] in html
+
+
+def test_a_chosen_number_of_clusters_has_its_curve(texts, selection, report):
+    assert 'class="chosen"' in report(texts.model("direct", "auto"))[0]
+    assert "ICL (lower is better)" in report(selection.model, selection=selection)[0]
+    assert "<polyline" not in panel(report(selection.model)[0], "selection")
+
+
+def test_binary_rows_list_their_ones_in_any_form_of_table(selection, table, report, tmp_path):
+    html, payload = report(selection.model, table)
+    expected = [", ".join(table.columns[row == 1]) for row in table.to_numpy()]
+    assert payload["rows"]["text"] == expected
+    save(selection.model, tmp_path / "model.npz")
+    for data in (table.to_numpy(), sparse.csr_array(table.to_numpy())):
+        assert report(load(tmp_path / "model.npz"), data)[0] == html
+
+
+def test_typical_binary_rows_are_distinct_members_and_start_with_the_pattern(selection, table):
+    ones = rows.read_ones(selection.model, table)
+    typical = rows.typical_rows(selection.model, ones, 1, 3)
+    assert selection.model.labels_[typical].tolist() == [1, 1, 1]
+    assert len(np.unique(ones[typical].toarray(), axis=0)) == 3
+    assert ones[typical[:1]].indices.tolist() == [4, 5, 6, 7]
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    ("X", "n_clusters", "weights"),
+    [
+        ([[1]], 1, None),
+        ([[0, 0], [0, 0]], 2, None),
+        ([[1, np.nan], [0, np.nan], [np.nan, np.nan]], 2, None),
+        ([[1, 1, 0, 0], [1, 1, 1, 0], [0, 0, 1, 1], [0, 1, 1, 1]], 4, [0.3, 1, 0, 2]),
+    ],
+)
+def test_degenerate_tables_still_get_a_report(X, n_clusters, weights, report):
+    model = HBBMM(n_clusters, random_state=0).fit(X, sample_weight=weights)
+    for data in (X, None):
+        html, payload = report(model, data)
+        assert len(payload["clusters"]) == n_clusters
+        assert not re.search(r"\b(nan|inf)\b", html)
+
+
+def test_markup_and_broken_unicode_stay_text(texts, report):
+    hostile = "</script><!--<script>alert(1)</script> {{ 7 * 7 }} \u2028"
+    column = [hostile] * len(texts.short)
+    data = ["lone \udc80", *column[1:]]
+    html, payload = report(
+        texts.model("direct"), data, labels=column, row_names=column, title=hostile
+    )
+    assert html.count("<script") == html.count("</script") == 2
+    assert payload["rows"]["text"][:2] == ["lone ?", hostile]
+
+
+def test_rows_and_characters_beyond_the_limits_are_left_out_and_declared(
+    texts, report, monkeypatch
+):
+    monkeypatch.setattr(rows, "MAX_ROWS", 30)
+    monkeypatch.setattr(content, "_MAX_CHARACTERS", 30 * 500)
+    model, data = texts.model("direct"), [f"{row} {'x' * 3000}" for row in range(1, 50)]
+    html, payload = report(model, data, labels=range(1, 50))
+    kept = payload["rows"]
+    assert "A random 30 of the 49 texts" in html
+    assert "Only the first 500 characters" in html
+    assert [text.split()[0] for text in kept["text"]] == kept["label"]
+    assert list(map(str, kept["number"])) == kept["label"]
+    assert kept["cluster"] == model.labels_[np.array(kept["number"]) - 1].tolist()
+
+
+def test_agreement_counts_only_labelled_rows(texts, report):
+    agreement = compare_with_labels(np.array([0, 0, 0, 1, 1]), ["a", "a", "b", "b", ""])
+    assert (agreement.n_labelled, agreement.purity, agreement.accuracy) == (4, 0.75, 0.75)
+    assert agreement.main_labels == {0: [("a", 2 / 3), ("b", 1 / 3)], 1: [("b", 1.0)]}
+    model = texts.model("direct")
+    assert "labels of 47 texts" in report(model, labels=[np.nan, *texts.labels[1:]])[0]
+    assert 'id="agreement"' not in report(model, labels=[None] * 49)[0]
+
+
+def test_bad_arguments_are_named_and_leave_the_old_report(texts, selection, table, tmp_path):
+    path = tmp_path / "report.html"
+    path.write_text("old")
+    text_model, mixture = texts.model("direct"), selection.model
+    other = replace(selection, n_clusters=4)
+    for model, options, message in [
+        (LDA(2), {}, "TextClusterer or HBBMM, not LDA"),
+        (TextClusterer(2), {}, "not fitted"),
+        (text_model, {"data": texts.short[1:]}, "data has 48 rows.*fitted on 49"),
+        (text_model, {"data": "one text"}, "list of texts"),
+        (text_model, {"labels": [1, 2]}, "labels has 2 rows"),
+        (text_model, {"row_names": "x" * 49}, "row_names must be a one-dimensional"),
+        (mixture, {"data": table.iloc[:, 1:]}, "11 columns.*has 12"),
+        (mixture, {"data": table.iloc[:, ::-1]}, "column 'f11' where"),
+        (mixture, {"selection": selection.table}, "result of select_n_clusters"),
+        (mixture, {"selection": other}, "chose 4 clusters"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            write_report(model, path, **options)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+    with pytest.raises(FileNotFoundError, match="missing"):
+        write_report(mixture, tmp_path / "missing" / "report.html")
+
+
+@given(low=st.floats(-1e10, 1e10), width=st.just(0) | st.floats(1e-6, 1e10), whole=st.booleans())
+def test_an_axis_holds_its_range_and_has_a_few_distinct_ticks(low, width, whole):
+    axis = make_axis("", low, low + width, whole=whole)
+    assert 0 <= axis.place(low) <= axis.place(low + width) <= 100
+    assert 2 <= len(set(axis.ticks.values())) == len(axis.ticks) <= 8
+
+
+@pytest.mark.slow
+def test_the_report_does_not_load_matplotlib():
+    code = "import sys; from dlda_jax import write_report; sys.exit('matplotlib' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
