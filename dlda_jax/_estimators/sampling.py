@@ -86,7 +86,7 @@ class Chains:
 
     def _for_each_chain(self, work: Callable[[int], Any]) -> list[Any]:
         # Small sweeps cannot keep every core busy, but several chains can.
-        if self._n_chains == 1 or self.placement.mesh is not None or os.environ.get("SERIAL"):
+        if self._n_chains == 1 or self.placement.mesh is not None:
             return [*map(work, range(self._n_chains))]
         with ThreadPoolExecutor(concurrent_chains(self._n_chains)) as pool:
             return [*pool.map(work, range(self._n_chains))]

@@ -49,7 +49,7 @@ def test_run_is_step_repeated_and_keeps_every_token(setting, planted):
         state, info = dlda.step(KEY, state, *model)
     ran, trace = dlda.run(KEY, start, *model, n_iter=6, warm_up=0, burn_in=5, thin=2)
     assert_same(dlda.topic_counts(state, *model), dlda.topic_counts(ran, *model))
-    assert info.log_joint == pytest.approx(trace.log_joint[-1])
+    np.testing.assert_allclose(info.log_joint, trace.log_joint[-1], rtol=1e-6)
     by_document, by_word = dlda.topic_counts(state, *model)
     counts = sparse.vstack([planted().X, planted().auxiliary]).toarray()
     assert by_word.dtype == by_document.dtype == np.int32
@@ -65,7 +65,7 @@ def test_priors_can_be_built_and_varied_under_vmap(setting):
         return dlda.step(KEY, start, corpus, varied)[1].log_joint
 
     found = jax.jit(jax.vmap(sweep))(jnp.array([0.05, 5.0]))
-    assert found[0] == pytest.approx(dlda.step(KEY, start, corpus, priors)[1].log_joint, rel=1e-2)
+    assert abs(found[0] / dlda.step(KEY, start, corpus, priors)[1].log_joint - 1) < 1e-2
     assert abs(found[1] - found[0]) > 100
 
 

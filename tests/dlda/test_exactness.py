@@ -18,7 +18,7 @@ IS_AUXILIARY = [False, False, True]
 N_CHAINS, N_SWEEPS = 6000, 40
 
 SPLIT = {"n_topics": 3, "n_auxiliary_topics": 1}
-GAMMA = {**SPLIT, "doc_topic_prior": (0.4, 1.1), "topic_word_prior": (0.3, 0.9)}
+GAMMA = {**SPLIT, "doc_topic_prior": (0.4, 1.1), "topic_word_prior": (1.2, 0.3)}
 MODELS = {
     "gamma": {**GAMMA, "switch_prior": (1.5, 0.4)},
     "gamma, one domain": {**GAMMA, "switch_prior": (0.5, 0.0)},
@@ -97,7 +97,7 @@ def test_exact_sweeps_undo_the_bias_of_the_warm_up(exact):
     "mistake",
     [
         pytest.param(
-            {"doc_topic_prior": (0.3, 0.9), "topic_word_prior": (0.4, 1.1)},
+            {"doc_topic_prior": (1.2, 0.3), "topic_word_prior": (0.4, 1.1)},
             id="alpha and beta swapped, as the paper prints them",
         ),
         pytest.param({"switch_prior": (0.4, 1.5)}, id="own and other domain swapped"),
@@ -110,7 +110,7 @@ def test_kernels_with_misplaced_priors_fail(exact, mistake):
 
 
 def test_updating_all_tokens_from_stale_counts_fails(exact):
-    # The warm-up's kernel. So long a warm-up has hardly begun, so its own priors are also off.
+    # The warm-up's kernel, which is why no sample may come from it.
     topics, _ = sample(priors_of(MODELS["gamma"]), warm_up=N_SWEEPS)
     assert p_value(exact(TOKENS, 3, IS_AUXILIARY, MODELS["gamma"]), topics) < 1e-9
 
@@ -147,7 +147,7 @@ def test_log_joint_and_estimate_of_one_state_equal_the_definition(exact, name):
     state = dlda.init(jax.random.key(3), corpus, priors)
     state, info = dlda.step(jax.random.key(4), state, corpus, priors)
     expected = exact(TOKENS, 3, IS_AUXILIARY, MODELS[name]).given(np.ravel(state._topic)[:5])
-    assert info.log_joint == pytest.approx(expected.pop("log_joint"), abs=1e-3)
+    assert float(info.log_joint) == pytest.approx(expected.pop("log_joint"), abs=1e-3)
     found = dlda.estimate(state, corpus, priors)
     for field, value in expected.items():
         cells = tuple(map(slice, value.shape))
@@ -155,9 +155,10 @@ def test_log_joint_and_estimate_of_one_state_equal_the_definition(exact, name):
 
 
 def test_gamma_equals_alpha_when_its_switch_prior_is_the_sum_of_alphas(exact):
-    shared = {"n_topics": 2, "n_auxiliary_topics": 1, "topic_word_prior": 0.5}
-    gamma = exact(TOKENS, 3, IS_AUXILIARY, {**shared, "doc_topic_prior": 1, "switch_prior": (2, 1)})
-    priors = dlda.alpha_priors(**shared, doc_topic_prior=((2, 1), (1, 2)))
+    shared = {**SPLIT, "topic_word_prior": 0.5}
+    gamma = {**shared, "doc_topic_prior": (0.5, 1), "switch_prior": (1, 1)}
+    gamma = exact(TOKENS, 3, IS_AUXILIARY, gamma)
+    priors = dlda.alpha_priors(**shared, doc_topic_prior=((0.5, 1), (0.5, 1)))
     assert p_value(gamma, sample(priors)[0]) > 1e-3
 
 

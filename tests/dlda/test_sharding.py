@@ -1,0 +1,31 @@
+from pathlib import Path
+
+import numpy as np
+import processes
+import pytest
+
+pytestmark = pytest.mark.slow
+
+SCRIPT = Path(__file__).with_name("sharded_fit.py")
+
+
+@pytest.fixture(scope="module")
+def one_process(tmp_path_factory):
+    return processes.run(SCRIPT, tmp_path_factory.mktemp("devices"), 1)[0]
+
+
+@pytest.mark.parametrize("run", ["four", "moved"])
+def test_four_devices_and_a_checkpoint_moved_from_them_equal_one(one_process, run):
+    for name in ("topic", "counts", "topic_word"):
+        np.testing.assert_array_equal(one_process[f"{run} {name}"], one_process[f"one {name}"])
+    np.testing.assert_allclose(one_process[f"{run} log_joint"], one_process["one log_joint"], 1e-5)
+
+
+def test_two_processes_with_their_own_rows_equal_one(one_process, tmp_path):
+    parts = processes.run(SCRIPT, tmp_path, 2)
+    for name in ("topic", "counts"):
+        joined = np.concatenate([part[f"two {name}"] for part in parts])
+        np.testing.assert_array_equal(joined, one_process[f"one {name}"])
+    for part in parts:
+        for run in ("two", "script"):
+            np.testing.assert_array_equal(part[f"{run} topic_word"], one_process["one topic_word"])
