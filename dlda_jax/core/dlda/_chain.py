@@ -19,7 +19,7 @@ from ._corpus import Corpus, Topics, identify
 from ._counts import count
 from ._log_joint import log_joint_of
 from ._priors import Priors, block_sizes
-from ._warm_up import hasten
+from ._warm_up import hasten, remember
 
 
 @jax.tree_util.register_dataclass
@@ -148,8 +148,10 @@ def advance(
         def redraw(carry: tuple[Topics, Sums]) -> tuple[Topics, Sums]:
             topic, sums = carry
             counts = count(corpus, topic, priors.n_topics)
-            guide, tempered, sums = hasten(counts, priors, sums, state.iteration, warm_up)
+            guide, tempered = hasten(counts, priors, sums, state.iteration, warm_up)
             new = conditional_draw(_sweep_key(key, state, 1), topic, guide, corpus, tempered)
+            # Depending on the draw lets XLA overwrite the old counts in place.
+            sums = _only_if(is_warming & (new[0, 0] >= 0), partial(remember, counts), sums)
             keep = partial(add_sample, topic=topic, counts=counts, redrawn=new, corpus=corpus)
             sums = _only_if(is_sample, partial(keep, priors=priors), sums)
             return jnp.where(is_warming, new, topic), sums

@@ -18,7 +18,7 @@ _HASTENED_SHARE = 0.85
 
 def hasten(
     counts: Counts, priors: Priors, sums: Sums, iteration: Array, warm_up: Array
-) -> tuple[Counts, Priors, Sums]:
+) -> tuple[Counts, Priors]:
     """The counts and priors that this sweep draws from: the true ones, unless it is hastened."""
     progress = (iteration / (_HASTENED_SHARE * jnp.maximum(warm_up, 1))).astype(jnp.float32)
     is_hastened = (iteration < warm_up) & (progress < 1)
@@ -34,9 +34,10 @@ def hasten(
     )
     floor = _FIRST_WORD_PRIOR * (_LAST_WORD_PRIOR / _FIRST_WORD_PRIOR) ** progress
     word_prior = jnp.maximum(priors._topic_word, jnp.where(is_hastened, floor, 0))
-    remembered = replace(
-        sums,
-        doc_counts=jnp.where(is_hastened, counts.by_document, sums.doc_counts),
-        word_topic=jnp.where(is_hastened, counts.by_word, sums.word_topic),
-    )
-    return guide, replace(priors, _topic_word=word_prior), remembered
+    return guide, replace(priors, _topic_word=word_prior)
+
+
+def remember(counts: Counts, sums: Sums) -> Sums:
+    """Keeps a warm-up sweep's counts for the next one, in sums that hold no sample yet."""
+    by_document, by_word = (table.astype(jnp.float32) for table in counts)
+    return replace(sums, doc_counts=by_document, word_topic=by_word)
