@@ -108,12 +108,13 @@ def default_fit_at_scale() -> dict[str, float]:
 
 
 def peers() -> dict[str, Any]:
+    cnae9, classes = read_table("cnae9")
     dense = make_binary(
         10_000, n_features=100, n_clusters=8, density=0.3, contrast=3, random_state=0
     )
     return {
         "environment": environment("stepmix"),
-        "cnae9": against_stepmix(*read_table("cnae9"), 9),
+        "cnae9": against_stepmix(cnae9, classes, 9),
         "dense": against_stepmix(dense.X.toarray().astype(np.float64), dense.labels, 8),
         "iteration_seconds": against_scipy(),
     }

@@ -12,6 +12,7 @@ from tqdm.auto import tqdm
 
 from ._estimators.hbbmm import CRITERIA, HBBMM
 from ._estimators.hbbmm_input import read_cells, read_weights
+from ._estimators.hbbmm_scores import posteriors, predictive_probs
 from ._estimators.validation import check_choice, check_integer, draw_seed
 from ._table import Table
 from .core._sharding import row_mesh, spans_processes
@@ -102,7 +103,7 @@ def select_n_clusters(
             model = fit(n_clusters)
             record, log_likelihoods = model._criteria(rows, weights, CRITERIA)
             if criterion == "heldout":
-                record[criterion] = _cross_validate(model, rows, weights, seed)
+                record[criterion] = _cross_validate(model, rows, cells, weights, seed)
             records.append({"n_clusters": n_clusters, **record})
             row_scores.append(log_likelihoods.astype(np.float32))
             if record[criterion] < lowest:
@@ -142,8 +143,8 @@ def _first_as_good(values: np.ndarray, row_scores: list[np.ndarray], weights: np
     return best
 
 
-def _cross_validate(model: HBBMM, rows: Any, weights: np.ndarray, seed: int) -> float:
-    """-2 times the log-likelihood of every row under a model that did not see it."""
+def _cross_validate(model: HBBMM, rows: Any, cells: Any, weights: np.ndarray, seed: int) -> float:
+    """-2 times the log predictive probability of every row under a model that did not see it."""
     rng = np.random.default_rng(seed)
     # The copies that a weight stands for are dealt to the folds, as repeated rows would be.
     copies = np.ceil(weights).astype(np.int64)
@@ -157,5 +158,7 @@ def _cross_validate(model: HBBMM, rows: Any, weights: np.ndarray, seed: int) -> 
     for fold in held:
         trained = HBBMM(**model.get_params()).fit(rows, sample_weight=(copies - fold) * per_copy)
         used = np.flatnonzero(fold)
-        total += (fold * per_copy)[used] @ trained.score_samples(rows[used])
+        probs = predictive_probs(trained._expected_ones, trained._expected_trials)
+        for batch, _, log_likelihoods in posteriors(cells[used], trained.weights_, probs):
+            total += (fold * per_copy)[used[batch]] @ log_likelihoods
     return -2 * float(total)

@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.validation import check_is_fitted
 
+from .._io.source import counted
 from .._summary import Summary
 from .._table import Table
 from ..core._sharding import Devices, gather_from_processes, row_mesh
@@ -214,8 +215,9 @@ class HBBMM(DensityMixin, BaseEstimator):
             f"{self.n_iter_:,} iterations.",
         )
         title = (
-            f"HBBMM: {len(table):,} clusters of {table['size'].sum():,.10g} rows with "
-            f"{self.n_features_in_:,} features"
+            f"HBBMM: {counted(len(table), 'cluster')} of "
+            f"{counted(round(table['size'].sum()), 'row')} with "
+            f"{counted(self.n_features_in_, 'feature')}"
         )
         return Summary(title=title, notes=notes, table=table)
 

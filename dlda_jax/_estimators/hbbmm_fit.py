@@ -94,8 +94,8 @@ class Fitter:
 
         def begin(counts: Counts, prior: np.ndarray) -> _Group:
             state = _first_state(counts, prior, is_cluster)
-            if self.mesh is not None:
-                state = jax.tree.map(lambda leaf: replicate(self.mesh, self._agree(leaf)), state)
+            if (mesh := self.mesh) is not None:
+                state = jax.tree.map(lambda leaf: replicate(mesh, self._agree(leaf)), state)
             return _Group(state, converged=np.zeros(group_size, bool))
 
         prior = prior_for(starts[best // group_size], best % group_size)

@@ -97,11 +97,21 @@ def exact_icl(
         - gammaln(sizes.sum() + n_clusters / 2)
         + (gammaln(sizes + 0.5) - gammaln(0.5)).sum()
     )
-    return float(-2 * (of_labels + _best_log_marginal(ones, zeros)))
+    return float(-2 * (of_labels + _free_prior(ones, zeros)[1]))
 
 
-def _best_log_marginal(ones: np.ndarray, zeros: np.ndarray) -> float:
-    """The sum of `log_marginal` under the unconstrained empirical prior.
+def predictive_probs(ones: np.ndarray, trials: np.ndarray) -> np.ndarray:
+    """The rates' posterior means under the unconstrained empirical prior.
+
+    The mode all but rules out a feature that a cluster has not shown yet, as new rows often do.
+    """
+    zeros = np.maximum(trials - ones, 0)
+    (a, b), _ = _free_prior(ones, zeros)
+    return np.minimum((a + ones) / (a + b + ones + zeros), 1 - 1e-12)
+
+
+def _free_prior(ones: np.ndarray, zeros: np.ndarray) -> tuple[np.ndarray, float]:
+    """The unconstrained empirical prior, and the sum of `log_marginal` under it.
 
     Its optimum can lie far below 1, where the float32 fit of the constrained prior cannot follow.
     """
@@ -116,7 +126,8 @@ def _best_log_marginal(ones: np.ndarray, zeros: np.ndarray) -> float:
 
     start = np.log(np.array([ones.sum() + 1, zeros.sum() + 1]) / (ones.sum() + zeros.sum() + 2))
     bounds = [np.log(_FREE_PRIOR_BOUNDS)] * 2
-    return -optimize.minimize(loss, start, jac=True, bounds=bounds, options={"ftol": 1e-12}).fun
+    best = optimize.minimize(loss, start, jac=True, bounds=bounds, options={"ftol": 1e-12})
+    return np.exp(best.x), -best.fun
 
 
 def log_marginal(ones: np.ndarray, zeros: np.ndarray, prior: np.ndarray) -> np.ndarray:

@@ -1,39 +1,17 @@
 """Run by test_sharding.py: with `OUT` on four devices, or with `OUT PORT RANK` on two."""
 
-import ipaddress
 import sys
 from functools import partial
 
 import jax
 import numpy as np
-import psutil
-from jax._src.lib import _jax
+import processes
 
 from dlda_jax import HBBMM
 from dlda_jax.core.hbbmm import _data, _em
 from dlda_jax.datasets import make_binary
 
 SPLIT = 700
-
-
-def join(port, rank):
-    # Gloo would listen on the address of the host's name, and JAX has no setting for that.
-    _jax.make_gloo_tcp_collectives = partial(_jax.make_gloo_tcp_collectives, hostname="127.0.0.1")
-    jax.distributed.initialize(
-        f"127.0.0.1:{port}",
-        num_processes=2,
-        process_id=rank,
-        coordinator_bind_address=f"127.0.0.1:{port}",
-        cluster_detection_method="deactivate",
-    )
-
-
-def check_sockets_are_on_loopback():
-    sockets = psutil.Process().net_connections()
-    assert sockets
-    for socket in sockets:
-        address = ipaddress.ip_address(socket.laddr.ip)
-        assert (getattr(address, "ipv4_mapped", None) or address).is_loopback, socket
 
 
 def describe(model, name):
@@ -43,9 +21,7 @@ def describe(model, name):
 
 
 def main(out, *peer):
-    jax.config.update("jax_num_cpu_devices", 2 if peer else 4)
-    if peer:
-        join(*map(int, peer))
+    processes.start(*peer)
     # Several blocks on a device, and starts that are sought on a sample.
     _data._MOST_BLOCK_ROWS = 256
     table = make_binary(1000, n_features=120, n_clusters=3, density=0.06, random_state=0)
@@ -57,7 +33,7 @@ def main(out, *peer):
     if peer:
         rows = slice(SPLIT) if peer[1] == "0" else slice(SPLIT, None)
         model = HBBMM(3, devices="all", **settings).fit(X[rows], sample_weight=weights[rows])
-        check_sockets_are_on_loopback()
+        processes.check_sockets_are_on_loopback()
         np.savez(out, **describe(model, "shared"))
         return
     alone = HBBMM(3, **settings).fit(X, sample_weight=weights)

@@ -20,7 +20,7 @@ from jaxtyping import Array, Bool, Float, Int
 from .._padded import first_maximum
 from .._sparse import matmul
 from ._data import Block, Counts, Data, over_clusters, spread
-from ._em import State, maximize
+from ._em import MOST_RATE, State, maximize
 from ._prior import empirical_prior
 
 _EXTRA_AXES = 3
@@ -30,7 +30,6 @@ _N_LLOYD_STEPS = 6
 _TEMPERATURES = np.linspace(1.3, 0.3, 20, dtype=np.float32)
 # The share of the spare clusters still open after each sweep.
 _SPARE_SHARES = np.interp(np.arange(20), [3, 10], [1, 0]).astype(np.float32)
-# a + b is set so that the sweeps' prior has the table's density as its mean.
 _PSEUDO_COUNT = 0.1
 
 
@@ -111,7 +110,7 @@ def search(
     seed_keys, sweep_keys = jax.vmap(jax.random.split, out_axes=1)(keys)
     labels = jax.vmap(lambda key: _k_means(key, points, block.weights, is_open))(seed_keys)
 
-    def sweep(carry: tuple[Array, Array], plan: tuple[Array, ...]) -> tuple[Any, Array]:
+    def sweep(carry: tuple[Array, Array], plan: tuple[Any, ...]) -> tuple[Any, Array]:
         labels, is_open = carry
         temperature, spare_share, draws = plan
         is_member = labels[:, None] == slots[None, :, None]
@@ -173,14 +172,26 @@ def _leave_one_out(
     """The log of each cluster's size and of its predictive probability, without the row itself."""
     counts = block.count(is_member.astype(jnp.float32))
     trials = jnp.where(spread(is_feature, counts.ones), counts.trials, 0)
-    density = (counts.ones[0].sum() + 1) / (trials[0].sum() + 2)
-    a, b = _PSEUDO_COUNT, _PSEUDO_COUNT * (1 - density) / density
+    a, b = _moment_prior(counts.ones[None], trials[None])
     own = jnp.arange(2, dtype=jnp.float32)[:, None, None, None]
     total = a + b + jnp.maximum(counts.trials[None] - own, 0)
     if_one = jnp.log((a + jnp.maximum(counts.ones[None] - own, 0)) / total)
     if_zero = jnp.log((b + jnp.maximum((trials - counts.ones)[None] - own, 0)) / total)
     outside, inside = block.score(if_one, jnp.where(spread(is_feature, if_zero), if_zero, 0))
     return jnp.where(is_member, inside, outside) + jnp.log1p(counts.sizes)[..., None]
+
+
+def _moment_prior(ones: Array, trials: Array) -> tuple[Array, Array]:
+    """The Beta prior with the mean and, within limits, the variance of the clusters' rates."""
+
+    def total(values: Array) -> Array:
+        return values.sum(axis=(-2, -1), keepdims=True)
+
+    mean = jnp.minimum((total(ones) + 1) / (total(trials) + 2), MOST_RATE)
+    square = total(ones * (ones - 1)) / jnp.maximum(total(trials * (trials - 1)), 1)
+    variance = jnp.maximum(square - mean**2, 1e-30)
+    a = jnp.clip(mean * (mean * (1 - mean) / variance - 1), _PSEUDO_COUNT, 1)
+    return a, a * (1 - mean) / mean
 
 
 def _close_weakest(
