@@ -18,7 +18,7 @@ REQUIRED = {
         "_split_normals",
         "_split_parents",
     ),
-    "TextClusterer": ("labels_", "n_clusters_"),
+    "TextClusterer": ("labels_", "n_clusters_", "_model_state", "_vocabulary_state"),
 }
 
 # An attribute's name means the same in every estimator.

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from .._io.source import counted
 from .._summary import Summary
 from .._text.texts import as_texts
 from .._text.vectorizer import Vocabulary, count_forms
@@ -198,7 +199,7 @@ class TextClusterer(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_out
         if model.topic_model is not None:
             notes.append(topics_note(model.topic_model.topic_word_, corpus.counts))
         if selection is not None:
-            notes.append(f"The number of clusters is the best of {len(selection)} tried.")
+            notes.append("The number of clusters was chosen from the data.")
         self._notes = (*notes, *_warn_of_empty_texts(corpus.short))
         return self
 
@@ -245,8 +246,8 @@ class TextClusterer(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_out
         """The clusters with their sizes, names, distinctive words and typical texts."""
         check_is_fitted(self, "labels_")
         title = (
-            f"{self._model.method}: {self.n_clusters_:,} clusters of {len(self.labels_):,} texts "
-            f"with {len(self.vocabulary_):,} words"
+            f"{self._model.method}: {counted(self.n_clusters_, 'cluster')} of "
+            f"{counted(len(self.labels_), 'text')} with {counted(len(self.vocabulary_), 'word')}"
         )
         return Summary(title=title, notes=self._notes, table=self._cluster_table)
 
@@ -282,6 +283,8 @@ def _warn_of_empty_texts(counts: sparse.csr_array) -> list[str]:
     n_empty = np.count_nonzero(np.diff(counts.indptr) == 0)
     if not n_empty:
         return []
-    message = f"{n_empty:,} of {counts.shape[0]:,} texts had no known word and got cluster -1."
+    message = (
+        f"{n_empty:,} of {counted(counts.shape[0], 'text')} had no known word and got cluster -1."
+    )
     warnings.warn(message, stacklevel=3)
     return [message]

@@ -33,14 +33,15 @@ _FEWEST_DIMENSIONS, _USUAL_DIMENSIONS, _MOST_DIMENSIONS = 32, 64, 256
 class ClusterModel:
     """All that prediction needs. The field names are part of the file format.
 
-    Without `word_vectors`, texts are embedded as the paper's features. `cluster_numbers` gives
-    the final number of each of the `clusterer`'s clusters.
+    Without `word_vectors`, texts are embedded as the paper's features, divided by `topic_scales`.
+    `cluster_numbers` gives the final number of each of the `clusterer`'s clusters.
     """
 
     method: str
     idf: np.ndarray
     word_vectors: np.ndarray | None
     topic_model: Any
+    topic_scales: np.ndarray | float
     clusterer: Any
     cluster_numbers: np.ndarray
     confidence_axes: np.ndarray
@@ -54,7 +55,8 @@ class ClusterModel:
         features = np.zeros((counts.shape[0], len(self.topic_model.topic_word_)), np.float32)
         if counts.nnz:
             has_words = _has_words(counts)
-            features[has_words] = normalize(self.topic_model.paper_features(counts[has_words]))
+            shares = self.topic_model.paper_features(counts[has_words])
+            features[has_words] = normalize(shares / self.topic_scales)
         return features
 
     def clusterer_input(self, counts: sparse.csr_array, embedded: np.ndarray) -> Any:
@@ -153,6 +155,7 @@ def _fit_features(
     idf = embedding.inverse_document_frequency(corpus.counts)
     weighted, n_short = embedding.tf_idf(corpus.counts, idf), corpus.short.shape[0]
     topic_model = word_vectors = None
+    topic_scales: np.ndarray | float = 1.0
     if method in TOPIC_METHODS:
         settings = {name: params[name] for name in SETTINGS}
         if is_paper and is_auto(settings["n_chains"]):
@@ -173,6 +176,9 @@ def _fit_features(
             counts = topic_counts(topic_model, method, corpus.short)
             start = embedding.topic_positions(counts, n_short, n_dimensions(n_clusters))
             word_vectors = embedding.word_vectors(weighted, n_short, start)
+        elif method == "lda-long":
+            # The paper divides by totals over the short texts, which this model has not seen.
+            topic_scales = topic_model.paper_features(corpus.short).sum(axis=0)
     else:
         word_vectors = embedding.word_vectors_from_svd(weighted[:n_short], n_dimensions(n_clusters))
     return ClusterModel(
@@ -180,6 +186,7 @@ def _fit_features(
         idf=idf,
         word_vectors=word_vectors,
         topic_model=topic_model,
+        topic_scales=topic_scales,
         clusterer=None,
         cluster_numbers=np.empty(0, int),
         confidence_axes=np.empty((0, 0)),

@@ -18,6 +18,7 @@ _FIT_ROWS_PER_CLUSTER = 200
 _CANDIDATES = (*range(2, 13), 14, 16, 18, 20, 22, 25, 28, 32, 36, 42, 48, 56, 64, 80, 96, 128)
 _SELECTION_ROWS = 4_000
 _SELECTION_STARTS = 3
+_FEW_CLUSTERS = 10
 
 
 def fit_k_means(features: Any, n_clusters: int, *, bisect: bool, seed: int) -> SphericalKMeans:
@@ -32,9 +33,9 @@ def fit_k_means(features: Any, n_clusters: int, *, bisect: bool, seed: int) -> S
 def choose_n_clusters(embedding: np.ndarray, seed: int) -> tuple[int, Table]:
     """The number with the best score, and the table of those tried.
 
-    The score is s - (1 - s) / k for the mean silhouette s of k clusters. The silhouette alone
-    favours two or three clusters whenever the subjects fall into broad families; the penalty
-    removes that, and vanishes where a few clusters are truly apart.
+    The score is s - (1 - s) / min(k, 10) for the mean silhouette s of k clusters. The silhouette
+    alone favours two or three clusters whenever the subjects fall into broad families; the
+    penalty removes that, and vanishes where a few clusters are truly apart.
     """
     rows = _sample(embedding, _SELECTION_ROWS, seed)
     scores: dict[int, float] = {}
@@ -49,7 +50,7 @@ def choose_n_clusters(embedding: np.ndarray, seed: int) -> tuple[int, Table]:
         if labels.max() + 1 < n_clusters:
             break
         silhouette = mean_silhouette(rows, labels)
-        scores[n_clusters] = silhouette - (1 - silhouette) / n_clusters
+        scores[n_clusters] = silhouette - (1 - silhouette) / min(n_clusters, _FEW_CLUSTERS)
     scores = scores or {1: 0.0}
     table = Table({"n_clusters": list(scores), "score": list(scores.values())})
     return max(scores, key=scores.__getitem__), table

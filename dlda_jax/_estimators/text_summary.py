@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from .._io.source import counted
 from .._table import Table
 from .._text.texts import Text, as_string
 from ..metrics import topic_coherence, topic_diversity
@@ -91,32 +92,31 @@ def auxiliary_note(
     """One plain sentence on what became of the auxiliary texts."""
     if not n_given:
         return "No auxiliary texts were given."
+    given = counted(n_given, "auxiliary text")
     if used is None or related is None:
-        return f"The {method} method does not use the {n_given:,} auxiliary texts."
-    n_used, n_related = int(used.sum()), int(related.sum())
+        return f"The {method} method does not use the {given}."
+    n_used, n_unrelated = int(used.sum()), int((~related).sum())
     if n_used == 0:
+        return f"The {given} looked unrelated to the short texts, so none was used."
+    if n_unrelated == 0:
+        return f"The fit used the {given}, which looked related to the short texts."
+    if n_used == n_given:
         return (
-            f"The {n_given:,} auxiliary texts look unrelated to the short texts and would not "
-            "help, so none was used."
-        )
-    if n_related == n_given:
-        return f"All {n_given:,} auxiliary texts look related to the short texts and were used."
-    if n_used > n_related:
-        return (
-            f"All {n_given:,} auxiliary texts were used, although {n_given - n_related:,} of them "
-            "look unrelated to the short texts and may do harm."
+            f"The fit used the {given}, although {n_unrelated:,} looked unrelated to the short "
+            "texts and may do harm."
         )
     return (
-        f"{n_used:,} of the {n_given:,} auxiliary texts look related to the short texts and were "
-        f"used; the other {n_given - n_used:,} were left out."
+        f"The fit used {n_used:,} of the {given}, and left out {n_unrelated:,} that looked "
+        "unrelated to the short texts."
     )
 
 
 def topics_note(topic_word: np.ndarray, counts: sparse.csr_array) -> str:
+    topics = counted(len(topic_word), "topic")
     if topic_word.shape[1] < 2:
-        return f"{len(topic_word):,} topics."
+        return f"{topics}."
     return (
-        f"{len(topic_word):,} topics, with coherence (NPMI) "
+        f"{topics}, with coherence (NPMI) "
         f"{topic_coherence(topic_word, counts).mean():.2f} and diversity "
         f"{topic_diversity(topic_word):.2f}."
     )

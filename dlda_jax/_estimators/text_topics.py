@@ -64,7 +64,8 @@ def fit_topic_model(
     if method == "lda-long":
         return LDA(**options).fit(auxiliary, checkpoint=checkpoint)
     if auxiliary is None or method.startswith("lda"):
-        if method == "alpha-dlda" and np.ndim(options["doc_topic_prior"]) == 2:
+        if method == "alpha-dlda" and np.shape(options["doc_topic_prior"]) == (2, 2):
+            # Of the four priors, only the target texts' on target topics still applies.
             options["doc_topic_prior"] = options["doc_topic_prior"][0][0] or _DOC_TOPIC_PRIOR
         return LDA(**options).fit(short, auxiliary=auxiliary, checkpoint=checkpoint)
     if is_auto(n_auxiliary_topics):
@@ -73,11 +74,10 @@ def fit_topic_model(
         n_auxiliary_topics = min(max(round(share * n_topics), 1), n_topics - 1)
     if method == "alpha-dlda":
         options["doc_topic_prior"] = settings["doc_topic_prior"]
+    else:
+        options["switch_prior"] = settings["switch_prior"]
     return DLDA(
-        variant=method.removesuffix("-dlda"),
-        n_auxiliary_topics=n_auxiliary_topics,
-        switch_prior=settings["switch_prior"],
-        **options,
+        variant=method.removesuffix("-dlda"), n_auxiliary_topics=n_auxiliary_topics, **options
     ).fit(short, auxiliary=auxiliary, checkpoint=checkpoint)
 
 

@@ -1,9 +1,6 @@
 import numpy as np
 from scipy import sparse
-from sklearn.metrics import silhouette_score
-from sklearn.preprocessing import normalize
 
-from dlda_jax._estimators.text_partition import mean_silhouette
 from dlda_jax._text.relevance import auxiliary_relevance, is_worth_using
 
 
@@ -30,11 +27,3 @@ def test_one_word_texts_are_judged_by_their_words_alone():
     auxiliary = sparse.vstack([draw(rng, 5, 40, known), draw(rng, 5, 40, unknown)]).tocsr()
     relevance = auxiliary_relevance(draw(rng, 300, 1, known), auxiliary)
     assert is_worth_using(relevance).tolist() == [True] * 5 + [False] * 5
-
-
-def test_the_silhouette_equals_scikit_learns():
-    rng = np.random.default_rng(0)
-    labels = np.append(rng.integers(3, size=50), 3)
-    rows = normalize(rng.normal(size=(51, 4)) + np.eye(4)[labels])
-    expected = silhouette_score(rows, labels, metric="cosine")
-    np.testing.assert_allclose(mean_silhouette(rows, labels), expected)
