@@ -7,9 +7,9 @@ import numpy as np
 
 # What a fitted estimator cannot lack. These are also the only classes that a file can name.
 REQUIRED = {
-    "DLDA": ("doc_topic_", "is_auxiliary_topic_", "_chain_topic_word"),
+    "DLDA": ("doc_topic_", "is_auxiliary_topic_", "topic_word_"),
     "HBBMM": ("labels_", "weights_", "feature_probs_"),
-    "LDA": ("doc_topic_", "is_auxiliary_topic_", "_chain_topic_word"),
+    "LDA": ("doc_topic_", "is_auxiliary_topic_", "topic_word_"),
     "SelfTaughtClustering": ("labels_", "word_labels_", "word_cluster_probs_"),
     "SphericalKMeans": (
         "labels_",
@@ -24,7 +24,6 @@ REQUIRED = {
 # An attribute's name means the same in every estimator.
 _SIZES = {"n_clusters_": "clusters", "n_features_in_": "features"}
 _AXES = {
-    "_chain_topic_word": ("chains", "topics", "features"),
     "_leaf_clusters": ("clusters",),
     "_split_normals": ("splits", "features"),
     "_split_parents": ("splits",),
@@ -37,6 +36,7 @@ _AXES = {
     "is_auxiliary_topic_": ("topics",),
     "labels_": ("rows",),
     "switch_share_": ("rows",),
+    "topic_word_": ("topics", "features"),
     "weights_": ("clusters",),
     "word_cluster_probs_": ("clusters", "word clusters"),
     "word_counts_": ("features",),

@@ -32,13 +32,12 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         "history_",
         "word_counts_",
         "is_auxiliary_topic_",
+        "topic_word_",
         "doc_topic_",
         "auxiliary_doc_topic_",
         "switch_share_",
         "auxiliary_switch_share_",
         "_prior_settings",
-        "_chain_topic_word",
-        "_best_chain",
         "_within_block",
     )
 
@@ -107,10 +106,10 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def _keep_estimates(self, chains: Chains, n_targets: int) -> None:
         priors, trace = chains.priors, np.array(list(chains.trace.values()))
-        self._best_chain = int(trace[-1].argmax())
+        best = int(trace[-1].argmax())
         self.history_ = {
             "iteration": np.array(list(chains.trace)),
-            "log_joint": trace[:, self._best_chain],
+            "log_joint": trace[:, best],
         }
         self.word_counts_ = chains.placement.word_counts
         n_target_topics = priors.n_topics - priors.n_auxiliary_topics
@@ -121,18 +120,13 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             totals = means.topic_word.sum(axis=1, keepdims=True, dtype=np.float64)
             topic_word.append(means.topic_word / totals.astype(np.float32))
             doc_counts.append(means.doc_topic_counts)
-            if chain == self._best_chain:
-                cut = [n_targets]
+            if chain == best:
+                self.topic_word_, cut = topic_word[-1], [n_targets]
                 self.doc_topic_, self.auxiliary_doc_topic_ = np.split(means.doc_topic, cut)
                 self.switch_share_, self.auxiliary_switch_share_ = np.split(means.switch_share, cut)
                 self._within_block = means.doc_topic_within_block[:n_targets].copy()
+        # For TextClusterer's fit, which pools the chains; no file keeps these.
         self._chain_topic_word, self._chain_doc_counts = np.stack(topic_word), np.stack(doc_counts)
-
-    @property
-    def topic_word_(self) -> np.ndarray:
-        """(topics, words) probabilities, averaged over the best chain's samples."""
-        check_is_fitted(self)
-        return self._chain_topic_word[self._best_chain]
 
     def transform(self, X: Any) -> np.ndarray:
         """Topic shares of new target documents. They are deterministic, and rows sum to 1."""
@@ -161,6 +155,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         self, vocabulary: Sequence[str] | None = None, *, n_words: int = 10
     ) -> list[list[str]]:
         """Each topic's likeliest words. The default names are the column names or numbers."""
+        check_is_fitted(self)
         n_words = check_integer("n_words", n_words)
         order = np.argsort(-self.topic_word_, axis=1, kind="stable")[:, :n_words]
         words = self._word_names(vocabulary)
