@@ -36,6 +36,9 @@ def read_grid(source: Source, delimiter: str | None) -> Grid:
     lines, flag = source.lines, source.flag("quotes")
     if lines and _EXCEL_HINT.fullmatch(lines[0]):
         lines = ["", *lines[1:]]
+    if delimiter == "\t":  # last rows of empty cells only look like blank lines
+        ending = source.text[len(source.text.rstrip()) :]
+        lines = lines + ending.split("\n")[1:]
     if delimiter not in (None, SPACES):
         source.check_size(source.text.count(str(delimiter)), limits.MAX_CELLS, "cells")
     parsed = _parse(lines, delimiter or _NO_DELIMITER, source.options.quotes)
@@ -112,8 +115,10 @@ def _fit(
         and len(split) > 2
     )
     is_even = n_even >= 0.9 * len(rows)
-    has_values = is_even and all(len(row[0].split()) == 1 for row in split) and is_table
-    if has_codes or has_values or (is_tight and (is_table or is_even)):
+    # Labels repeat, unlike the words that open "Hello, ..." and "Sorry, ...".
+    firsts = [row[0] for row in split]
+    has_labels = all(len(cell.split()) == 1 for cell in firsts) and len(set(firsts)) < len(firsts)
+    if has_codes or (has_labels and is_even and is_table) or (is_tight and (is_table or is_even)):
         return False, n_even
     return None
 

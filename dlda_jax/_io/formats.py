@@ -52,7 +52,7 @@ def read_records(source: Source, format: str, *, for_texts: bool) -> Records:
         case "json":
             return read_json(source, for_texts=for_texts)
         case "xlsx":
-            return read_workbook(source)
+            return read_workbook(source, for_texts=for_texts)
         case "parquet":
             return read_parquet(source)
     if not for_texts:
@@ -71,6 +71,8 @@ def _detect_by_content(source: Source, *, for_texts: bool) -> str:
     lines = source.lines
     if lines and lines[0].lstrip().lower().startswith("%%matrixmarket"):
         return "mtx"
+    if source.suffix == ".arff":
+        raise source.error("this is a Weka ARFF file; save it as CSV.")
     if looks_like_json(source):
         return "json"
     numbers = [header_numbers(line) for line in lines[:4]]

@@ -10,7 +10,8 @@ from .records import SAMPLE_ROWS, Records, distinct_names
 from .source import Source, counted, listed, quoted
 
 _TOTALS = frozenset({"total", "totals", "grand total", "sum"})
-_UNIT = re.compile(r"-*|[(\[][^\d\s]{1,8}[)\]]")
+# Dashes, a unit in brackets, or the field codes that Qualtrics puts below its header.
+_UNIT = re.compile(r'-*|[(\[][^\d\s]{1,8}[)\]]|\{"ImportId":.*\}')
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ def _data_rows(source: Source, grid: Grid, header: Row | None, first: int) -> li
         source.note(f"skipped a repeat of the header ({grid.where(repeats)}).")
     units = body[:1] if header and len(body) > 1 and _are_units(rows[first]) else []
     if units:
-        source.note(f"skipped {grid.where(units)} as a row of units or dashes.")
+        source.note(f"skipped {grid.where(units)} as a row of units, dashes or field codes.")
     skipped = {*blank, *repeats, *units}
     return [index for index in body if index not in skipped]
 

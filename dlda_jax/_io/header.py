@@ -26,6 +26,8 @@ def find_header(rows: Sequence[Row]) -> tuple[int, float]:
     if not top:
         return 0, 0.0
     width = Counter(n_filled(rows[index]) for index in top[::-1]).most_common(1)[0][0]
+    if below_preamble := _header_below_preamble(rows, top):
+        return below_preamble
     start = 0
     while start < min(len(top) - 2, MAX_TITLE_ROWS) and _is_title(rows, top, start, width):
         start += 1
@@ -49,6 +51,24 @@ def find_header(rows: Sequence[Row]) -> tuple[int, float]:
 
 def n_filled(row: Row) -> int:
     return sum(1 for cell in row if cell.strip())
+
+
+def _header_below_preamble(rows: Sequence[Row], top: list[int]) -> tuple[int, float] | None:
+    """A header after a gap, below lines such as `Exported,2024-05-01` that are no sparser."""
+    for place in range(1, min(len(top) - 1, MAX_TITLE_ROWS + 1)):
+        if top[place] == top[place - 1] + 1:
+            continue
+        head, above = rows[top[place]], [rows[index] for index in top[:place]]
+        is_wider = n_filled(head) > max(map(n_filled, above))
+        if is_wider or _n_usual(head) > max(1, *map(_n_usual, above)):
+            score = _header_score(head, [rows[index] for index in top[place + 1 :]])
+            if score >= SURE and _n_usual(head) >= _n_usual(above[0]):
+                return top[place], score
+    return None
+
+
+def _n_usual(row: Row) -> int:
+    return sum(map(cells.is_usual_name, row[:_JUDGED_COLUMNS]))
 
 
 def _is_title(rows: Sequence[Row], top: list[int], place: int, width: int) -> bool:
@@ -79,12 +99,21 @@ def _header_score(head: Row, body: list[Row]) -> float:
     columns = [[row[index] for row in body if index < len(row)] for index in judged]
     if _are_numbered(head[:_JUDGED_COLUMNS], columns):
         return SURE / 2
-    votes = [_vote(head[index], columns[index]) for index in judged]
+    has_sentence = any(map(_is_sentence, head[:_JUDGED_COLUMNS]))
+    votes = [_vote(head[index], columns[index], has_sentence) for index in judged]
     # Files of several columns mostly have a header; a lone column mostly has none.
     return sum(votes) + (0.25 if n_filled(head) > 1 else -0.25)
 
 
-def _vote(name: str, column: list[str]) -> float:
+def _is_sentence(cell: str) -> bool:
+    """Whether it reads as a text, and not as a heading or a survey's question."""
+    text = cell.strip()
+    if _kind(cell) != "prose" or text.endswith(("?", ":")):
+        return False
+    return text[0].islower() or text.endswith((".", "!")) or cells.n_words(text) > 5
+
+
+def _vote(name: str, column: list[str], is_beside_sentence: bool) -> float:
     kind = _kind(name)
     filled = [cell for cell in column if _kind(cell) != "missing"]
     if kind == "missing":
@@ -95,6 +124,8 @@ def _vote(name: str, column: list[str]) -> float:
         return -1
     usual = Counter(map(_kind, filled)).most_common(1)[0][0] if filled else None
     if cells.is_usual_name(name):
+        if is_beside_sentence and usual in ("word", "pair"):
+            return 0.2  # "question" and "order" are also categories
         # "Refund order" among other short texts is more likely one of them.
         return 0.2 if kind == "pair" and usual in ("word", "pair") else 2
     if not filled:

@@ -1,6 +1,7 @@
 """JSON and JSON Lines, in the layouts that APIs and pandas write."""
 
 import json
+import re
 from typing import Any
 
 from .cells import cell_text
@@ -10,12 +11,12 @@ from .source import Source, listed, quoted
 
 # Numbers stay as they were spelled, so that long identifiers keep their digits.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
+_START = re.compile(r'\{"|\["|\[\{|\[null,|\[\]$|\[\[(?:[-\d"\[\]{]|true|false|null|NaN)')
 
 
 def looks_like_json(source: Source) -> bool:
     """Whether a file with no telling extension begins as JSON does, and not as `[urgent] ...`."""
-    start = "".join(source.text[:1000].split())
-    return start.startswith(('{"', '["', "[{", "[[", "[null,")) or start == "[]"
+    return _START.match("".join(source.text[:1000].split())) is not None
 
 
 def read_json(source: Source, *, for_texts: bool) -> Records:

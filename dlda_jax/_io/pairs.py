@@ -24,15 +24,21 @@ def is_pair_list(source: Source, records: Records, names: list[str], *, known: s
         return False
     if any(cell in known and cell not in ("0", "1") for cell in records.columns[names[1]]):
         return True
-    if cells.is_named(names[0], _ROW_NAMES) and cells.is_named(names[1], cells.FEATURE_NAMES):
-        return True
     rows, features, *values = (Column(name, records.columns[name]) for name in names)
+    is_one_each = len(rows.meanings) == len(records)
+    if is_one_each and not values and features.is_text and len(features.words) > 2:
+        raise source.error(
+            f"{quoted(features.name)} holds {listed(features.meanings, 2)}, not yes or no. Give "
+            "each feature a column, or each (row, feature) pair a line; a cell cannot list several."
+        )
+    if cells.is_named(names[0], _ROW_NAMES) and cells.is_named(names[1], cells.FEATURE_NAMES):
+        return not (rows.is_binary and features.is_binary)
     if any(value.is_text for value in values) or rows.is_binary or features.is_binary:
         return False
     if max(len(rows.meanings), len(features.meanings)) <= 2:
         return False  # answers coded as 1 and 2, or as two words
-    if len(rows.meanings) == len(records):
-        return not values and features.is_text and len(features.meanings) > 2
+    if is_one_each:
+        return False
     if not values or features.is_text or cells.is_usual_name(features.name):
         return True
     if len(set(zip(rows.cells, features.cells, strict=True))) < len(records):

@@ -151,9 +151,10 @@ def _guess_column(
             f"none of the columns {listed(records.columns)} looks like text. Name one with {flag}, "
             "or use dlda binary for a yes/no table."
         )
+    or_lines = f", or pass {source.flag('format')} lines if each line is one text"
     raise source.error(
         f"the texts could be in {listed(candidates, 20)}. Choose with {flag}, repeated to join "
-        f"columns, or pass {source.flag('format')} lines if each line is one text."
+        f"columns{or_lines if records.place_name == 'line' else ''}."
     )
 
 

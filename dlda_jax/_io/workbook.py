@@ -17,7 +17,7 @@ _FORMULA_WITHOUT_VALUE = re.compile(rb"</f>(?:<v ?/>|<v></v>|</c>)")
 _ESCAPED_CONTROL = re.compile(r"_x00[01][0-9A-F]_")
 
 
-def read_workbook(source: Source) -> Records:
+def read_workbook(source: Source, *, for_texts: bool) -> Records:
     with source.open_zip() as archive, source.reading_as("xlsx"), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # openpyxl warns of styles and extensions that it drops
         name, rows = _choose_sheet(source)
@@ -26,7 +26,13 @@ def read_workbook(source: Source) -> Records:
             rows = _fill_in_formulas(source, name, rows)
     width = max(map(len, rows), default=0)
     source.check_shape(len(rows), width, len(rows) * width)
-    rows = [row + [""] * (width - len(row)) if row else row for row in rows]
+    # Inside a yes/no table, an empty row is a record with no ticks or no answers.
+    filled = [index for index, row in enumerate(rows) if row]
+    inside = range(filled[0], filled[-1]) if filled and not for_texts else range(0)
+    rows = [
+        row + [""] * (width - len(row)) if row or index in inside else row
+        for index, row in enumerate(rows)
+    ]
     return to_records(source, Grid(rows, list(range(1, len(rows) + 1)), "row"))
 
 

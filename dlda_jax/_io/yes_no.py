@@ -139,8 +139,9 @@ def to_matrix(
         )
     spelled = {cells.plain(c) for column in columns for c in column.meanings}
     if spelled & (cells.YES | cells.NO) and not coding.yes_values:
-        yes, no = sorted(spelled & cells.YES) or ["1"], sorted(spelled & cells.NO) or ["0"]
-        source.note(f"read {listed(yes)} as yes and {listed(no)} as no.")
+        words = {"yes": sorted(spelled & cells.YES), "no": sorted(spelled & cells.NO)}
+        readings = (f"{listed(found)} as {answer}" for answer, found in words.items() if found)
+        source.note(f"read {' and '.join(readings)}.")
     rows, data = [], []
     for column, answer in zip(columns, answers, strict=True):
         dense = np.fromiter(map(answer.__getitem__, column.cells), np.float32, len(records))

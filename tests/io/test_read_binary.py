@@ -70,6 +70,7 @@ FORMS = {
     "totals.csv": FRAME.set_axis(list("abcd")).to_csv() + "Total,2,3,3,2\n",
     "title.csv": "Baskets of May,,,\n,,,\n" + CSV,
     "title_no_header.csv": "Baskets of May,,,\n,,,\n" + csv_of(FRAME, header=False),
+    "export_details.csv": "Shop,North,Till 2\nDay,Monday,Morning\n\n" + CSV,
     "units.csv": CSV.replace("\n", "\n-,-,-,(y/n)\n", 1),
     "utf16.txt": csv_of(FRAME, sep="\t").encode("utf-16"),
     "spaces.txt": saved(np.savetxt, B),
@@ -109,6 +110,7 @@ def test_every_form_gives_the_same_matrix(read, name):
     [
         ("y_n.csv", "'y' as yes and 'n' as no"),
         ("ticks.csv", "empty cells were read as no"),
+        ("ticks.csv", "read 'x' as yes."),
         ("counts.csv", "counts above 0 as yes"),
         ("sparse.mtx", "counts above 0 as yes"),
         ("no_header.csv", "no header"),
@@ -135,6 +137,23 @@ def test_missing_is_not_no(read):
     expected = [[1, nan, 0, nan], [nan] * 4, [nan, nan, 1, nan], [0, 1, nan, nan]]
     assert_array_equal(table.X.toarray(), expected)
     assert "11 cells as missing" in table.notes[0]
+
+
+@pytest.mark.parametrize(("name", "row"), [("a.csv", 4), ("a.tsv", 4), ("a.tsv", 2), ("a.xlsx", 2)])
+def test_a_row_with_no_answers_keeps_its_place(read, name, row):
+    frame = pd.DataFrame(np.insert(B.astype(float), row, np.nan, axis=0), columns=NAMES)
+    content = {
+        "a.csv": csv_of(frame),
+        "a.tsv": csv_of(frame, sep="\t"),
+        "a.xlsx": saved(lambda stream: frame.to_excel(stream, index=False)),
+    }[name]
+    assert_array_equal(read(content, name).X.toarray(), frame)
+
+
+def test_yes_no_columns_named_like_a_pair_list_are_a_table(read):
+    assert_array_equal(
+        read("customer,product\n1,0\n0,1\n1,1\n").X.toarray(), [[1, 0], [0, 1], [1, 1]]
+    )
 
 
 def test_missing_cells_keep_their_place_without_a_header(read):
@@ -185,6 +204,7 @@ def test_a_word_for_yes_mixes_with_ordinary_columns(read):
         ("2,3,1\n2,4,5\n3,3,2\n4,5,1\n", "--format csv or --format pairs"),
         ("a,b\n0,0\n0,0\n", "no cell says yes"),
         ("row,feature\nr1,a\n,b\nr1,c\nr2,a\n", "line 3 has no 'row'"),
+        ('order,items\n1,"beer,chips"\n2,"milk,tea"\n3,tea\n', "a cell cannot list several"),
         (saved(np.savez, a=B, b=B), "save_npz"),
         (saved(np.savez, a=np.array([{}])), "not a readable"),
     ],

@@ -74,6 +74,10 @@ LABELLED_FORMS = {
     "title.csv": "Customer feedback\n\n" + CSV,
     "padded_title.csv": "Ticket export,\n,\n" + CSV,
     "title_with_comma.csv": "Exported May 5, 2024\n" + CSV,
+    "export_details.csv": "Report,Tickets\nDate,2024-05-01\n\n" + CSV,
+    "export_details.xlsx": workbook(Data=[["Report:", "Tickets"], ["By:", "Ann"], [], *ROWS]),
+    "qualtrics.csv": delimited([ROWS[0], ['{"ImportId":"QID1"}'] * 2, *ROWS[1:]]),
+    "joined_with_gap.csv": delimited([*ROWS[:3], [], ROWS[0], *ROWS[3:]]),
     "comments.csv": "# Exported: today\n# Source: here, there\n" + CSV,
     "group_names.csv": "Details,Values\n" + CSV,
     "fenced.csv": f"```csv\n{CSV}```\n",
@@ -196,6 +200,7 @@ def test_quoted_line_breaks_stay_in_their_row(write, delimiter):
     [
         ["Hello, is it open", "Thanks, that was quick", "Sorry, it broke again"],
         ["[urgent] no power", "42", "a\x0cb\u2028c"],
+        ["[[Help]] is a dead link", "no power"],
         ["red,green,blue", "cat,dog", "one,two,three,four"],
         ["2024", "a year to remember", "for us"],
         ["kiwi", "", "plum"],
@@ -213,8 +218,11 @@ def test_lines_are_taken_whole(write, lines):
         ("id,text\n1,good\n2,bad\n3,Total\n", ["good", "bad", "Total"]),
         ("a,b c d,,,\nb,e f g,x,y,z\nb,h i j,x,y,z\n", ["b c d", "e f g", "h i j"]),
         ("text\n# one\n# two\nthree\n", ["# one", "# two", "three"]),
+        ("bug,a b c\norder,d e f\nidea,g h i\nidea,j k l\n", ["a b c", "d e f", "g h i", "j k l"]),
+        ("question,a b c\nbug,d e f\nbug,g h i\n", ["a b c", "d e f", "g h i"]),
+        ("Hi, a b c\nSorry, d e f\nWell, g h\n", ["Hi, a b c", "Sorry, d e f", "Well, g h"]),
     ],
-    ids=["header", "name", "total", "title", "comment"],
+    ids=["header", "name", "total", "title", "comment", "second label", "first label", "commas"],
 )
 def test_data_is_not_mistaken_for_what_surrounds_a_table(write, content, texts):
     assert read_texts(write("a.csv", content)).texts == texts
@@ -252,6 +260,12 @@ def test_two_likely_columns_are_listed_and_can_be_joined(write):
     with pytest.raises(ValueError, match=r"'Subject', 'Body'.*--text-column"):
         read_texts(path)
     assert read_texts(path, text_columns=["subject", "2"]).texts[0] == "kiwi plum fig\nand so on"
+
+
+def test_reading_by_lines_is_not_suggested_for_a_workbook(write):
+    path = write("a.xlsx", workbook(Data=[["Subject", "Body"], *zip(TEXTS, TEXTS, strict=True)]))
+    with pytest.raises(ValueError, match=r"to join columns\.$"):
+        read_texts(path)
 
 
 def test_a_label_is_never_taken_for_the_text(write):
@@ -355,6 +369,7 @@ BAD_FILES = {
     "cut.xlsx": (LABELLED_FORMS["plain.xlsx"][:-99], "zip"),
     "cut.parquet": (LABELLED_FORMS["table.parquet"][:-9], "Parquet"),
     "old.xls": (b"\xd0\xcf\x11\xe0\xa1\xb1", "save it as .xlsx"),
+    "weka.arff": ("@relation a\n@attribute b {0,1}\n@data\n1\n", "ARFF.*save it as CSV"),
     "matlab.mat": (b"MATLAB 5.0 MAT-file", "MATLAB"),
     "cut.dat": ("3\nkiwi\nplum\n", "number of documents"),
     "cut_uci.txt": (UCI[:-6], "promises 4 entries"),
