@@ -57,10 +57,10 @@ def run(arguments: argparse.Namespace) -> None:
     from .._io import results
     from .._io.source import counted
     from .corpus import input_paths, read_corpus
-    from .outputs import check_labels, check_n_clusters
+    from .outputs import check_csv_file, check_labels, check_n_clusters
 
     if arguments.out:
-        results.check_outputs([Path(arguments.out)], input_paths(arguments))
+        check_csv_file(Path(arguments.out), input_paths(arguments))
     settings = text_settings.from_arguments(arguments)
     corpus = read_corpus(arguments)
     check_labels(corpus.short.labels)

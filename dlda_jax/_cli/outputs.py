@@ -21,6 +21,7 @@ from .console import progress, say
 
 _ALWAYS = ("clusters.csv", "summary.csv", "summary.json", "model.npz", "report.html")
 _SOMETIMES = ("topics.csv", "auxiliary.csv", "defining_features.csv")
+_NOT_CSV = (".xlsx", ".xls", ".parquet", ".json", ".jsonl", ".html", ".npz", ".gz")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +47,12 @@ def check_folder(
             raise ValueError(f"--checkpoint {checkpoint} is where a result goes. Choose another.")
         paths.append(Path(checkpoint))
     results.check_outputs(paths, inputs)
+
+
+def check_csv_file(path: Path, inputs: Iterable[str | Path | None]) -> None:
+    results.check_outputs([path], inputs)
+    if path.suffix.lower() in _NOT_CSV:
+        raise ValueError(f"--out is written as CSV, so it cannot be a {path.suffix} file.")
 
 
 def check_n_clusters(n_clusters: int, n_rows: int) -> None:

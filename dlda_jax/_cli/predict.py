@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from .._io.texts import Texts
 
 SUMMARY = "assign new texts or rows to a saved model's clusters"
-_NOT_CSV = (".xlsx", ".xls", ".parquet", ".npz", ".gz")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,9 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
     path, out = Path(arguments.model), None if arguments.out == "-" else Path(arguments.out)
     path = path / "model.npz" if path.is_dir() else path
     if out is not None:
-        results.check_outputs([out], [path, arguments.input, arguments.vocabulary])
-        if out.suffix.lower() in _NOT_CSV:
-            raise ValueError(f"--out is written as CSV, so it cannot be a {out.suffix} file.")
+        outputs.check_csv_file(out, [path, arguments.input, arguments.vocabulary])
     model = load(path)
     readers: dict[str, Any] = {"TextClusterer": _read_texts, "HBBMM": _read_rows}
     if (kind := type(model).__name__) not in readers:

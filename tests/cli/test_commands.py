@@ -176,6 +176,8 @@ BAD_COMMANDS = {
     "predict absent.npz tickets.csv": "absent.npz",
     "predict tickets.xlsx tickets.csv": "Cannot read tickets.xlsx",
     "predict absent.npz tickets.csv --out tickets.csv": "would overwrite the input",
+    "predict absent.npz tickets.csv --out a.json": "written as CSV",
+    "compare tickets.csv --label-column 1 --out a.xlsx": "written as CSV",
     "compare tickets.csv": "--label-column",
 }
 
