@@ -44,6 +44,8 @@ def read_texts(
     source = Source(path, options)
     content = _read(source)
     records = content.records if isinstance(content, Matrix) else content
+    if records.place_name == "document" and not source.path.is_dir() and not source.options.format:
+        source.note("read the whole file as one text. If each line is one, pass --format lines.")
     names = list(records.columns)
     label = None
     if label_column is not None:

@@ -293,6 +293,12 @@ def test_repeated_column_names_are_all_kept(write):
     ]
 
 
+def test_a_file_taken_as_one_short_text_says_so(write):
+    path = write("a.md", "kiwi\nplum\n")
+    assert "--format lines" in read_texts(path).notes[0]
+    assert read_auxiliary(path).notes == []
+
+
 def test_a_folder_has_one_document_a_file(write, tmp_path):
     write("docs/fruit/10.txt", "plum\nfig\n".encode("utf-16"))
     write("docs/fruit/2.md", "kiwi")
