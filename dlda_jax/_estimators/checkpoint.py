@@ -82,7 +82,7 @@ class Checkpoint:
             result = action()
             failed = False
         finally:
-            failed = gather_from_processes(self._mesh, failed).any()
+            failed = bool(gather_from_processes(self._mesh, failed).any())
         if failed:
             raise OSError(f"Another process could not use its checkpoint beside {self.path}.")
         return result

@@ -26,7 +26,7 @@ from .text_summary import auxiliary_note, count_cluster_words, describe_clusters
 from .validation import check_choice, check_integer, is_auto
 
 
-class TextClusterer(ClusterMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+class TextClusterer(ClusterMixin, TransformerMixin, BaseEstimator):
     """Cluster short texts, helped by loosely related long ones if there are any.
 
     Texts are strings or lists of tokens, in any iterable. Clusters are numbered by falling size,

@@ -179,7 +179,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         )
         return Summary(title=title, notes=(note,), table=Table(table))
 
-    def _word_names(self, vocabulary: Sequence[str] | None) -> list[str]:
+    def _word_names(self, vocabulary: Any) -> list[str]:
         if vocabulary is None:
             vocabulary = getattr(self, "feature_names_in_", range(self.n_features_in_))
         if isinstance(vocabulary, dict):

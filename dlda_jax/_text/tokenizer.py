@@ -70,7 +70,8 @@ class Tokenizer:
             return _as_given(text)
         # Tokens go through the same rules as a string, except where the user has done what the
         # rules cannot: found phrases, or the words of a script without spaces.
-        given, rest = [], []
+        given: list[str] = []
+        rest: list[str] = []
         for token in text:
             is_whole = " " in token.strip() or (not token.isascii() and _HAS_UNSPACED(token))
             (given if is_whole else rest).append(token)

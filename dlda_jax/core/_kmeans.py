@@ -80,7 +80,7 @@ def lloyd(
         return _unit_columns(sums), distances.sum(), previous, iteration + 1
 
     unknown = jnp.float32(jnp.inf)
-    start = (_seed(rows, draws, is_row, n_clusters), unknown, unknown, jnp.int32(0))
+    start: tuple[Array, ...] = (_seed(rows, draws, is_row, n_clusters), unknown, unknown, jnp.int32(0))
     centers, inertia, _, n_iter = lax.while_loop(improving, iterate, start)
     return centers, inertia, n_iter
 
@@ -184,7 +184,7 @@ def bisect(
         return sides, second, gains.sum(axis=0).mean(), iteration + 1
 
     second = rows.transposed_times(sides.astype(jnp.float32))
-    start = (sides, second, jnp.float32(jnp.inf), jnp.int32(0))
+    start: tuple[Array, ...] = (sides, second, jnp.float32(jnp.inf), jnp.int32(0))
     _, second, _, n_iter = lax.while_loop(improving, iterate, start)
     best = (_lengths(total - second) + _lengths(second)).argmax()
     return (_unit_columns(second) - _unit_columns(total - second))[:, best], n_iter

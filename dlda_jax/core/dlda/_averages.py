@@ -91,7 +91,7 @@ def add_sample(
         in_block = block_totals(counts.by_document, sizes)
         prior = per_document(priors._doc_topic, corpus.is_auxiliary, priors)
         switch = in_block + per_document(priors._switch, corpus.is_auxiliary, priors)
-        total = in_block + prior * np.float32([sizes])
+        total = in_block + prior * np.array([sizes], np.float32)
 
         def weigh(of_stayed: Array, of_moved: Array) -> Array:
             kept = (stayed + per_topic(prior, priors, width)) * per_topic(of_stayed, priors, width)

@@ -55,12 +55,13 @@ def init(key: Array, corpus: Corpus, priors: Priors) -> State:
     for_block, for_topic = (
         _random.uniform(seed, identity, corpus._position) for seed in _random.seeds(key, 2)
     )
-    size, start = sizes[0], 0
+    size: ArrayLike = sizes[0]
+    start: ArrayLike = 0
     if len(sizes) == 2:
         share = priors._switch[:, 1] / priors._switch.sum(axis=1)
         is_auxiliary = for_block < jnp.where(identity & 1, share[1], share[0])
-        size, start = jnp.where(is_auxiliary, *np.int32(sizes[::-1])), is_auxiliary * sizes[0]
-    topic = (start + (for_topic * size).astype(jnp.int32)).astype(jnp.int16)
+        size, start = jnp.where(is_auxiliary, sizes[1], sizes[0]), is_auxiliary * sizes[0]
+    topic = ((for_topic * size).astype(jnp.int32) + start).astype(jnp.int16)
     return State(iteration=jnp.zeros((), jnp.int32), _topic=topic, _sums=no_samples(corpus, priors))
 
 
@@ -102,7 +103,7 @@ def run(
         return state, describe(state, corpus, priors)
 
     lengths = np.minimum(trace_every, n_iter - np.arange(0, n_iter, trace_every))
-    return lax.scan(record, state, lengths.astype(np.int32))
+    return lax.scan(record, state, jnp.asarray(lengths, jnp.int32))
 
 
 @jax.jit
@@ -169,7 +170,8 @@ def _sweep_key(key: Array, state: State, use: int) -> Array:
 
 def _only_if(condition: Array, update: Callable[[Any], Any], value: Any) -> Any:
     """A loop of one pass or none, which unlike `lax.cond` leaves `value` uncopied."""
-    return lax.while_loop(lambda s: s[0], lambda s: (False, update(s[1])), (condition, value))[1]
+    start: tuple[Any, Any] = (condition, value)
+    return lax.while_loop(lambda s: s[0], lambda s: (False, update(s[1])), start)[1]
 
 
 def _check_match(state: State, corpus: Corpus, priors: Priors) -> None:

@@ -128,7 +128,7 @@ def lay_out(
         "_document": document.reshape(blocks),
         "_position": position.reshape(blocks),
         "_n_targets": np.int32(n_targets),
-        "_first": np.int32(first),
+        "_first": np.array(first, np.int32),
         "_n_real_words": np.int32(counts.shape[1]),
         # n exponentials sum to more than 2n + 128 with probability under e^-60.
         "_unit": np.float32((2 * largest_total + 128) / 2**31),

@@ -23,7 +23,7 @@ def log_joint_of(counts: Counts, corpus: Corpus, priors: Priors) -> Float[Array,
         counts.by_document,
         per_topic(_log_gamma(prior), priors, width),
     )
-    documents -= _log_rising(prior * np.float32([sizes]), in_block)
+    documents -= _log_rising(prior * np.array([sizes], np.float32), in_block)
     if len(sizes) == 2:
         switch = per_document(priors._switch, corpus.is_auxiliary, priors)
         documents += _log_rising(switch, in_block)

@@ -67,7 +67,7 @@ def alpha_priors(
     sizes = _block_sizes(n_topics, n_auxiliary_topics)
     doc_topic = _prior("doc_topic_prior", doc_topic_prior, (2, 2), zeros=True)
     # A Dirichlet over all topics is a Beta over the two blocks times a Dirichlet within each.
-    return _priors(sizes, doc_topic, doc_topic * np.float32([sizes]), topic_word_prior)
+    return _priors(sizes, doc_topic, doc_topic * np.array([sizes], np.float32), topic_word_prior)
 
 
 def lda_priors(
