@@ -80,7 +80,12 @@ def lloyd(
         return _unit_columns(sums), distances.sum(), previous, iteration + 1
 
     unknown = jnp.float32(jnp.inf)
-    start: tuple[Array, ...] = (_seed(rows, draws, is_row, n_clusters), unknown, unknown, jnp.int32(0))
+    start: tuple[Array, ...] = (
+        _seed(rows, draws, is_row, n_clusters),
+        unknown,
+        unknown,
+        jnp.int32(0),
+    )
     centers, inertia, _, n_iter = lax.while_loop(improving, iterate, start)
     return centers, inertia, n_iter
 

@@ -67,5 +67,6 @@ def _block_scale(doc_counts: Array, doc_prior: Array, corpus: Corpus, priors: Pr
     others = jnp.maximum(block_totals(doc_counts, sizes)[:, None] - np.eye(2, dtype="i4")[None], 0)
     switch_prior = per_document(priors._switch, corpus.is_auxiliary, priors)
     return ratio(
-        others + switch_prior[:, None], others + (doc_prior * np.array([sizes], np.float32))[:, None]
+        others + switch_prior[:, None],
+        others + (doc_prior * np.array([sizes], np.float32))[:, None],
     )

@@ -55,7 +55,9 @@ def expected_counts(
             target = share[:, : sizes[0]].sum(axis=1, keepdims=True)
             auxiliary = share[:, sizes[0] :].sum(axis=1, keepdims=True)
             in_block = others(jnp.concatenate([target, auxiliary], axis=1))
-            weight *= spread(ratio(in_block + switch_prior, in_block + prior * np.array([sizes], np.float32)))
+            weight *= spread(
+                ratio(in_block + switch_prior, in_block + prior * np.array([sizes], np.float32))
+            )
         return weight * ratio(1.0, weight.sum(axis=1, keepdims=True))
 
     share = lax.fori_loop(0, _ITERATIONS, update, jnp.zeros(likelihood.shape, jnp.float32))
