@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ._estimators.validation import INT32_MAX, check_integer, check_number, draw_seed
+from ._validation import INT32_MAX, check_integer, check_number, draw_seed
 
 __all__ = [
     "BinaryData",

@@ -13,12 +13,12 @@ from ._estimators.dlda import DLDA
 from ._estimators.hbbmm import HBBMM
 from ._estimators.lda import LDA
 from ._estimators.text_clusterer import TextClusterer
-from ._estimators.validation import check_counts, check_integer
 from ._plot import clusters as _clusters
 from ._plot import diagnostics as _diagnostics
 from ._plot import draw as _draw
 from ._plot import rows as _rows
 from ._plot import topics as _topics
+from ._validation import check_counts, check_integer
 
 __all__ = [
     "auxiliary_relevance",

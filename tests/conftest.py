@@ -5,6 +5,7 @@ from pathlib import Path
 import jax
 import pytest
 from hypothesis import settings
+from jax import export
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -21,12 +22,20 @@ def data_dir():
     return folder
 
 
+@pytest.fixture
+def in_64_bits():
+    before = jax.config.jax_enable_x64
+    jax.config.update("jax_enable_x64", True)
+    yield
+    jax.config.update("jax_enable_x64", before)
+
+
 @pytest.fixture(scope="session")
 def assert_lowers_for_cuda():
     """Checks that a function lowers for CUDA, stays on the device and sets matmul precision."""
 
     def check(function, *args):
-        module = jax.export.export(jax.jit(function), platforms=["cuda"])(*args).mlir_module()
+        module = export.export(jax.jit(function), platforms=["cuda"])(*args).mlir_module()
         assert not re.search(r"callback|stablehlo\.(infeed|outfeed|send|recv)", module)
         for line in module.splitlines():
             if "stablehlo.dot_general" in line:

@@ -13,11 +13,11 @@ from sklearn.utils.validation import check_is_fitted
 from .._io.source import counted
 from .._summary import Summary
 from .._table import Table
+from .._validation import check_choice, check_integer, check_memory, check_number, draw_seed
 from ..core._sharding import Devices, gather_from_processes, row_mesh
 from . import hbbmm_scores as scores
 from .hbbmm_fit import Fitter
 from .hbbmm_input import Patterns, find_patterns, read_cells, read_weights
-from .validation import check_choice, check_integer, check_memory, check_number, draw_seed
 
 CRITERIA = (*scores.PENALIZED, "icl")
 

@@ -9,13 +9,13 @@ from jax.sharding import Mesh
 from scipy import sparse
 from tqdm.auto import tqdm
 
+from .._validation import check_memory, make_key
 from ..core._padded import pad, padded_size
 from ..core._sharding import gather_from_processes, replicate, spans_processes
 from ..core._sparse import room_for
 from ..core.hbbmm import _em, _prior, _start
 from ..core.hbbmm._data import Counts, Data, lay_out, most_block_rows
 from .hbbmm_input import Patterns, find_patterns
-from .validation import check_memory, make_key
 
 # Up to here a row hardly shapes its own cluster, and the best optima are often not partitions.
 _FEW_FEATURES = 32

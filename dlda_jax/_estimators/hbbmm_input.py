@@ -9,8 +9,8 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
+from .._validation import INT32_MAX, check_memory, check_number, is_auto
 from ..core.hbbmm._data import MISSING, canonical, to_bits, to_cells
-from .validation import INT32_MAX, check_memory, check_number, is_auto
 
 _DTYPES = [np.float64, np.float32, np.int64, np.int32, np.int8, np.uint8, bool]
 

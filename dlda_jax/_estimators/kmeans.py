@@ -16,9 +16,9 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import Tags, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._validation import check_choice, check_integer, draw_seed
 from ..core._kmeans import fit_bisections, fit_lloyd
 from .labels import membership, renumber_by_size, sort_by_size
-from .validation import check_choice, check_integer, draw_seed
 
 _BATCH_ROWS = 16_384
 

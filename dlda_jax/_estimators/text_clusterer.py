@@ -14,6 +14,7 @@ from .._io.source import counted
 from .._summary import Summary
 from .._text.texts import as_texts
 from .._text.vectorizer import Vocabulary, count_forms
+from .._validation import check_choice, check_integer, is_auto
 from ..core._sharding import Devices
 from .text_corpus import make_tokenizer, read_corpus
 from .text_methods import (
@@ -23,7 +24,6 @@ from .text_methods import (
     fit_cluster_model,
 )
 from .text_summary import auxiliary_note, count_cluster_words, describe_clusters, topics_note
-from .validation import check_choice, check_integer, is_auto
 
 
 class TextClusterer(ClusterMixin, TransformerMixin, BaseEstimator):

@@ -12,7 +12,7 @@ from .._text.relevance import auxiliary_relevance, is_worth_using
 from .._text.texts import Text
 from .._text.tokenizer import HASHTAG_MODES, Tokenizer
 from .._text.vectorizer import Vocabulary, choose_vocabulary, count_forms
-from .validation import check_choice, check_integer, is_auto
+from .._validation import check_choice, check_integer, is_auto
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,6 +9,7 @@ from sklearn.preprocessing import normalize
 
 from .._table import Table
 from .._text import embedding
+from .._validation import draw_seed, is_auto
 from ..core._sharding import row_mesh, spans_processes
 from .hbbmm import HBBMM
 from .labels import renumber_by_size
@@ -21,7 +22,6 @@ from .text_partition import (
     fit_k_means,
 )
 from .text_topics import SETTINGS, TOPIC_METHODS, fit_topic_model, topic_counts
-from .validation import draw_seed, is_auto
 
 METHODS = (*TOPIC_METHODS, "direct", "self-taught", "hbbmm")
 METHODS_WITH_AUXILIARY = ("gamma-dlda", "alpha-dlda", "lda-long", "lda-both", "self-taught")

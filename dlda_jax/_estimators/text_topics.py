@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .._validation import check_integer, is_auto
 from .dlda import DLDA
 from .lda import LDA
-from .validation import check_integer, is_auto
 
 TOPIC_METHODS = ("gamma-dlda", "alpha-dlda", "lda-short", "lda-long", "lda-both")
 SETTINGS = (

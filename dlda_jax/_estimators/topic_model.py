@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._summary import Summary
 from .._table import Table
+from .._validation import check_counts, check_integer, draw_seed
 from ..core import dlda
 from ..core._sharding import gather_from_processes, row_mesh
 from ..core.dlda._corpus import stack
@@ -20,7 +21,6 @@ from .checkpoint import Checkpoint, fingerprint
 from .fold_in import completion_log_likelihood, fold_in, shares
 from .sampling import Chains, Progress, run_chains
 from .topic_settings import build_priors, check_fits_in_memory, plan_sweeps
-from .validation import check_counts, check_integer, draw_seed
 
 
 class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from .._validation import check_integer, check_memory, is_auto
 from ..core import dlda
 from ..core.dlda._chain import Schedule
 from ..core.dlda._placement import Placement
 from ..core.dlda._tables import check_table_size, padded_width
 from .sampling import concurrent_chains
-from .validation import check_integer, check_memory, is_auto
 
 DOC_TOPIC_PRIOR, TOPIC_WORD_PRIOR = 0.1, 0.05
 _SWEEPS, _THIN = 200, 2

@@ -17,7 +17,7 @@ from .._plot.rows import ClusterMap, check_length, cluster_map, read_ones, read_
 from .._plot.topics import topic_shares
 from .._selection import Selection
 from .._table import Table
-from .._text.texts import _is_missing
+from .._text.texts import is_missing
 from .agreement import compare_with_labels
 from .wording import number, percent, plural, shorten
 
@@ -113,7 +113,7 @@ def _read_column(name: str, values: Any, model: described.Clusterer) -> list[str
     if not is_sequence or getattr(values, "ndim", 1) != 1:
         raise ValueError(f"{name} must be a one-dimensional sequence, with one entry per row.")
     values = values.tolist() if hasattr(values, "tolist") else values
-    column = ["" if _is_missing(value) else str(value) for value in values]
+    column = ["" if is_missing(value) else str(value) for value in values]
     check_length(name, len(column), model)
     return column
 

@@ -37,12 +37,12 @@ def as_string(text: Text) -> str:
 
 
 def _as_text(value: Any, name: str, row: int) -> Text:
-    if _is_missing(value):
+    if is_missing(value):
         return ""
     if isinstance(value, str | Number):
         return str(value)
     if isinstance(value, list | tuple | np.ndarray):
-        tokens = [token for token in value if not _is_missing(token)]
+        tokens = [token for token in value if not is_missing(token)]
         if all(isinstance(token, str) for token in tokens):
             return tuple(map(str, tokens))
     raise ValueError(
@@ -50,7 +50,7 @@ def _as_text(value: Any, name: str, row: int) -> Text:
     )
 
 
-def _is_missing(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
     if isinstance(value, float | np.floating):
         return bool(np.isnan(value))
     # pandas' markers go by name, so that pandas need not be installed.

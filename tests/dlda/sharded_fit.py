@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import jax
+import jax.export
 import numpy as np
 import processes
 from scipy import sparse

@@ -178,3 +178,13 @@ def test_a_state_of_another_corpus_is_refused(setting):
     state, _, priors = setting
     with pytest.raises(ValueError, match="another corpus"):
         dlda.step(KEY, state, dlda.make_corpus([[1, 2]]), priors)
+
+
+@pytest.mark.slow
+def test_older_and_other_kinds_of_key_work(setting):
+    typed = dlda.step(KEY, *setting)
+    assert_same(dlda.step(jax.random.PRNGKey(0), *setting), typed)
+    other, _ = dlda.step(jax.random.key(0, impl="rbg"), *setting)
+    by_word = [dlda.topic_counts(state, *setting[1:])[1] for state in (other, typed[0])]
+    assert_same(by_word[0].sum(axis=0), by_word[1].sum(axis=0))
+    assert (by_word[0] != by_word[1]).any()

@@ -55,6 +55,6 @@ def test_topics_are_drawn_in_proportion_to_their_weights(n_topics):
     drawn = jax.jit(lambda: draw_topics(SEEDS, corpus, corpus._word, n_topics, weigh))()
     found = np.bincount(np.ravel(drawn)[:100_000], minlength=len(weights))
     assert not found[weights == 0].any()
-    expected = np.float64(weights[weights > 0])
+    expected = weights[weights > 0].astype(np.float64)
     statistic = stats.chisquare(found[weights > 0], expected * 100_000 / expected.sum()).statistic
     assert statistic < stats.chi2.isf(1e-3, len(expected))

@@ -180,6 +180,23 @@ def test_new_seeds_priors_lengths_and_batch_sizes_compile_nothing(model, planted
     assert not [line for line in caplog.messages if "XLA compilation" in line]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("n_topics", "n_words"), [(1, 3), (3, 1)])
+def test_one_topic_or_one_word_gives_the_obvious_topics(n_topics, n_words):
+    X = np.arange(1, 2 * n_words + 1).reshape(2, n_words)
+    model = LDA(n_topics, topic_word_prior=0.5, n_iter=8, random_state=0).fit(X)
+    expected = (X.sum(axis=0) + 0.5) / (X.sum() + 0.5 * n_words)
+    np.testing.assert_allclose(model.topic_word_, np.tile(expected, (n_topics, 1)), rtol=1e-5)
+    np.testing.assert_allclose(model.transform(X).sum(axis=1), 1, rtol=1e-5)
+
+
+@pytest.mark.slow
+def test_jax_in_64_bits_gives_the_same_fit(model, planted, in_64_bits):
+    other = fit(planted(), n_chains=3)
+    np.testing.assert_allclose(other.topic_word_, model.topic_word_, atol=1e-6)
+    np.testing.assert_allclose(other.transform(planted().X).sum(axis=1), 1, rtol=1e-5)
+
+
 def test_top_words_use_the_vocabulary(model):
     vocabulary = {f"w{column}": column for column in reversed(range(60))}
     best = [[f"w{column}"] for column in model.topic_word_.argmax(axis=1)]

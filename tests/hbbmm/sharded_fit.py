@@ -4,6 +4,7 @@ import sys
 from functools import partial
 
 import jax
+import jax.export
 import numpy as np
 import processes
 

@@ -4,7 +4,6 @@ import sys
 import tracemalloc
 from dataclasses import replace
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
@@ -256,15 +255,10 @@ def test_meets_what_polca_publishes(data_dir, name, log_likelihoods, bics):
 
 
 @pytest.mark.slow
-def test_votes_fits_with_its_empty_cells_and_with_jax_in_64_bits(data_dir):
+def test_votes_fits_with_its_empty_cells_and_with_jax_in_64_bits(data_dir, in_64_bits):
     table, parties = read(data_dir, "votes")
     assert table.isna().to_numpy().sum() == 392
-    before = jax.config.jax_enable_x64
-    jax.config.update("jax_enable_x64", True)
-    try:
-        assert accuracy(parties, fit(table, 2).labels_) > 0.85
-    finally:
-        jax.config.update("jax_enable_x64", before)
+    assert accuracy(parties, fit(table, 2).labels_) > 0.85
 
 
 @pytest.mark.slow

@@ -9,7 +9,7 @@ import pytest
 PACKAGE = Path(__file__).parents[2] / "dlda_jax"
 LAYERS = [
     {"core"},
-    {"_table", "_summary"},
+    {"_table", "_summary", "_validation"},
     {"_text", "_io"},
     {"metrics", "datasets"},
     {"_estimators"},
@@ -31,6 +31,11 @@ def imports(file):
             yield from (f"{module}.{alias.name}" for alias in node.names)
 
 
+def depth(name):
+    """A name that is no module of the package comes through its `__init__`."""
+    return DEPTH.get(name.split(".")[1], DEPTH["__init__"])
+
+
 def test_each_layer_imports_only_from_those_above_it():
     upward = [
         (str(file), name)
@@ -38,7 +43,7 @@ def test_each_layer_imports_only_from_those_above_it():
         for name in imports(file)
         if name.startswith("dlda_jax.")
         and name != "dlda_jax.__version__"
-        and DEPTH[name.split(".")[1]] > DEPTH[file.parts[0].removesuffix(".py")]
+        and depth(name) > DEPTH[file.parts[0].removesuffix(".py")]
     ]
     assert not upward
 

@@ -11,6 +11,7 @@ PAGES = {
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*had no known word")
 @pytest.mark.parametrize("page", [page for page in PAGES if "```python\n" in PAGES[page]])
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
