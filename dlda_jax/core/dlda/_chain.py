@@ -149,7 +149,7 @@ def advance(
         def redraw(carry: tuple[Topics, Sums]) -> tuple[Topics, Sums]:
             topic, sums = carry
             counts = count(corpus, topic, priors.n_topics)
-            guide, tempered = hasten(counts, priors, sums, state.iteration, warm_up)
+            guide, tempered = hasten(counts, corpus, priors, sums, state.iteration, warm_up)
             new = conditional_draw(_sweep_key(key, state, 1), topic, guide, corpus, tempered)
             # Depending on the draw lets XLA overwrite the old counts in place.
             sums = _only_if(is_warming & (new[0, 0] >= 0), partial(remember, counts), sums)

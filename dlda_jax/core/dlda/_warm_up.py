@@ -6,18 +6,19 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from ._averages import Sums
-from ._counts import Counts
+from ._corpus import Corpus
+from ._counts import Counts, topic_totals
 from ._priors import Priors
 
 _MOMENTUM = 0.9
-# A rare word barely moves under a small prior, so the prior first falls between these floors.
-_FIRST_WORD_PRIOR, _LAST_WORD_PRIOR = 0.2, 0.05
+# A rare word barely moves under a small prior, so the prior first has a floor, which falls.
+_FIRST_WORD_PRIOR, _WORD_PRIOR_FALL = 0.2, 0.25
 # The rest of the warm-up settles under the true priors, without momentum.
 _HASTENED_SHARE = 0.85
 
 
 def hasten(
-    counts: Counts, priors: Priors, sums: Sums, iteration: Array, warm_up: Array
+    counts: Counts, corpus: Corpus, priors: Priors, sums: Sums, iteration: Array, warm_up: Array
 ) -> tuple[Counts, Priors]:
     """The counts and priors that this sweep draws from: the true ones, unless it is hastened."""
     progress = (iteration / (_HASTENED_SHARE * jnp.maximum(warm_up, 1))).astype(jnp.float32)
@@ -32,7 +33,9 @@ def hasten(
         extrapolate(counts.by_document, sums.doc_counts),
         extrapolate(counts.by_word, sums.word_topic),
     )
-    floor = _FIRST_WORD_PRIOR * (_LAST_WORD_PRIOR / _FIRST_WORD_PRIOR) ** progress
+    # A prior that outweighed the counts would leave most topics without words of their own.
+    mean_count = topic_totals(counts.by_word).sum() / corpus._n_real_words / priors.n_topics
+    floor = jnp.minimum(_FIRST_WORD_PRIOR, mean_count) * _WORD_PRIOR_FALL**progress
     word_prior = jnp.maximum(priors._topic_word, jnp.where(is_hastened, floor, 0))
     return guide, replace(priors, _topic_word=word_prior)
 
