@@ -19,7 +19,6 @@ from .speed_peers import Tomotopy
 
 _NEVER = 10**9
 EXACT, _WARM_UP, _SAMPLE = Schedule(0, _NEVER, 1), Schedule(_NEVER, _NEVER, 1), Schedule(0, 0, 1)
-_ROUNDS = 3
 _PRIORS: dict[str, Any] = {"doc_topic_prior": DOC_TOPIC_PRIOR, "topic_word_prior": TOPIC_WORD_PRIOR}
 
 
@@ -50,7 +49,9 @@ def measure_sweeps(name: str, n_topics: int) -> dict[str, Any]:
     placement = Placement(counts, pair.short.shape[0], None)
     lda = Sweeper(placement, dlda.lda_priors(n_topics, **_PRIORS))
     gamma = Sweeper(placement, gamma_priors(n_topics))
-    n_ours = max(2, min(20, 600_000_000 // (n_tokens * n_topics)))
+    # Short timings are noisy, so a small corpus gets more of them.
+    n_rounds, fewest = (9, 5) if n_tokens < 10**6 else (3, 2)
+    n_ours = max(fewest, min(20, 600_000_000 // (n_tokens * n_topics)))
     # Each of tomotopy's calls has a cost of its own, so it gets no fewer than five sweeps.
     timers: dict[str, tuple[Callable[[int], float], int]] = {
         "tomotopy": (Tomotopy(counts, n_topics).sweep, max(5, n_ours)),
@@ -59,7 +60,7 @@ def measure_sweeps(name: str, n_topics: int) -> dict[str, Any]:
         "lda_warm_up": (partial(lda.sweep, _WARM_UP), n_ours),
         "product_only": (_bare_product(placement.corpus, n_topics), n_ours),
     }
-    rounds = [{kind: run(n) / n for kind, (run, n) in timers.items()} for _ in range(_ROUNDS)]
+    rounds = [{kind: run(n) / n for kind, (run, n) in timers.items()} for _ in range(n_rounds)]
     seconds = {kind: np.median([one[kind] for one in rounds]) for kind in timers}
     # Last, since a chain that holds samples no longer warms up.
     seconds["lda_sample"] = lda.sweep(_SAMPLE, n_ours) / n_ours
