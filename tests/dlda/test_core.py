@@ -42,7 +42,6 @@ def test_two_runs_equal_one_of_twice_the_length(setting):
     assert trace.log_joint[-1] == second.log_joint[-1]
 
 
-@pytest.mark.slow
 def test_run_is_step_repeated_and_keeps_every_token(setting, planted):
     start, *model = setting
     state = start

@@ -119,7 +119,6 @@ def test_a_zero_prior_bars_its_topics(planted):
     assert np.isfinite(model.paper_features()).all()
 
 
-@pytest.mark.slow
 def test_dlda_without_auxiliary_documents_is_lda(planted):
     settings = {"n_iter": 20, "random_state": 0}
     lda, dual = LDA(4, **settings).fit(planted().X), DLDA(4, **settings).fit(planted().X)

@@ -77,7 +77,6 @@ def test_the_objective_never_falls(prior):
     assert np.diff(objectives).min() >= -1e-6 * abs(objectives[-1])
 
 
-@pytest.mark.slow
 def test_blocks_do_not_change_the_result(monkeypatch):
     X, _ = make_table(n_rows=700)
     whole = hbbmm.prepare(X)
