@@ -10,6 +10,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import dlda_jax
 from dlda_jax import DLDA, LDA
 from dlda_jax._estimators import sampling
+from dlda_jax.core.dlda import alpha_priors
 from dlda_jax.datasets import make_corpus
 
 
@@ -173,6 +174,8 @@ def test_score_is_per_word_and_prefers_the_corpus_that_was_learned(model, plante
 def test_new_seeds_priors_lengths_and_batch_sizes_compile_nothing(model, planted, caplog):
     X = sparse.vstack([planted().X, planted().auxiliary], format="csr")
     model.transform(X)
+    # A process's first alpha priors compile two small operations, whatever their values.
+    alpha_priors(4, n_auxiliary_topics=3, doc_topic_prior=0.7, topic_word_prior=0.02)
     with jax.log_compiles():
         fit(planted(1), n_iter=7, random_state=5, doc_topic_prior=0.3, variant="alpha", n_chains=2)
         for size in range(1, 51):
