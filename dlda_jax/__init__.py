@@ -14,11 +14,11 @@ if _TYPE_CHECKING:
     from ._estimators.hbbmm import HBBMM
     from ._estimators.kmeans import SphericalKMeans
     from ._estimators.lda import LDA
-    from ._estimators.persistence import load, save
     from ._estimators.self_taught import SelfTaughtClustering
     from ._estimators.text_clusterer import TextClusterer
     from ._report import write_report
     from ._selection import select_n_clusters
+    from ._storage.models import load, save
 
 __version__ = "0.1.0"
 
@@ -48,8 +48,8 @@ _HOMES = {
     "SphericalKMeans": "._estimators.kmeans",
     "TextClusterer": "._estimators.text_clusterer",
     "compare": "._comparison",
-    "load": "._estimators.persistence",
-    "save": "._estimators.persistence",
+    "load": "._storage.models",
+    "save": "._storage.models",
     "select_n_clusters": "._selection",
     "write_report": "._report",
 }

@@ -11,7 +11,7 @@ from tqdm.auto import tqdm
 
 from . import metrics
 from ._estimators.text_clusterer import TextClusterer
-from ._estimators.text_methods import METHODS
+from ._fitting.texts.methods import METHODS
 from ._table import Table
 from ._text.texts import Text, as_string, as_texts
 from ._validation import check_choice, check_integer, draw_seed

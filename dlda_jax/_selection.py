@@ -11,11 +11,11 @@ from sklearn.exceptions import ConvergenceWarning
 from tqdm.auto import tqdm
 
 from ._estimators.hbbmm import CRITERIA, HBBMM
-from ._estimators.hbbmm_input import read_cells, read_weights
-from ._estimators.hbbmm_scores import posteriors, predictive_probs
+from ._fitting.mixtures.cells import read_cells, read_weights
+from ._fitting.mixtures.scores import posteriors, predictive_probs
 from ._table import Table
 from ._validation import check_choice, check_integer, draw_seed
-from .core._sharding import row_mesh, spans_processes
+from .core._layout.sharding import row_mesh, spans_processes
 from .core.hbbmm._data import MISSING
 
 _N_FOLDS = 5

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array, check_random_state
 
-from .core._counts import INT32_MAX, canonical_counts
+from .core._layout.counts import INT32_MAX, canonical_counts
 
 
 def check_integer(name: str, value: Any, *, minimum: int = 1, maximum: int = INT32_MAX) -> int:

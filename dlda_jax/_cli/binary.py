@@ -4,12 +4,12 @@ import argparse
 import warnings
 from typing import TYPE_CHECKING, Any
 
-from .._io.options import BINARY_FORMATS
+from .._files.options import BINARY_FORMATS
 from . import flags
 from .console import is_watched, progress, say_notes
 
 if TYPE_CHECKING:
-    from .._io.binary import BinaryTable
+    from .._files.binary import BinaryTable
     from .outputs import Fit
 
 SUMMARY = "cluster the rows of a yes/no table"
@@ -54,7 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from .._io.binary import read_binary
+    from .._files.binary import read_binary
     from . import outputs
 
     outputs.check_folder(arguments.out, [arguments.input, arguments.vocabulary])

@@ -8,7 +8,7 @@ from . import flags, text_settings
 from .console import is_watched, progress, say_notes
 
 if TYPE_CHECKING:
-    from .._io.results import Columns
+    from .._files.results import Columns
     from .corpus import Corpus
     from .outputs import Fit
 

@@ -54,8 +54,8 @@ def run(arguments: argparse.Namespace) -> None:
     from pathlib import Path
 
     from .. import compare
-    from .._io import results
-    from .._io.source import counted
+    from .._files import results
+    from .._files.source import counted
     from .corpus import input_paths, read_corpus
     from .outputs import check_csv_file, check_labels, check_n_clusters
 

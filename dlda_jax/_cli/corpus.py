@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from .._io.options import STDIN
-from .._io.source import counted
-from .._io.texts import Texts, read_auxiliary, read_texts
+from .._files.options import STDIN
+from .._files.source import counted
+from .._files.texts import Texts, read_auxiliary, read_texts
 from . import flags
 
 

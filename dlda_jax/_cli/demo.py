@@ -35,8 +35,8 @@ def run(arguments: argparse.Namespace) -> None:
 def _cluster_texts() -> "Fit":
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    from .._io.records import Records
-    from .._io.texts import Texts
+    from .._files.records import Records
+    from .._files.texts import Texts
     from ..datasets import load_scipy_docs
     from .cluster import fit_corpus
     from .corpus import Corpus
@@ -66,8 +66,8 @@ def _cluster_texts() -> "Fit":
 def _cluster_table() -> "Fit":
     from sklearn.feature_extraction.text import TfidfTransformer
 
-    from .._io.binary import BinaryTable
-    from .._io.records import Records
+    from .._files.binary import BinaryTable
+    from .._files.records import Records
     from ..datasets import make_advertiser_keywords
     from .binary import fit_table
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import fields
 from typing import Any
 
-from .._io.options import TEXT_FORMATS, Coding, ReadOptions
+from .._files.options import TEXT_FORMATS, Coding, ReadOptions
 
 METHODS = (
     "gamma-dlda",

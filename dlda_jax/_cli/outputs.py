@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from .. import __version__
-from .._io import results
-from .._io.cells import ID_NAMES, ends_like
-from .._io.options import STDIN
-from .._io.records import Records
-from .._io.source import counted
+from .._files import results
+from .._files.cells import ID_NAMES, ends_like
+from .._files.options import STDIN
+from .._files.records import Records
+from .._files.source import counted
 from .._table import Table
 from .console import progress, say
 

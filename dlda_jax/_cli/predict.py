@@ -8,13 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .._io.options import BINARY_FORMATS, TEXT_FORMATS
+from .._files.options import BINARY_FORMATS, TEXT_FORMATS
 from . import flags
 from .console import say, say_notes
 
 if TYPE_CHECKING:
-    from .._io.binary import BinaryTable
-    from .._io.texts import Texts
+    from .._files.binary import BinaryTable
+    from .._files.texts import Texts
 
 SUMMARY = "assign new texts or rows to a saved model's clusters"
 
@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from .. import load
-    from .._io import results
+    from .._files import results
     from . import outputs
 
     path, out = Path(arguments.model), None if arguments.out == "-" else Path(arguments.out)
@@ -64,7 +64,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _read_texts(model: Any, arguments: argparse.Namespace) -> tuple["Texts", Any]:
-    from .._io.texts import read_texts
+    from .._files.texts import read_texts
 
     if arguments.ignore_column or flags.coding(arguments).is_given:
         raise ValueError("this model is for texts; the flags for yes/no tables do not apply.")
@@ -80,8 +80,8 @@ def _read_texts(model: Any, arguments: argparse.Namespace) -> tuple["Texts", Any
 def _read_rows(model: Any, arguments: argparse.Namespace) -> tuple["BinaryTable", Any]:
     import numpy as np
 
-    from .._io.binary import read_binary
-    from .._io.records import default_name
+    from .._files.binary import read_binary
+    from .._files.records import default_name
 
     if arguments.text_column:
         raise ValueError("this model is for yes/no tables; --text-column does not apply.")

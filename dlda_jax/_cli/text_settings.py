@@ -57,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def from_arguments(arguments: argparse.Namespace) -> dict[str, Any]:
-    from .._io.source import Source
+    from .._files.source import Source
 
     settings = flags.given(arguments, *_AS_GIVEN)
     if arguments.stop_words == "none":

@@ -1,1 +1,1 @@
-"""The scikit-learn estimators, and what they share."""
+"""The scikit-learn estimators: one thin file for each."""

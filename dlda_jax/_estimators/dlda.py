@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from .._fitting.topics.settings import DOC_TOPIC_PRIOR, TOPIC_WORD_PRIOR, plain_prior
 from .._validation import check_choice, check_integer, is_auto
-from ..core._sharding import Devices
+from ..core._layout.sharding import Devices
 from .topic_model import TopicModel
-from .topic_settings import DOC_TOPIC_PRIOR, TOPIC_WORD_PRIOR, plain_prior
 
 _DEFAULT_PRIORS: dict[str, dict[str, Any]] = {
     "gamma": {"doc_topic_prior": DOC_TOPIC_PRIOR, "switch_prior": (0.5, 0.2)},

@@ -10,14 +10,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._io.source import counted
+from .._files.source import counted
+from .._fitting.mixtures import scores
+from .._fitting.mixtures.cells import Patterns, find_patterns, read_cells, read_weights
+from .._fitting.mixtures.em import Fitter
 from .._summary import Summary
 from .._table import Table
 from .._validation import check_choice, check_integer, check_memory, check_number, draw_seed
-from ..core._sharding import Devices, gather_from_processes, row_mesh
-from . import hbbmm_scores as scores
-from .hbbmm_fit import Fitter
-from .hbbmm_input import Patterns, find_patterns, read_cells, read_weights
+from ..core._layout.sharding import Devices, gather_from_processes, row_mesh
 
 CRITERIA = (*scores.PENALIZED, "icl")
 

@@ -16,9 +16,9 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import Tags, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._fitting.labels import membership, renumber_by_size, sort_by_size
 from .._validation import check_choice, check_integer, draw_seed
-from ..core._kmeans import fit_bisections, fit_lloyd
-from .labels import membership, renumber_by_size, sort_by_size
+from ..core._baselines.kmeans import fit_bisections, fit_lloyd
 
 _BATCH_ROWS = 16_384
 

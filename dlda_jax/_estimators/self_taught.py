@@ -12,10 +12,10 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
+from .._fitting.labels import membership, sort_by_size
 from .._validation import check_integer, check_number, draw_seed, is_auto
-from ..core._coclustering import SMALLEST_PROBABILITY, fit_coclusters
+from ..core._baselines.coclustering import SMALLEST_PROBABILITY, fit_coclusters
 from .kmeans import SphericalKMeans
-from .labels import membership, sort_by_size
 
 _START_TRIALS = 3
 

@@ -10,20 +10,25 @@ from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._io.source import counted
-from .._summary import Summary
-from .._text.texts import as_texts
-from .._text.vectorizer import Vocabulary, count_forms
-from .._validation import check_choice, check_integer, is_auto
-from ..core._sharding import Devices
-from .text_corpus import make_tokenizer, read_corpus
-from .text_methods import (
+from .._files.source import counted
+from .._fitting.texts.corpus import make_tokenizer, read_corpus
+from .._fitting.texts.methods import (
     METHODS,
     METHODS_WITH_AUXILIARY,
     ClusterModel,
     fit_cluster_model,
 )
-from .text_summary import auxiliary_note, count_cluster_words, describe_clusters, topics_note
+from .._fitting.texts.names import (
+    auxiliary_note,
+    count_cluster_words,
+    describe_clusters,
+    topics_note,
+)
+from .._summary import Summary
+from .._text.texts import as_texts
+from .._text.vectorizer import Vocabulary, count_forms
+from .._validation import check_choice, check_integer, is_auto
+from ..core._layout.sharding import Devices
 
 
 class TextClusterer(ClusterMixin, TransformerMixin, BaseEstimator):

@@ -10,17 +10,17 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._fitting.checkpoint import Checkpoint, fingerprint
+from .._fitting.topics.chains import Chains, Progress, run_chains
+from .._fitting.topics.settings import build_priors, check_fits_in_memory, plan_sweeps
 from .._summary import Summary
 from .._table import Table
 from .._validation import check_counts, check_integer, draw_seed
 from ..core import dlda
-from ..core._sharding import gather_from_processes, row_mesh
+from ..core._layout.sharding import gather_from_processes, row_mesh
 from ..core.dlda._corpus import stack
+from ..core.dlda._fold_in import completion_log_likelihood, fold_in, shares
 from ..core.dlda._placement import Placement
-from .checkpoint import Checkpoint, fingerprint
-from .fold_in import completion_log_likelihood, fold_in, shares
-from .sampling import Chains, Progress, run_chains
-from .topic_settings import build_priors, check_fits_in_memory, plan_sweeps
 
 
 class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):

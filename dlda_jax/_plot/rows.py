@@ -11,7 +11,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from .._estimators.hbbmm import HBBMM
-from .._estimators.hbbmm_input import read_cells
+from .._fitting.mixtures.cells import read_cells
 from .._text.texts import as_string, as_texts
 from ..core.hbbmm._data import ONE
 from .clusters import Clusterer, feature_names, feature_rates

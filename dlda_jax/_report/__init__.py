@@ -9,8 +9,8 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from .._io.atomic import atomic_path
 from .._plot import colors
+from .._storage.atomic import atomic_path
 from . import charts, wording
 from .content import gather
 

@@ -10,8 +10,9 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import normalize
 
 from dlda_jax import SphericalKMeans
-from dlda_jax._estimators.labels import renumber_by_size
-from dlda_jax.core import _kmeans, _padded
+from dlda_jax._fitting.labels import renumber_by_size
+from dlda_jax.core._baselines import kmeans as _kmeans
+from dlda_jax.core._kernels import matrices as _padded
 from dlda_jax.datasets import make_corpus
 
 algorithms = pytest.mark.parametrize("algorithm", ["lloyd", "bisect"])

@@ -7,7 +7,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import normalized_mutual_info_score
 
 from dlda_jax import SelfTaughtClustering
-from dlda_jax.core import _coclustering, _padded
+from dlda_jax.core._baselines import coclustering as _coclustering
+from dlda_jax.core._kernels import matrices as _padded
 from dlda_jax.datasets import make_corpus
 
 B = np.array([[2, 1, 0, 0], [1, 1, 0, 0], [1, 2, 0, 0], [0, 0, 1, 1], [0, 0, 2, 1]])

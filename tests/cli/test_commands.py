@@ -99,7 +99,8 @@ def test_settings_reach_the_model(dlda):
 
 
 def test_flags_and_choices_follow_the_estimators():
-    from dlda_jax._estimators import hbbmm, text_methods
+    from dlda_jax._estimators import hbbmm
+    from dlda_jax._fitting.texts import methods as text_methods
 
     arguments = build_parser().parse_args(["cluster", "a", "--out", "b"])
     assert text_settings.from_arguments(arguments) == {}

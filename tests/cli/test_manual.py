@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from dlda_jax._cli import build_parser
-from dlda_jax._io import limits
-from dlda_jax._io.options import BINARY_FORMATS, TEXT_FORMATS
+from dlda_jax._files import limits
+from dlda_jax._files.options import BINARY_FORMATS, TEXT_FORMATS
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 COMMANDS, FORMATS = (

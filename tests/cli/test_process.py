@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from dlda_jax._io.archive import read_archive
+from dlda_jax._storage.archive import read_archive
 
 DLDA = [sys.executable, "-m", "dlda_jax"]
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}

@@ -10,8 +10,8 @@ import pytest
 
 import dlda_jax
 from dlda_jax import DLDA, HBBMM, LDA, SelfTaughtClustering, SphericalKMeans, TextClusterer
-from dlda_jax._estimators.text_methods import METHODS
-from dlda_jax._io.archive import FORMAT_VERSION, read_archive
+from dlda_jax._fitting.texts.methods import METHODS
+from dlda_jax._storage.archive import FORMAT_VERSION, read_archive
 
 SAVED = Path(__file__).with_name("saved")
 TEXTS = ["kiwi plums fig", "plum fig pear", "bus tram ferry", "tram ferry taxi", "pear kiwi fig"]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from dlda_jax import HBBMM, LDA, TextClusterer, load, save, write_report
-from dlda_jax._estimators.text_methods import METHODS
+from dlda_jax._fitting.texts.methods import METHODS
 from dlda_jax._plot import rows
 from dlda_jax._report import content
 from dlda_jax._report.agreement import compare_with_labels

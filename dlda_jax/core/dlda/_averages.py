@@ -12,10 +12,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
+from .._kernels.tables import block_totals, padded_width, ratio
 from ._corpus import Block, Corpus, Topics, sum_over_devices
 from ._counts import Counts, Entry, tabulate, topic_totals
 from ._priors import Priors, block_sizes, per_document, per_topic
-from ._tables import block_totals, padded_width, ratio
 
 
 @jax.tree_util.register_dataclass

@@ -12,12 +12,12 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from .. import _random
+from .._kernels import random as _random
+from .._kernels.tables import apart, block_totals, padded_width, ratio, take, take_columns
 from ._corpus import Block, Corpus, Topics, identify, sum_over_devices
 from ._counts import Entry, tabulate, topic_totals
 from ._draw import draw_topics
 from ._priors import Priors, block_sizes, per_topic
-from ._tables import apart, block_totals, padded_width, ratio, take, take_columns
 
 
 def blocked_draw(key: Array, topic: Topics, corpus: Corpus, priors: Priors) -> Topics:

@@ -11,7 +11,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Float, Int
 
-from .. import _random
+from .._kernels import random as _random
 from ._averages import Estimate, Sums, add_sample, average, no_samples
 from ._blocked import blocked_draw
 from ._conditional import conditional_draw

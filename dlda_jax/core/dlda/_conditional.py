@@ -11,12 +11,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from .. import _random
+from .._kernels import random as _random
+from .._kernels.tables import apart, block_totals, ratio, take, take_columns
 from ._corpus import Block, Corpus, Topics
 from ._counts import Counts, topic_totals
 from ._draw import draw_topics
 from ._priors import Priors, block_sizes, per_document, per_topic
-from ._tables import apart, block_totals, ratio, take, take_columns
 
 
 def conditional_draw(

@@ -10,7 +10,7 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int, UInt32
 from scipy import sparse
 
-from .._counts import canonical_counts, check_indexable
+from .._layout.counts import canonical_counts, check_indexable
 
 # A CPU block keeps its documents' weights in cache; any other block should fill the card.
 CPU_BLOCK_TOKENS = 2**15

@@ -7,8 +7,8 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Int
 
+from .._kernels.tables import check_table_size, padded_width
 from ._corpus import Block, Corpus, Topics, blocks_of, sum_over_devices
-from ._tables import check_table_size, padded_width
 
 # A token's row and column in a table, and what it adds there.
 Entry = tuple[Array, Array, Array | int]

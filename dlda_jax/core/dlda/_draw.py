@@ -11,9 +11,9 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Int, UInt32
 
-from .. import _random
+from .._kernels import random as _random
+from .._kernels.tables import MAX_GROUPS, apart, lanes_and_groups
 from ._corpus import Block, Corpus, Topics, blocks_of, identify
-from ._tables import MAX_GROUPS, apart, lanes_and_groups
 
 # Given a block of tokens: their weights for any range of topics.
 Weigh = Callable[[Block], Callable[[slice], Array]]

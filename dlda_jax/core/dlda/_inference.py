@@ -8,9 +8,9 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Float, Int
 
+from .._kernels.tables import ratio
 from ._averages import shares_given
 from ._priors import Priors, block_sizes, per_document, per_topic
-from ._tables import ratio
 
 _ITERATIONS = 20
 

@@ -4,10 +4,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from .._kernels.tables import block_totals
 from ._corpus import Corpus, sum_over_devices
 from ._counts import Counts, topic_totals
 from ._priors import Priors, block_sizes, per_document, per_topic
-from ._tables import block_totals
 
 
 def log_joint_of(counts: Counts, corpus: Corpus, priors: Priors) -> Float[Array, ""]:

@@ -15,13 +15,13 @@ import numpy as np
 from jax.sharding import Mesh, PartitionSpec
 from scipy import sparse
 
-from .._counts import INT32_MAX
-from .._sharding import ROWS, gather_from_processes, local_part, replicate, shard
+from .._kernels.tables import padded_width
+from .._layout.counts import INT32_MAX
+from .._layout.sharding import ROWS, gather_from_processes, local_part, replicate, shard
 from ._averages import Estimate, Sums
 from ._chain import Schedule, State, advance, describe, estimate, init
 from ._corpus import Corpus, block_shape, lay_out
 from ._priors import Priors
-from ._tables import padded_width
 
 _DOCUMENT_SUMS = ("doc_counts", "doc_topic", "within_block")
 

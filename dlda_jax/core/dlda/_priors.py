@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from .._random import gamma_quantiles
+from .._kernels.random import gamma_quantiles
 
 # Outside this range, float32 cannot hold a count plus a prior well enough.
 SMALLEST_PRIOR, LARGEST_PRIOR = 1e-5, 1e5

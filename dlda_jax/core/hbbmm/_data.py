@@ -16,9 +16,9 @@ from jax.sharding import Mesh, PartitionSpec
 from jaxtyping import Array, Bool, Float
 from scipy import sparse
 
-from .._padded import pad
-from .._sharding import ROWS, gather_from_processes, replicate, shard
-from .._sparse import Bits, DenseBits, room_for, stack_dense, stack_sparse
+from .._kernels.bits import Bits, DenseBits, room_for, stack_dense, stack_sparse
+from .._kernels.matrices import pad
+from .._layout.sharding import ROWS, gather_from_processes, replicate, shard
 
 ONE, MISSING = 1, 2
 

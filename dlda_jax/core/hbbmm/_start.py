@@ -17,8 +17,8 @@ from jax import lax
 from jax.scipy.linalg import solve_triangular
 from jaxtyping import Array, Bool, Float, Int
 
-from .._padded import first_maximum
-from .._sparse import matmul
+from .._kernels.bits import matmul
+from .._kernels.matrices import first_maximum
 from ._data import Block, Counts, Data, over_clusters, spread
 from ._em import MOST_RATE, State, maximize
 from ._prior import empirical_prior

@@ -1,0 +1,139 @@
+"""What `TextClusterer` is compared with.
+
+The peers that count words get our own count matrix, stems and stop words included, so that no
+difference comes from the tokenizer. Features go to scikit-learn's k-means on unit rows.
+"""
+
+import time
+from collections.abc import Callable
+from functools import cache
+from itertools import islice
+
+import numpy as np
+from scipy import sparse
+from sklearn.cluster import KMeans
+from sklearn.decomposition import TruncatedSVD
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import normalize
+
+from dlda_jax._text.tokenizer import Tokenizer
+from dlda_jax._text.vectorizer import choose_vocabulary, count_forms
+
+from ..common import TextSet
+
+ENCODER = "Xenova/all-MiniLM-L6-v2"
+
+
+def count_words(data: TextSet) -> sparse.csr_array:
+    """Short rows, then auxiliary rows."""
+    forms = count_forms([*data.texts, *(data.auxiliary or ())], Tokenizer())
+    return choose_vocabulary(forms, len(data.texts)).count(forms)
+
+
+def k_means(features: np.ndarray | sparse.csr_array, n_clusters: int, seed: int) -> np.ndarray:
+    return KMeans(n_clusters, n_init=10, random_state=seed).fit_predict(normalize(features))
+
+
+def tf_idf(data: TextSet, n_clusters: int, seed: int) -> np.ndarray:
+    counts = count_words(data)[: len(data.texts)]
+    return k_means(TfidfTransformer(sublinear_tf=True).fit_transform(counts), n_clusters, seed)
+
+
+def lsa(rank: Callable[[int], int]) -> Callable[[TextSet, int, int], np.ndarray]:
+    def cluster(data: TextSet, n_clusters: int, seed: int) -> np.ndarray:
+        weighted = TfidfTransformer(sublinear_tf=True).fit_transform(count_words(data))
+        features = TruncatedSVD(rank(n_clusters), random_state=seed).fit_transform(weighted)
+        return k_means(features[: len(data.texts)], n_clusters, seed)
+
+    return cluster
+
+
+def tomotopy_topics(
+    data: TextSet, n_clusters: int, seed: int, *, workers: int
+) -> tuple[np.ndarray, float]:
+    """Topic shares averaged over 25 of 500 sweeps, and the seconds of the sweeps alone.
+
+    One worker is exact and repeatable; 0 takes all cores.
+    """
+    import tomotopy
+
+    counts = count_words(data)
+    # These fixed priors cluster better than tomotopy's defaults.
+    model = tomotopy.LDAModel(k=max(40, n_clusters), alpha=0.1, eta=0.05, seed=seed)
+    model.optim_interval = 0
+    names = np.arange(counts.shape[1]).astype(str)
+    rows = np.flatnonzero(np.diff(counts.indptr))
+    for row in rows:
+        part = slice(counts.indptr[row], counts.indptr[row + 1])
+        model.add_doc(np.repeat(names[counts.indices[part]], counts.data[part]).tolist())
+    short_rows = rows[rows < len(data.texts)]
+    shares, seconds = np.zeros((len(data.texts), model.k)), 0.0
+    for sweeps in [260] + [10] * 24:
+        start = time.perf_counter()
+        model.train(sweeps, workers=workers)
+        seconds += time.perf_counter() - start
+        shares[short_rows] += [doc.get_topic_dist() for doc in islice(model.docs, len(short_rows))]
+    return shares / 25, seconds
+
+
+def tomotopy_lda(data: TextSet, n_clusters: int, seed: int) -> np.ndarray:
+    shares, _ = tomotopy_topics(data, n_clusters, seed, workers=1)
+    return k_means(np.sqrt(shares), n_clusters, seed)
+
+
+def gsdmm(data: TextSet, n_clusters: int, seed: int) -> np.ndarray:
+    import numba
+    from tweetopic import DMM
+
+    # tweetopic takes no seed: it draws from NumPy's global generator and from numba's.
+    def set_seed(value: int) -> None:
+        np.random.seed(value)  # noqa: NPY002
+
+    set_seed(seed)
+    numba.njit(set_seed)(seed)
+    counts = count_words(data)[: len(data.texts)]
+    counts = sparse.csr_matrix(counts[:, np.unique(counts.indices)])
+    return DMM(n_clusters, n_iterations=30).fit(counts).transform(counts).argmax(axis=1)
+
+
+@cache
+def encode(texts: tuple[str, ...]) -> np.ndarray:
+    """Mean-pooled token vectors, as sentence-transformers computes them."""
+    import onnxruntime
+    from huggingface_hub import hf_hub_download
+    from tokenizers import Tokenizer as PieceTokenizer
+
+    session = onnxruntime.InferenceSession(hf_hub_download(ENCODER, "onnx/model.onnx"))
+    tokenizer = PieceTokenizer.from_file(hf_hub_download(ENCODER, "tokenizer.json"))
+    tokenizer.padding = None
+    pieces = [encoding.ids for encoding in tokenizer.compile().encode_batch(list(texts))]
+    lengths = np.array([len(ids) for ids in pieces])
+    vectors = np.zeros((len(texts), 384), np.float32)
+    for length in np.unique(lengths):
+        rows = np.flatnonzero(lengths == length)
+        for batch in np.array_split(rows, -(-len(rows) // 64)):
+            ids = np.array([pieces[row] for row in batch], np.int64)
+            inputs = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+            vectors[batch] = session.run(None, inputs)[0].mean(axis=1)
+    return vectors
+
+
+def minilm(data: TextSet, n_clusters: int, seed: int) -> np.ndarray:
+    return k_means(encode(tuple(data.texts)), n_clusters, seed)
+
+
+PEERS: dict[str, Callable[[TextSet, int, int], np.ndarray]] = {
+    "tf-idf": tf_idf,
+    "lsa-low": lsa(lambda n_clusters: n_clusters + 1),
+    "lsa-high": lsa(lambda n_clusters: 2 * n_clusters),
+    "tomotopy": tomotopy_lda,
+    "gsdmm": gsdmm,
+    "minilm": minilm,
+}
+
+
+def warm_up(peer: str) -> None:
+    """Before timing a peer: compile its code or download its model, and forget any embedding."""
+    if peer in ("gsdmm", "minilm"):
+        PEERS[peer](TextSet(["kiwi plum", "bus tram"], np.arange(2), None), 2, 0)
+        encode.cache_clear()

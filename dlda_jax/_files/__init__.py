@@ -1,0 +1,1 @@
+"""Readers and result writers, which only the command line uses."""

@@ -1,0 +1,1 @@
+"""Starts and EM of the mixtures."""

@@ -1,0 +1,113 @@
+"""From what users bring to cells, weights and distinct rows."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.exceptions import DataConversionWarning
+from sklearn.utils import check_array
+from sklearn.utils.validation import validate_data
+
+from ..._validation import INT32_MAX, check_memory, check_number, is_auto
+from ...core.hbbmm._data import MISSING, canonical, to_bits, to_cells
+
+_DTYPES = [np.float64, np.float32, np.int64, np.int32, np.int8, np.uint8, bool]
+
+
+class Patterns(NamedTuple):
+    """Distinct rows and their summed weights, in an order that depends only on their content."""
+
+    cells: sparse.csr_array
+    weights: np.ndarray
+
+
+def read_cells(estimator: Any, X: Any, *, reset: bool) -> sparse.csr_array:
+    """The ones and missing cells of `X`, by the estimator's `binarize` rule."""
+    rule = estimator.binarize
+    threshold = 0.0 if is_auto(rule) else check_number("binarize", rule, allow_zero=True)
+    if sparse.issparse(X):
+        _check_size(X)
+    X = validate_data(
+        estimator, X, accept_sparse="csr", dtype=_DTYPES, ensure_all_finite="allow-nan", reset=reset
+    )
+    _check_size(X)
+    try:
+        values = canonical(X)
+    except ValueError as error:
+        raise ValueError(f"X is not a valid sparse matrix: {error}") from error
+    if is_auto(rule):
+        _check_binary(values, refuse_codes=reset)
+    return to_cells(values, threshold)
+
+
+def _check_size(X: Any) -> None:
+    n_entries = X.nnz if sparse.issparse(X) else np.count_nonzero(X)
+    # Missing cells double the columns.
+    if max(X.shape[0], 2 * X.shape[-1], n_entries) > INT32_MAX:
+        raise ValueError(
+            f"X has shape {X.shape} and {n_entries:,} entries; one process can index at most "
+            f"{INT32_MAX:,} rows or entries, and half as many columns."
+        )
+    check_memory(64 * X.shape[0] + 32 * n_entries, f"A table of shape {X.shape}")
+
+
+def _check_binary(values: sparse.csr_array, *, refuse_codes: bool) -> None:
+    data = values.data
+    is_other = (data != 0) & (data != 1) & ~np.isnan(data)
+    if not is_other.any():
+        return
+
+    def first(where: np.ndarray) -> str:
+        entry = int(where.argmax())
+        row = np.searchsorted(values.indptr, entry, side="right") - 1
+        return f"row {row}, column {values.indices[entry]} is {data[entry]:g}"
+
+    if (data < 0).any():
+        raise ValueError(
+            f"Negative values in data: X must hold 0 and 1, but {first(data < 0)}. "
+            "To read every value above t as 1 and the rest as 0, pass binarize=t."
+        )
+    has_no_zero = np.count_nonzero(data) == values.shape[0] * values.shape[1]
+    if refuse_codes and has_no_zero and (data[is_other] == 2).all():
+        raise ValueError(
+            "X holds 1 and 2 but no 0, which looks like a 1/2 coding. Pass binarize=1 to read 2 "
+            "as yes and 1 as no, or recode it to 0/1."
+        )
+    warnings.warn(
+        f"X is not binary ({first(is_other)}), so every value above 0 counts as 1. Pass "
+        "binarize=0 to confirm that, or another threshold.",
+        DataConversionWarning,
+        stacklevel=4,
+    )
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weights = np.asarray(sample_weight)
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} row(s).")
+    weights = check_array(weights, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    if weights.min() < 0:
+        raise ValueError(f"sample_weight must not be negative, but holds {weights.min():g}.")
+    if not weights.any():
+        raise ValueError("sample_weight is zero for all rows; at least one weight must be above 0.")
+    if not 1e-12 <= weights.sum() <= 1e15:
+        raise ValueError(
+            f"sample_weight must sum to between 1e-12 and 1e15, not {weights.sum():g}."
+        )
+    return weights
+
+
+def find_patterns(cells: sparse.csr_array, weights: np.ndarray) -> Patterns:
+    """Merge equal rows, so that a fit depends neither on their order nor on how they repeat.
+
+    Sorting by a 64-bit hash also shuffles the rows: any leading part is a fair sample.
+    """
+    bits = to_bits(cells, cells.shape[1], bool((cells.data == MISSING).any()), np.uint64)
+    codes = np.random.PCG64(0).random_raw(bits.shape[1] + 1)
+    used = np.flatnonzero(weights > 0)
+    hashes = (bits @ codes[1:] + codes[0])[used]
+    _, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
+    return Patterns(cells[used[first]], np.bincount(inverse, weights[used]))

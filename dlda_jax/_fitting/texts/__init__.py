@@ -1,0 +1,1 @@
+"""From word counts to features, and from features to named clusters."""

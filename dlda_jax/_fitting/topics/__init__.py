@@ -1,0 +1,1 @@
+"""Chains of the topic models."""

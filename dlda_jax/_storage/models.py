@@ -1,0 +1,107 @@
+"""Saving and loading fitted estimators.
+
+An estimator names its fitted state in `_saved_attributes`. It may define `_saved_params()` to
+replace constructor arguments that no file can hold.
+"""
+
+import os
+from collections.abc import KeysView
+from importlib import import_module
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import NotFittedError
+
+from .archive import UnreadableError, read_archive, write_archive
+from .consistency import REQUIRED, find_inconsistency
+
+_KIND = "model"
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted estimator to one file, which every later release can `load`.
+
+    The file appears all at once: a failure leaves an earlier file of that name whole. `devices`
+    is saved as None, since it describes a machine, and so is a `random_state` that is not an
+    integer. Neither affects predictions. A `tokenizer` function is left out: after `load`, give
+    it again with `set_params`.
+    """
+    if not _is_our_estimator(model):
+        raise ValueError(f"save takes a dlda_jax estimator first, not {type(model).__name__}.")
+    if not _is_fitted(model):
+        raise NotFittedError(f"This {type(model).__name__} is not fitted; call fit before save.")
+    write_archive(path, _KIND, model, compress=True, encode_object=_to_record)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """The estimator that `save` wrote to `path`. Loading never runs code from the file.
+
+    A file that is truncated, damaged, not a model, or from a newer release raises ValueError.
+    """
+    model = read_archive(path, _KIND, decode_object=_from_record)
+    if not _is_our_estimator(model) or not _is_fitted(model):
+        raise ValueError(f"Cannot read {path}: it holds no fitted estimator.")
+    return model
+
+
+def _estimator_class(name: str) -> Any:
+    return getattr(import_module("..", __package__), name)
+
+
+def _is_our_estimator(value: Any) -> bool:
+    name = type(value).__name__
+    return name in REQUIRED and type(value) is _estimator_class(name)
+
+
+def _is_fitted(model: Any) -> bool:
+    return hasattr(model, REQUIRED[type(model).__name__][0])
+
+
+def _to_record(model: Any) -> dict[str, Any]:
+    if not _is_our_estimator(model):
+        raise ValueError(f"Cannot save a model that holds a {type(model).__name__}.")
+    state = {name: getattr(model, name) for name in model._saved_attributes if hasattr(model, name)}
+    if state and (fault := find_inconsistency(type(model).__name__, state)):
+        raise ValueError(f"Cannot save this {type(model).__name__}: {fault}; fit it again.")
+    params = model._saved_params() if hasattr(model, "_saved_params") else model.get_params(False)
+    return {
+        "class": type(model).__name__,
+        "arguments": {name: _storable(name, value) for name, value in params.items()},
+        "attributes": state,
+    }
+
+
+def _storable(name: str, argument: Any) -> Any:
+    if name == "devices" or (name == "random_state" and not isinstance(argument, Integral)):
+        return None
+    if callable(argument):
+        raise ValueError(f"Cannot save the function given as {name}; set it to None first.")
+    if isinstance(argument, range | KeysView):
+        return list(argument)
+    return (
+        np.asarray(argument) if hasattr(argument, "__array__") and np.ndim(argument) else argument
+    )
+
+
+def _from_record(record: dict[str, Any]) -> Any:
+    name, arguments, attributes = record["class"], record["arguments"], record["attributes"]
+    _refuse_unknown("estimator", {name}, REQUIRED)
+    estimator_class = _estimator_class(name)
+    _refuse_unknown(f"{name} argument", arguments, estimator_class._get_param_names())
+    _refuse_unknown(f"{name} attribute", attributes, estimator_class._saved_attributes)
+    if attributes and (fault := find_inconsistency(name, attributes)):
+        raise UnreadableError(f"its {name} is inconsistent ({fault})")
+    # Arguments that were added after the file was written take their defaults.
+    model = estimator_class(**arguments)
+    for attribute, value in attributes.items():
+        setattr(model, attribute, value)
+    return model
+
+
+def _refuse_unknown(what: str, names: Any, known: Any) -> None:
+    if unknown := sorted(set(names) - set(known)):
+        raise UnreadableError(
+            f"it has the unknown {what} {unknown[0]!r:.60}, perhaps from a newer release; "
+            "upgrade dlda_jax"
+        )

@@ -1,0 +1,122 @@
+"""Products with 0/1 matrices, in a sparse and a dense layout.
+
+Factors and results keep the matrix's axis last, and may have any leading axes. These are folded
+into one product, which is many times faster than a `vmap` of narrow ones.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Float, Int, UInt8
+from scipy import sparse
+
+from .matrices import padded_size
+
+# Gathering and adding this many rows is one fused loop, which costs less than one scattered add.
+_SEGMENT = 8
+_FEWEST_SEGMENTS = 512
+_MOST_COARSE_SIZE = 8192
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, kw_only=True)
+class Segments:
+    """The columns of each row's ones, cut into pieces of equal length. -1 fills them up."""
+
+    columns: Int[Array, "length segments"]
+    rows: Int[Array, " segments"]
+    n_rows: int = field(metadata={"static": True})
+
+    def times(self, factor: Float[Array, "... columns"]) -> Float[Array, "... rows"]:
+        table = jnp.pad(factor.reshape(-1, factor.shape[-1]).T, ((1, 0), (0, 0)))
+        # Without the barrier, XLA would recompute the table's entries inside the gather.
+        table = lax.optimization_barrier(table)
+        sums = sum(table.at[piece + 1].get(mode="promise_in_bounds") for piece in self.columns)
+        product = jax.ops.segment_sum(
+            sums, self.rows, self.n_rows, indices_are_sorted=True, mode="promise_in_bounds"
+        )
+        return lax.optimization_barrier(product.T).reshape(*factor.shape[:-1], self.n_rows)
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, kw_only=True)
+class SparseBits:
+    """Stored by row and by column, so that both products gather instead of scattering."""
+
+    by_row: Segments
+    by_column: Segments
+
+    def times(self, factor: Float[Array, "... columns"]) -> Float[Array, "... rows"]:
+        return self.by_row.times(factor)
+
+    def transposed_times(self, factor: Float[Array, "... rows"]) -> Float[Array, "... columns"]:
+        return self.by_column.times(factor)
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, kw_only=True)
+class DenseBits:
+    """One byte a cell."""
+
+    cells: UInt8[Array, "rows columns"]
+
+    def times(self, factor: Float[Array, "... columns"]) -> Float[Array, "... rows"]:
+        return matmul(factor, self.cells.T.astype(factor.dtype))
+
+    def transposed_times(self, factor: Float[Array, "... rows"]) -> Float[Array, "... columns"]:
+        return matmul(factor, self.cells.astype(factor.dtype))
+
+
+Bits = SparseBits | DenseBits
+
+
+def matmul(left: Array, right: Array) -> Array:
+    """A product in full float32, where a GPU would default to TF32."""
+    return jnp.matmul(left, right, precision=lax.Precision.HIGHEST)
+
+
+def room_for(size: int, smallest: int) -> int:
+    """A padded size: one of few while compiling costs most, and within an eighth after that."""
+    if size <= _MOST_COARSE_SIZE:
+        return padded_size(size, smallest)
+    step = 1 << (size.bit_length() - 4)
+    return -(-size // step) * step
+
+
+def stack_dense(blocks: Sequence[sparse.csr_array], n_rows: int) -> DenseBits:
+    """Blocks of at most `n_rows` rows, as host arrays with one more leading axis."""
+    cells = np.zeros((len(blocks), n_rows, blocks[0].shape[1]), np.uint8)
+    for target, block in zip(cells, blocks, strict=True):
+        target[np.repeat(np.arange(block.shape[0]), np.diff(block.indptr)), block.indices] = 1
+    return DenseBits(cells=cells)  # type: ignore[arg-type]
+
+
+def stack_sparse(
+    blocks: Sequence[sparse.csr_array], n_rows: int, largest: Callable[[int], int]
+) -> SparseBits:
+    """As `stack_dense`. `largest` gives the maximum of a size over the processes."""
+    transposed = [block.T.tocsr() for block in blocks]
+    return SparseBits(
+        by_row=_stack_segments(blocks, n_rows, largest),
+        by_column=_stack_segments(transposed, blocks[0].shape[1], largest),
+    )
+
+
+def _stack_segments(
+    blocks: Sequence[sparse.csr_array], n_rows: int, largest: Callable[[int], int]
+) -> Segments:
+    lengths = [np.diff(block.indptr) for block in blocks]
+    pieces = [-(-length // _SEGMENT) for length in lengths]
+    room = room_for(largest(max(int(piece.sum()) for piece in pieces)), _FEWEST_SEGMENTS)
+    columns = np.full((len(blocks), room * _SEGMENT), -1, np.int32)
+    rows = np.full((len(blocks), room), n_rows - 1, np.int32)
+    for index, (block, length, piece) in enumerate(zip(blocks, lengths, pieces, strict=True)):
+        shifts = (np.cumsum(piece) - piece) * _SEGMENT - block.indptr[:-1]
+        columns[index, np.arange(block.nnz) + np.repeat(shifts, length)] = block.indices
+        rows[index, : piece.sum()] = np.repeat(np.arange(len(piece)), piece)
+    columns = np.ascontiguousarray(columns.reshape(len(blocks), room, _SEGMENT).swapaxes(1, 2))
+    return Segments(columns=columns, rows=rows, n_rows=n_rows)  # type: ignore[arg-type]

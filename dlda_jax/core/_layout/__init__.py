@@ -1,0 +1,1 @@
+"""Padding, sharding and the choices that differ between back ends."""

@@ -1,0 +1,94 @@
+"""Topics of new documents, and how well the topics predict them.
+
+A document is padded to a length, and batched to a size, that depend on it alone. So its result
+does not depend on its neighbours, and a few compilations serve all batches.
+"""
+
+import jax
+import numpy as np
+from scipy import sparse
+
+from .._kernels.tables import padded_width
+from . import Priors
+from ._averages import shares_given
+from ._inference import expected_counts
+from ._placement import rounded_up
+
+_SHORTEST, _LENGTH_STEP = 8, 4
+# Cells of (documents, length, topics) in a batch.
+_CPU_CELLS, _ACCELERATOR_CELLS = 2**17, 2**23
+_SCORED_AT_ONCE = 2**14
+
+
+def fold_in(
+    topic_word: np.ndarray, priors: Priors, counts: sparse.csr_array, *, is_auxiliary: bool = False
+) -> np.ndarray:
+    """Expected counts, (chains, documents, topics), for topics of (chains, topics, words)."""
+    n_chains, n_topics, n_words = topic_word.shape
+    tables = np.zeros((n_chains, rounded_up(n_words, 96), n_topics), np.float32)
+    tables[:, :n_words] = topic_word.transpose(0, 2, 1)
+    word_topics = [jax.device_put(table) for table in tables]
+    result = np.empty((n_chains, counts.shape[0], n_topics), np.float32)
+    distinct = np.diff(counts.indptr)
+    cells = _CPU_CELLS if jax.default_backend() == "cpu" else _ACCELERATOR_CELLS
+    length, done = _SHORTEST, np.zeros(len(distinct), bool)
+    while not done.all():
+        rows = np.flatnonzero(~done & (distinct <= length))
+        size = max(1, cells // (length * padded_width(n_topics)))
+        for start in range(0, len(rows), size):
+            batch = rows[start : start + size]
+            padded = _pad(counts[batch], size, length)
+            found = [_infer_batch(table, priors, *padded, is_auxiliary) for table in word_topics]
+            result[:, batch] = np.stack(found)[:, : len(batch)]
+        done[rows] = True
+        length *= _LENGTH_STEP
+    return result
+
+
+def shares(expected: np.ndarray, priors: Priors) -> tuple[np.ndarray, np.ndarray]:
+    """Target documents' topic shares, and their shares within each block."""
+    size = 1024
+    padded = np.pad(expected, ((0, -len(expected) % size), (0, 0)))
+    parts = [_shares(batch, priors) for batch in padded.reshape(-1, size, expected.shape[1])]
+    overall, within_block = (np.concatenate(side) for side in zip(*parts, strict=True))
+    return overall[: len(expected)], within_block[: len(expected)]
+
+
+def completion_log_likelihood(
+    topic_word: np.ndarray, priors: Priors, counts: sparse.csr_array
+) -> float:
+    """The mean log probability of every second token of each document, given the others."""
+    ends = np.cumsum(counts.data, dtype=np.int64)
+    row = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
+    position = ends - counts.data - np.concatenate([[0], ends])[counts.indptr[row]]
+    held_out = (counts.data + (position % 2 == 0)) // 2
+    if not held_out.any():
+        raise ValueError("X has no tokens to score.")
+    seen = sparse.csr_array((counts.data - held_out, (row, counts.indices)), counts.shape)
+    seen.eliminate_zeros()
+    doc_topic, _ = shares(fold_in(topic_word[None], priors, seen)[0], priors)
+    word_topic, total = np.ascontiguousarray(topic_word.T), 0.0
+    for start in range(0, len(row), _SCORED_AT_ONCE):
+        cells = slice(start, start + _SCORED_AT_ONCE)
+        probability = (doc_topic[row[cells]] * word_topic[counts.indices[cells]]).sum(axis=1)
+        total += (held_out[cells] * np.log(probability, dtype=np.float64)).sum()
+    return float(total / held_out.sum())
+
+
+def _pad(batch: sparse.csr_array, size: int, length: int) -> tuple[np.ndarray, np.ndarray]:
+    words, counts = np.zeros((2, size, length), np.int32)
+    is_word = np.arange(length) < np.diff(batch.indptr)[:, None]
+    words[: len(is_word)][is_word], counts[: len(is_word)][is_word] = batch.indices, batch.data
+    return words, counts
+
+
+@jax.jit
+def _infer_batch(
+    word_topic: jax.Array, priors: Priors, words: jax.Array, counts: jax.Array, corpus: jax.Array
+) -> jax.Array:
+    return jax.vmap(expected_counts, (0, 0, None, None))(word_topic[words], counts, corpus, priors)
+
+
+@jax.jit
+def _shares(expected: jax.Array, priors: Priors) -> tuple[jax.Array, jax.Array]:
+    return shares_given(expected, jax.numpy.zeros(len(expected), bool), priors)[:2]

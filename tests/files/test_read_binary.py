@@ -1,0 +1,344 @@
+import gzip
+import io
+import json
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import io as scipy_io
+from scipy import sparse
+
+from dlda_jax._files.binary import read_binary
+from dlda_jax._files.options import Coding, ReadOptions
+
+B = np.array([[1, 1, 0, 0], [1, 1, 1, 0], [0, 0, 1, 1], [0, 1, 1, 1]])
+NAMES = ["beer", "chips", "milk", "tea"]
+FRAME = pd.DataFrame(B, columns=NAMES)
+COUNTS = B * [[2], [1], [7], [1]]
+PAIRS = list(zip(*B.nonzero(), strict=True))
+
+
+def saved(save, *arguments, **options):
+    stream = io.BytesIO()
+    save(stream, *arguments, **options)
+    return stream.getvalue()
+
+
+def csv_of(frame, **options):
+    return frame.to_csv(**{"index": False, **options})
+
+
+def spelled(no, yes):
+    return csv_of(pd.DataFrame(np.where(B, yes, no), columns=NAMES))
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="a.csv", options=None, **request):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_binary(tmp_path / name, options, **request)
+
+    return read
+
+
+CSV = csv_of(FRAME)
+FORMS = {
+    "clean.csv": CSV,
+    "true_false.csv": spelled("FALSE", "True"),
+    "yes_no.csv": spelled("no", " Yes "),
+    "y_n.csv": spelled("n", "y"),
+    "y_n_no_header.csv": spelled("n", "y").partition("\n")[2],
+    "ticks.csv": spelled("", "x"),
+    "floats.csv": spelled("0.0", "1.0"),
+    "decimal_commas.csv": csv_of(FRAME * 1.0, sep=";", decimal=","),
+    "counts.csv": csv_of(pd.DataFrame(COUNTS, columns=NAMES)),
+    "counts_no_header.csv": csv_of(pd.DataFrame(COUNTS), header=False),
+    "no_header.csv": csv_of(FRAME, header=False),
+    "numbered_header.csv": csv_of(pd.DataFrame(B)),
+    "numbered_both.csv": pd.DataFrame(B).to_csv(),
+    "years.csv": csv_of(pd.DataFrame(B, columns=[1990, 2000, 2010, 2020])),
+    "letters.csv": csv_of(pd.DataFrame(B, columns=list("FTXY"))),
+    "index.csv": FRAME.to_csv(),
+    "number_id.csv": csv_of(FRAME.assign(customer_id=[17, 3, 0, 99])),
+    "text_id.csv": FRAME.set_axis(["ann", "bo", "cy", "di"]).to_csv(index_label="who"),
+    "id_no_header.csv": FRAME.set_axis([1, 2, 3, 4]).to_csv(header=False),
+    "label.csv": csv_of(FRAME.assign(Label=[0, 0, 1, 1])),
+    "class_first.data": FRAME.set_axis([3, 3, 1, 1]).to_csv(header=False),
+    "class_from_zero.csv": csv_of(FRAME.assign(digit=[0, 7, 7, 3])),
+    "totals.csv": FRAME.set_axis(list("abcd")).to_csv() + "Total,2,3,3,2\n",
+    "title.csv": "Baskets of May,,,\n,,,\n" + CSV,
+    "title_no_header.csv": "Baskets of May,,,\n,,,\n" + csv_of(FRAME, header=False),
+    "export_details.csv": "Shop,North,Till 2\nDay,Monday,Morning\n\n" + CSV,
+    "units.csv": CSV.replace("\n", "\n-,-,-,(y/n)\n", 1),
+    "utf16.txt": csv_of(FRAME, sep="\t").encode("utf-16"),
+    "spaces.txt": saved(np.savetxt, B),
+    "records.json": FRAME.astype(bool).to_json(orient="records"),
+    "arrays.json": json.dumps(B.tolist()),
+    "table.xlsx": saved(lambda stream: FRAME.astype(bool).to_excel(stream)),
+    "table.parquet": FRAME.to_parquet(),
+    "sparse.mtx": saved(scipy_io.mmwrite, sparse.coo_array(COUNTS)),
+    "pattern.txt": saved(scipy_io.mmwrite, sparse.coo_array(B), field="pattern"),
+    "dense.mtx.gz": gzip.compress(saved(scipy_io.mmwrite, B)),
+    **{
+        f"{layout}.npz": saved(sparse.save_npz, sparse.csr_array(B > 0).asformat(layout))
+        for layout in ("csr", "csc", "coo")
+    },
+    "dense.npz": saved(np.savez, X=B),
+    "cluto.mat": "4 4 10\n1 1 2 1\n1 1 2 1 3 1\n3 1 4 1\n2 1 3 1 4 1\n",
+    "pairs.csv": "row,feature\n" + "".join(f"r{i},{NAMES[j]}\n" for i, j in PAIRS),
+    "pairs_repeated.csv": "who,what\n" + "".join(f"r{i},{NAMES[j]}\n" for i, j in PAIRS * 2),
+    "pairs_no_header.tsv": "".join(f"r{i}\t{NAMES[j]}\n" for i, j in PAIRS),
+    "pairs_of_numbers.txt": "".join(f"{i} {j}\n" for i, j in PAIRS[::-1]),
+    "pairs_swapped.csv": "product,order\n" + "".join(f"{NAMES[j]},{i}\n" for i, j in PAIRS),
+    "triples.csv": "a,b,n\n"
+    + "".join(f"{i},{NAMES[j]},{n}\n" for (i, j), n in np.ndenumerate(COUNTS)),
+    "pairs.jsonl": "\n".join(json.dumps({"user": int(i), "item": NAMES[j]}) for i, j in PAIRS),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_form_gives_the_same_matrix(read, name):
+    table = read(FORMS[name], name)
+    assert_array_equal(table.X.toarray(), B)
+    assert (table.X.format, table.X.nnz, len(table.records)) == ("csr", B.sum(), 4)
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("y_n.csv", "'y' as yes and 'n' as no"),
+        ("ticks.csv", "empty cells were read as no"),
+        ("ticks.csv", "read 'x' as yes."),
+        ("counts.csv", "counts above 0 as yes"),
+        ("sparse.mtx", "counts above 0 as yes"),
+        ("no_header.csv", "no header"),
+        ("number_id.csv", "'customer_id'"),
+        ("text_id.csv", "'who'"),
+        ("label.csv", "'Label'"),
+        ("class_first.data", "--label-column"),
+        ("totals.csv", "totals in line 6"),
+        ("pairs.csv", "10 pairs as 4 rows ('row') with 4 features"),
+    ],
+)
+def test_assumptions_are_said(read, name, said):
+    assert any(said in note for note in read(FORMS[name], name).notes)
+
+
+def test_a_clean_table_needs_no_note(read):
+    table = read(CSV)
+    assert (table.names, table.notes) == (NAMES, [])
+
+
+def test_missing_is_not_no(read):
+    table = read("a,b,c,d\n1,,0,\n,,,\nNA,?,1,\n0,1,#N/A,\n")
+    nan = np.nan
+    expected = [[1, nan, 0, nan], [nan] * 4, [nan, nan, 1, nan], [0, 1, nan, nan]]
+    assert_array_equal(table.X.toarray(), expected)
+    assert "11 cells as missing" in table.notes[0]
+
+
+@pytest.mark.parametrize(("name", "row"), [("a.csv", 4), ("a.tsv", 4), ("a.tsv", 2), ("a.xlsx", 2)])
+def test_a_row_with_no_answers_keeps_its_place(read, name, row):
+    frame = pd.DataFrame(np.insert(B.astype(float), row, np.nan, axis=0), columns=NAMES)
+    content = {
+        "a.csv": csv_of(frame),
+        "a.tsv": csv_of(frame, sep="\t"),
+        "a.xlsx": saved(lambda stream: frame.to_excel(stream, index=False)),
+    }[name]
+    assert_array_equal(read(content, name).X.toarray(), frame)
+
+
+def test_yes_no_columns_named_like_a_pair_list_are_a_table(read):
+    assert_array_equal(
+        read("customer,product\n1,0\n0,1\n1,1\n").X.toarray(), [[1, 0], [0, 1], [1, 1]]
+    )
+
+
+def test_missing_cells_keep_their_place_without_a_header(read):
+    nan = np.nan
+    assert_array_equal(read("1,,0\n0,,1\n,,\n").X.toarray(), [[1, nan, 0], [0, nan, 1], [nan] * 3])
+
+
+@pytest.mark.parametrize(
+    ("content", "coding"),
+    [
+        (spelled("1", "2"), Coding(threshold=1)),
+        (spelled("1", "2"), Coding(yes_values=["2"])),
+        (spelled("2", "1"), Coding(yes_values=["1"])),
+        (spelled("2", "1").partition("\n")[2], Coding(yes_values=["1"])),
+        (spelled("-1", "1"), Coding(threshold=0)),
+        (spelled("0.2", "0.9"), Coding(threshold=0.5)),
+        (spelled("disagree", "Agree"), Coding(yes_values=["agree"])),
+        (saved(sparse.save_npz, sparse.csr_array(B + 1)), Coding(yes_values=["2"])),
+        (saved(sparse.save_npz, sparse.csr_array(B * 0.3)), Coding(threshold=0)),
+    ],
+    ids=lambda value: "" if isinstance(value, Coding) else value[20:24],
+)
+def test_other_codings_need_the_users_rule(read, content, coding):
+    with pytest.raises(ValueError, match="--yes-value"):
+        read(content)
+    assert_array_equal(read(content, coding=coding).X.toarray(), B)
+
+
+def test_a_yes_value_leaves_other_columns_alone(read):
+    frame = (FRAME + 1).assign(never=1, age=[31, 45, 31, 70], vegan=["no", "yes", "no", "no"])
+    table = read(csv_of(frame), coding=Coding(yes_values=["2"]))
+    assert table.names == [*NAMES, "never", "vegan"]
+    assert_array_equal(table.X.toarray(), np.c_[B, [0, 0, 0, 0], [0, 1, 0, 0]])
+
+
+def test_a_word_for_yes_mixes_with_ordinary_columns(read):
+    content = csv_of(FRAME.assign(sex=["F", "M", "F", ""], vegan=["no", "yes", "no", "no"]))
+    X = read(content, coding=Coding(yes_values=["F"])).X
+    assert_array_equal(X.toarray(), np.c_[B, [1, 0, 1, np.nan], [0, 1, 0, 0]])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (csv_of(FRAME.assign(sex=[1, 2, 2, 1])), "'sex' holds 1, 2 and never 0"),
+        (CSV + "1,maybe,0,0\n", "line 6 has 'maybe' under 'chips'"),
+        (CSV + "1,0,0,0,1\n", "line 6: 5 cells"),
+        ("2,3,1\n2,4,5\n3,3,2\n4,5,1\n", "--format csv or --format pairs"),
+        ("a,b\n0,0\n0,0\n", "no cell says yes"),
+        ("row,feature\nr1,a\n,b\nr1,c\nr2,a\n", "line 3 has no 'row'"),
+        ('order,items\n1,"beer,chips"\n2,"milk,tea"\n3,tea\n', "a cell cannot list several"),
+        (saved(np.savez, a=B, b=B), "save_npz"),
+        (saved(np.savez, a=np.array([{}])), "not a readable"),
+    ],
+    ids=lambda value: value if len(value) < 40 and "\n" not in value else "",
+)
+def test_bad_tables_name_the_cause(read, content, cause):
+    with pytest.raises(ValueError, match=cause):
+        read(content)
+
+
+@pytest.mark.parametrize("kind", [np.array, sparse.coo_array])
+def test_a_symmetric_matrix_market_file_is_filled_in(read, kind):
+    matrix = np.array([[1, 1, 0], [1, 0, 1], [0, 1, 1]])
+    content = saved(scipy_io.mmwrite, kind(matrix), symmetry="symmetric")
+    assert_array_equal(read(content, "a.mtx").X.toarray(), matrix)
+
+
+@pytest.mark.parametrize(
+    ("rest", "cause"),
+    [
+        ("coordinate real general\n2 2 1\n1 1 0,5", "'0,5'"),
+        ("coordinate integer general\n2 2 1\n1 1 0.5", "row 1, column 1 is 0.5"),
+        ("coordinate pattern general\n2 2 1\n1 1 0", "entries of 2 numbers"),
+        ("array real symmetric\n2 50" + "\n1" * 100, "cannot be 2 x 50"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_faulty_matrix_market_file_is_not_guessed_at(read, rest, cause):
+    with pytest.raises(ValueError, match=cause):
+        read(f"%%MatrixMarket matrix {rest}", "a.mtx")
+
+
+def test_bad_indices_in_an_npz_are_refused(read):
+    parts = {"format": "csc", "shape": [2, 1], "data": [1], "indices": [10**9], "indptr": [0, 1]}
+    with pytest.raises(ValueError, match="not a readable"):
+        read(saved(np.savez, **parts), "a.npz")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "column"),
+    [
+        ("a.csv", csv_of(FRAME.assign(party=[0, 0, 1, 1])), "Party"),
+        ("a.csv", FRAME.set_axis([0, 0, 1, 1]).to_csv(header=False), "1"),
+        ("a.mtx", saved(scipy_io.mmwrite, sparse.coo_array(np.c_[B, [0, 0, 1, 1]])), "5"),
+        ("a.csv", "who,kind,what\n" + "".join(f"{i},{i // 2},{j}\n" for i, j in PAIRS), "kind"),
+    ],
+    ids=["named", "numbered", "matrix", "pairs"],
+)
+def test_the_label_column_stays_out_of_the_matrix(read, name, content, column):
+    table = read(content, name, label_column=column)
+    assert table.labels == ["0", "0", "1", "1"]
+    assert_array_equal(table.X.toarray(), B)
+
+
+def test_ignored_columns_are_kept_for_the_output(read):
+    table = read(csv_of(FRAME.assign(price=0.5)), ignored=["price"])
+    assert (table.names, list(table.records.columns)) == (NAMES, [*NAMES, "price"])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        csv_of(FRAME[NAMES[::-1]].assign(new=1, label="a")),
+        csv_of(FRAME.rename(columns=str.upper)),
+        FORMS["no_header.csv"],
+        FORMS["id_no_header.csv"],
+        FORMS["csr.npz"],
+        FORMS["pairs.csv"] + "r0,unknown\n",
+    ],
+    ids=["reordered", "capitals", "no header", "id and no header", "npz", "pairs"],
+)
+def test_columns_are_matched_to_a_models(read, content):
+    assert_array_equal(read(content, features=NAMES).X.toarray(), B)
+
+
+def test_a_row_alone_reads_as_in_a_batch(read):
+    coding = Coding(empty_is_missing=True)
+    table = read("tea,milk,chips,beer\n1,,1,1\n", features=NAMES, coding=coding)
+    assert_array_equal(table.X.toarray(), [[1, 1, np.nan, 1]])
+    assert_array_equal(read("3,0,0,1\n", features=NAMES).X.toarray(), [[1, 0, 0, 1]])
+    assert_array_equal(read("row,item\n7,tea\n", features=NAMES).X.toarray(), [[0, 0, 0, 1]])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (csv_of(FRAME.drop(columns="milk")), "needs 1 more column: 'milk'"),
+        ("1,0,1\n0,1,1\n", "3 columns, but the model has 4"),
+        (spelled("1", "2"), "never 0"),
+    ],
+    ids=["absent", "narrow", "coded"],
+)
+def test_a_table_that_does_not_fit_the_model_is_refused(read, content, cause):
+    with pytest.raises(ValueError, match=cause):
+        read(content, features=NAMES)
+
+
+@pytest.mark.parametrize("name", ["a.mtx", "a.npz", "a.csv"])
+def test_sparse_files_are_never_made_dense(read, name):
+    n = 20_000
+    rows, columns = np.arange(n).repeat(2), np.arange(2 * n) % n
+    matrix = sparse.coo_array((np.ones(2 * n), (rows, columns)))
+    content = {
+        "a.mtx": saved(scipy_io.mmwrite, matrix),
+        "a.npz": saved(sparse.save_npz, matrix),
+        "a.csv": "".join(f"{i},{j}\n" for i, j in zip(rows, columns, strict=True)),
+    }[name]
+    tracemalloc.start()
+    table = read(content, name, ReadOptions(format="pairs" if name == "a.csv" else None))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (matrix != table.X).nnz == 0
+    assert peak < n * n / 8
+
+
+def test_a_declared_size_past_the_limit_is_refused(read):
+    content = "%%MatrixMarket matrix coordinate pattern general\n2 2000000000 1\n1 1\n"
+    with pytest.raises(ValueError, match="limit of 10,000,000 columns"):
+        read(content, "a.mtx")
+
+
+def test_the_original_cnae9_equals_the_clean_copy(data_dir):
+    clean = read_binary(data_dir / "cnae9" / "data.csv", label_column="label")
+    original = read_binary(data_dir / "cnae9" / "CNAE-9.data", label_column="1")
+    unflagged = read_binary(data_dir / "cnae9" / "CNAE-9.data")
+    assert clean.X.shape == (1080, 856)
+    assert original.labels == clean.labels
+    assert (original.X != clean.X).nnz == (unflagged.X != clean.X).nnz == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "n_missing"),
+    [("votes", (435, 16), 392), ("carcinoma", (118, 7), 0), ("values", (216, 4), 0)],
+)
+def test_real_tables(data_dir, name, shape, n_missing):
+    X = read_binary(data_dir / name / "data.csv").X
+    assert (X.shape, np.isnan(X.data).sum()) == (shape, n_missing)

@@ -1,0 +1,102 @@
+"""Run by test_sharding.py: `sharded_fit.py OUT` on four devices, or `OUT PORT RANK` on two."""
+
+import runpy
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import jax
+import jax.export
+import numpy as np
+import processes
+from scipy import sparse
+
+from dlda_jax import DLDA
+from dlda_jax._storage.archive import read_archive
+from dlda_jax.core._layout.sharding import row_mesh
+from dlda_jax.core.dlda import _placement
+from dlda_jax.core.dlda._chain import Schedule
+from dlda_jax.datasets import make_corpus
+
+CORPUS = make_corpus(
+    400, n_auxiliary_documents=90, n_words=300, n_topics=12, auxiliary_length=500, random_state=0
+)
+
+
+def fit(X, auxiliary, devices, checkpoint, callback=None):
+    model = DLDA(12, n_iter=30, burn_in=14, devices=devices, random_state=0)
+    return model.fit(X, auxiliary=auxiliary, checkpoint=checkpoint, callback=callback)
+
+
+def ctrl_c(progress):
+    if progress.iteration == 20 and jax.process_index() == jax.process_count() - 1:
+        raise KeyboardInterrupt
+
+
+def describe(model, checkpoint, name):
+    (chain,) = read_archive(checkpoint, "checkpoint")["chains"]
+    arrays = {
+        "topic": chain["topic"],
+        "topic_word": model.topic_word_,
+        "counts": model._chain_doc_counts[0],
+        "log_joint": model.history_["log_joint"],
+    }
+    return {f"{name} {key}": value for key, value in arrays.items()}
+
+
+def in_one_process(out):
+    data = CORPUS.X, CORPUS.auxiliary
+    results = {}
+    for name, devices in [("one", None), ("four", 4)]:
+        results |= describe(fit(*data, devices, f"{out}.{name}"), f"{out}.{name}", name)
+    with suppress(KeyboardInterrupt):
+        fit(*data, 4, f"{out}.moved", ctrl_c)
+    model = fit(*data, None, f"{out}.moved")
+    results |= describe(model, f"{out}.moved", "moved")
+
+    placement, priors = _placement.Placement(CORPUS.X, 400, row_mesh(4)), model._priors()
+    key = np.zeros(2, np.uint32)
+    state = placement.init(key, priors)
+    assert len(state._topic.sharding.device_set) == 4
+    advance = _placement.compiled(_placement._advance, placement.mesh)
+    leaves, tree = jax.tree.flatten((state, placement.corpus, key, priors, Schedule(1, 2, 1), 3))
+    flat = jax.jit(lambda *leaves: jax.tree.leaves(advance(*tree.unflatten(leaves))))
+    assert "all_reduce" in jax.export.export(flat, platforms=["cuda"])(*leaves).mlir_module()
+    return results
+
+
+def in_two_processes(out, rank):
+    # The first process has no auxiliary document.
+    share = (CORPUS.X[:150], None) if rank == 0 else (CORPUS.X[150:], CORPUS.auxiliary)
+    checkpoint = Path(out).with_name("run")
+    own, seen = Path(f"{checkpoint}.{rank}-of-2"), []
+    with suppress(KeyboardInterrupt):
+        fit(*share, "all", checkpoint, ctrl_c)
+    assert read_archive(own, "checkpoint")["iteration"] == 20
+    if rank == 1:
+        # As if killed after both had written, but before this one's file took its final name.
+        own.rename(f"{own}.pending")
+    model = fit(*share, "all", checkpoint, seen.append)
+    assert [progress.iteration for progress in seen] == [30]
+    processes.check_sockets_are_on_loopback()
+    return describe(model, own, "two") | by_the_manuals_script(Path(out).parent, rank)
+
+
+def by_the_manuals_script(folder, rank):
+    script = runpy.run_path(Path(__file__).parents[2] / "docs" / "examples" / "fit_on_hosts.py")
+    counts = folder / f"counts-{rank}"
+    counts.mkdir()
+    for kind, rows in [("short", CORPUS.X), ("long", CORPUS.auxiliary)]:
+        for at, part in enumerate([rows[:30], rows[30:45], rows[45:]]):
+            sparse.save_npz(counts / f"{kind}-{at}.npz", part)
+    model = script["fit_share"](counts, folder / "out", n_topics=12, n_iter=30, burn_in=14)
+    return {"script topic_word": model.topic_word_}
+
+
+def main(out, *peer):
+    processes.start(*peer)
+    np.savez(out, **(in_two_processes(out, int(peer[1])) if peer else in_one_process(out)))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
