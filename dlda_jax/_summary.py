@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
-from ._table import Table, aligned_lines, html_table, one_line
+from ._table import Table, aligned_lines, html_table
+from ._wording import one_line
 
 # Whole texts do not fit a table's cell, so each gets a line of its own.
 _EXAMPLES = "typical"

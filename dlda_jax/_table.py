@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from ._wording import one_line
+
 _PREVIEW_ROWS = 60
-_CELL_CHARACTERS = 100
 
 
 class Table:
@@ -117,14 +118,6 @@ def html_table(columns: Mapping[str, np.ndarray], *, stacked: str | None = None)
         '<table class="dataframe tex2jax_ignore mathjax_ignore">'
         f"<thead><tr>{''.join(header)}</tr></thead><tbody>{rows}</tbody></table>"
     )
-
-
-def one_line(text: str, limit: int = _CELL_CHARACTERS) -> str:
-    """`text` cut to `limit` characters, without line breaks or terminal control codes."""
-    start = text[: 4 * limit]
-    visible = "".join(" " if unicodedata.category(c) in ("Cc", "Cs") else c for c in start)
-    line = " ".join(visible.split())
-    return line if len(line) <= limit and start == text else line[: limit - 3].rstrip() + "..."
 
 
 def _as_column(name: str, values: Any) -> np.ndarray:

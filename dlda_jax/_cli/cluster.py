@@ -97,7 +97,7 @@ def fit_corpus(
 
 
 def _relevance_table(corpus: "Corpus", model: Any) -> "Columns":
-    from .._table import one_line
+    from .._wording import one_line
 
     rows: list[int] = []
     files, beginnings = [], []

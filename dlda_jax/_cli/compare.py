@@ -55,7 +55,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     from .. import compare
     from .._files import results
-    from .._files.source import counted
+    from .._wording import counted
     from .corpus import input_paths, read_corpus
     from .outputs import check_csv_file, check_labels, check_n_clusters
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from .._files.options import STDIN
-from .._files.source import counted
 from .._files.texts import Texts, read_auxiliary, read_texts
+from .._wording import counted
 from . import flags
 
 

@@ -15,8 +15,8 @@ from .._files import results
 from .._files.cells import ID_NAMES, ends_like
 from .._files.options import STDIN
 from .._files.records import Records
-from .._files.source import counted
 from .._table import Table
+from .._wording import counted
 from .console import progress, say
 
 _ALWAYS = ("clusters.csv", "summary.csv", "summary.json", "model.npz", "report.html")

@@ -5,18 +5,19 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, DensityMixin
+from sklearn.base import DensityMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._files.source import counted
 from .._fitting.mixtures import scores
 from .._fitting.mixtures.cells import Patterns, find_patterns, read_cells, read_weights
 from .._fitting.mixtures.em import Fitter
+from .._storage.state import Estimator
 from .._summary import Summary
 from .._table import Table
 from .._validation import check_choice, check_integer, check_memory, check_number, draw_seed
+from .._wording import counted
 from ..core._layout.sharding import Devices, gather_from_processes, row_mesh
 
 CRITERIA = (*scores.PENALIZED, "icl")
@@ -26,7 +27,7 @@ _SUMMARY_FEATURES = 10
 _MOST_PRIOR = 1e9
 
 
-class HBBMM(DensityMixin, BaseEstimator):
+class HBBMM(DensityMixin, Estimator):
     """A mixture of Bernoulli distributions with one Beta prior on all rates, fitted by MAP EM.
 
     `X` is an array, a SciPy sparse matrix or a DataFrame of 0, 1 and NaN, which marks a missing
@@ -75,6 +76,7 @@ class HBBMM(DensityMixin, BaseEstimator):
         The number of columns, and their names if `X` had any. Names may also be set after the fit.
     """
 
+    _required_attributes = ("labels_", "weights_", "feature_probs_")
     _saved_attributes: ClassVar[tuple[str, ...]] = (
         "labels_",
         "confidence_",

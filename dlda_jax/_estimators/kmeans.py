@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import (
-    BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
     ClusterMixin,
     TransformerMixin,
@@ -17,15 +16,14 @@ from sklearn.utils import Tags, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._fitting.labels import membership, renumber_by_size, sort_by_size
+from .._storage.state import Estimator
 from .._validation import check_choice, check_integer, draw_seed
 from ..core._baselines.kmeans import fit_bisections, fit_lloyd
 
 _BATCH_ROWS = 16_384
 
 
-class SphericalKMeans(
-    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
-):
+class SphericalKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
     """K-means by cosine similarity, for dense or sparse rows.
 
     Rows are scaled to length 1, and sparse input is never made dense. Clusters are numbered by
@@ -59,6 +57,13 @@ class SphericalKMeans(
         The iterations of the best start, or of the longest bisection.
     """
 
+    _required_attributes = (
+        "labels_",
+        "cluster_centers_",
+        "_leaf_clusters",
+        "_split_normals",
+        "_split_parents",
+    )
     _saved_attributes: ClassVar[tuple[str, ...]] = (
         "labels_",
         "cluster_centers_",

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.base import ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize
@@ -13,6 +13,7 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from .._fitting.labels import membership, sort_by_size
+from .._storage.state import Estimator
 from .._validation import check_integer, check_number, draw_seed, is_auto
 from ..core._baselines.coclustering import SMALLEST_PROBABILITY, fit_coclusters
 from .kmeans import SphericalKMeans
@@ -20,7 +21,7 @@ from .kmeans import SphericalKMeans
 _START_TRIALS = 3
 
 
-class SelfTaughtClustering(ClusterMixin, BaseEstimator):
+class SelfTaughtClustering(ClusterMixin, Estimator):
     """Self-taught clustering (Dai, Yang, Xue and Yu, 2008) of a count matrix.
 
     The target rows X and the auxiliary rows Y are clustered apart, over shared clusters of the
@@ -60,6 +61,7 @@ class SelfTaughtClustering(ClusterMixin, BaseEstimator):
         The iterations run.
     """
 
+    _required_attributes = ("labels_", "word_labels_", "word_cluster_probs_")
     _saved_attributes: ClassVar[tuple[str, ...]] = (
         "labels_",
         "word_labels_",

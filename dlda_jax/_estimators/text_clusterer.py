@@ -6,11 +6,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
+from sklearn.base import ClusterMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._files.source import counted
 from .._fitting.texts.corpus import make_tokenizer, read_corpus
 from .._fitting.texts.methods import (
     METHODS,
@@ -24,14 +23,16 @@ from .._fitting.texts.names import (
     describe_clusters,
     topics_note,
 )
+from .._storage.state import Estimator
 from .._summary import Summary
 from .._text.texts import as_texts
 from .._text.vectorizer import Vocabulary, count_forms
 from .._validation import check_choice, check_integer, is_auto
+from .._wording import counted
 from ..core._layout.sharding import Devices
 
 
-class TextClusterer(ClusterMixin, TransformerMixin, BaseEstimator):
+class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
     """Cluster short texts, helped by loosely related long ones if there are any.
 
     Texts are strings or lists of tokens, in any iterable. Clusters are numbered by falling size,
@@ -91,6 +92,7 @@ class TextClusterer(ClusterMixin, TransformerMixin, BaseEstimator):
         With "auto", the `score` of each `n_clusters` tried; higher is better.
     """
 
+    _required_attributes = ("labels_", "n_clusters_", "_model_state", "_vocabulary_state")
     _saved_attributes: ClassVar[tuple[str, ...]] = (
         "labels_",
         "confidence_",

@@ -7,12 +7,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._fitting.checkpoint import Checkpoint, fingerprint
 from .._fitting.topics.chains import Chains, Progress, run_chains
 from .._fitting.topics.settings import build_priors, check_fits_in_memory, plan_sweeps
+from .._storage.state import Estimator
 from .._summary import Summary
 from .._table import Table
 from .._validation import check_counts, check_integer, draw_seed
@@ -23,7 +24,8 @@ from ..core.dlda._fold_in import completion_log_likelihood, fold_in, shares
 from ..core.dlda._placement import Placement
 
 
-class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
+    _required_attributes = ("doc_topic_", "is_auxiliary_topic_", "topic_word_")
     _saved_attributes: ClassVar[tuple[str, ...]] = (
         "n_features_in_",
         "feature_names_in_",

@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
+from .._wording import counted, listed
 from . import cells, yes_no
 from .formats import detect_format, read_records
 from .matrices import READERS, Matrix, read_matrix
 from .options import Coding, ReadOptions
 from .pairs import is_pair_list, read_pairs
 from .records import Records, default_name, find_column, is_default_name
-from .source import Source, counted, listed
+from .source import Source
 from .yes_no import Column
 
 

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from .._wording import counted, listed
 from . import cells, limits
 from .grid import Grid
 from .header import MAX_TITLE_ROWS, Row
-from .source import Source, counted, listed
+from .source import Source
 
 SPACES = " "  # as a delimiter: any run of white space
 _DELIMITERS = ("\t", ";", "|", ",")  # a tie goes to the one least likely to be part of a cell

@@ -5,9 +5,10 @@ import re
 from html.parser import HTMLParser
 from pathlib import Path
 
+from .._wording import counted, listed
 from . import limits
 from .records import Records
-from .source import InputError, Source, counted, listed
+from .source import InputError, Source
 
 HTML_SUFFIXES = (".html", ".htm", ".xhtml")
 _CLUTTER = frozenset({"thumbs.db", "desktop.ini", "__macosx", "__pycache__"})

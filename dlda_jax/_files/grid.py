@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
+from .._wording import counted, listed, quoted
 from . import cells
 from .header import SURE, Row, find_header, n_filled
 from .records import SAMPLE_ROWS, Records, distinct_names
-from .source import Source, counted, listed, quoted
+from .source import Source
 
 _TOTALS = frozenset({"total", "totals", "grand total", "sum"})
 # Dashes, a unit in brackets, or the field codes that Qualtrics puts below its header.

@@ -4,10 +4,11 @@ import json
 import re
 from typing import Any
 
+from .._wording import listed, quoted
 from .cells import cell_text
 from .grid import Grid, to_records
 from .records import Records, distinct_names
-from .source import Source, listed, quoted
+from .source import Source
 
 # Numbers stay as they were spelled, so that long identifiers keep their digits.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)

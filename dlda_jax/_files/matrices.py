@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
+from .._wording import counted, quoted
 from .options import ReadOptions
 from .records import Records, distinct_names
-from .source import Source, counted, quoted
+from .source import Source
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
+from .._wording import counted, listed, quoted
 from . import cells
 from .documents import natural_key
 from .matrices import Matrix
 from .records import Records
-from .source import Source, counted, listed, quoted
+from .source import Source
 from .yes_no import Column, meaning
 
 _ROW_NAMES = frozenset({"row", "user", "customer", "order", "basket", "document", "advertiser"})

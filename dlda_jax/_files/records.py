@@ -5,8 +5,9 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from .._wording import listed, quoted
 from .cells import MISSING, name_key, plain
-from .source import Source, listed, quoted
+from .source import Source
 
 SAMPLE_ROWS = 500
 

@@ -4,13 +4,13 @@ import gzip
 import io
 import sys
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import IO
 
-from .._table import one_line
+from .._wording import one_line
 from . import limits
 from .decoding import decode
 from .options import STDIN, ReadOptions
@@ -116,19 +116,3 @@ class Source:
 
 class InputError(ValueError):
     """A complaint about an input that already names it."""
-
-
-def quoted(text: str) -> str:
-    """A user's value, short and safe to print."""
-    return f"'{one_line(text, 40)}'"
-
-
-def listed(items: Iterable[object], limit: int = 8) -> str:
-    """The first few items, with strings quoted."""
-    words = [quoted(item) if isinstance(item, str) else str(item) for item in items]
-    rest = f" and {len(words) - limit:,} more" if len(words) > limit else ""
-    return ", ".join(words[:limit]) + rest
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -7,12 +7,13 @@ from statistics import fmean
 
 import numpy as np
 
+from .._wording import listed, quoted
 from . import cells, limits
 from .formats import detect_format, read_records
 from .matrices import READERS, Matrix, read_matrix
 from .options import ReadOptions
 from .records import Records, find_column, match_column, sample
-from .source import Source, listed, quoted
+from .source import Source
 
 # How programs spell an absent text. "None" and "NA" alone say nothing either.
 _NO_TEXT = frozenset(cell for cell in cells.MISSING if len(cell) > 1)

@@ -6,12 +6,13 @@ import warnings
 from contextlib import closing
 from typing import Any
 
+from .._wording import listed, quoted
 from . import limits
 from .cells import cell_text
 from .grid import Grid, to_records
 from .header import Row, n_filled
 from .records import Records, match_column
-from .source import Source, listed, quoted
+from .source import Source
 
 _FORMULA_WITHOUT_VALUE = re.compile(rb"</f>(?:<v ?/>|<v></v>|</c>)")
 _ESCAPED_CONTROL = re.compile(r"_x00[01][0-9A-F]_")

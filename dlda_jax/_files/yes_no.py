@@ -8,10 +8,11 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
+from .._wording import counted, listed, quoted
 from . import cells
 from .options import Coding
 from .records import Records, is_default_name
-from .source import Source, counted, listed, quoted
+from .source import Source
 
 _MOST_ANSWERS = 12  # distinct values in a column of coded answers
 _CODING_FLAGS = "Say what means yes with --yes-value or --threshold"

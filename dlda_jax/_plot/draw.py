@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, to_rgba_array
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from .._table import Table, one_line
+from .._table import Table
+from .._wording import one_line
 from . import colors
 from .clusters import HeatMap
 from .diagnostics import Curve, Relevance

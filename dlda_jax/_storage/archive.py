@@ -16,10 +16,11 @@ import numpy as np
 from scipy import sparse
 
 from .. import __version__
-from .._table import Table, one_line
+from .._table import Table
+from .._wording import one_line
 from .atomic import atomic_path
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _FORMAT = "dlda_jax"
 _HEADER = "header"
@@ -63,13 +64,17 @@ def write_archive(
 
 
 def read_archive(
-    path: str | os.PathLike[str], kind: str, *, decode_object: Callable[[Any], Any] | None = None
+    path: str | os.PathLike[str],
+    kind: str,
+    *,
+    decode_object: Callable[[Any, int], Any] | None = None,
 ) -> Any:
     """The tree in an archive of this `kind`. Any fault in the content is a ValueError."""
     with open(os.fspath(path), "rb") as file:
         try:
             with _open_zip(file, kind) as archive:
-                return _Decoder(archive, decode_object).decode(_read_header(archive, kind)["tree"])
+                header = _read_header(archive, kind)
+                return _Decoder(archive, header["version"], decode_object).decode(header["tree"])
         except UnreadableError as error:
             raise ValueError(f"Cannot read {path}: {error}.") from error
         except MemoryError as error:
@@ -179,9 +184,12 @@ class _Encoder:
 
 class _Decoder:
     def __init__(
-        self, archive: zipfile.ZipFile, decode_object: Callable[[Any], Any] | None
+        self,
+        archive: zipfile.ZipFile,
+        version: int,
+        decode_object: Callable[[Any, int], Any] | None,
     ) -> None:
-        self._archive = archive
+        self._archive, self._version = archive, version
         self._unread = set(archive.namelist())
         self._decode_object = decode_object
 
@@ -215,7 +223,7 @@ class _Decoder:
             case "table":
                 return Table(self.decode(content))
             case "object" if self._decode_object is not None:
-                return self._decode_object(self.decode(content))
+                return self._decode_object(self.decode(content), self._version)
         raise ValueError(f"unknown type {tag!r}")
 
     def _decode_array(self, description: dict[str, Any]) -> np.ndarray:

@@ -5,22 +5,6 @@ from typing import Any
 
 import numpy as np
 
-# What a fitted estimator cannot lack. These are also the only classes that a file can name.
-REQUIRED = {
-    "DLDA": ("doc_topic_", "is_auxiliary_topic_", "topic_word_"),
-    "HBBMM": ("labels_", "weights_", "feature_probs_"),
-    "LDA": ("doc_topic_", "is_auxiliary_topic_", "topic_word_"),
-    "SelfTaughtClustering": ("labels_", "word_labels_", "word_cluster_probs_"),
-    "SphericalKMeans": (
-        "labels_",
-        "cluster_centers_",
-        "_leaf_clusters",
-        "_split_normals",
-        "_split_parents",
-    ),
-    "TextClusterer": ("labels_", "n_clusters_", "_model_state", "_vocabulary_state"),
-}
-
 # An attribute's name means the same in every estimator.
 _SIZES = {"n_clusters_": "clusters", "n_features_in_": "features"}
 _AXES = {
@@ -45,9 +29,9 @@ _AXES = {
 _INDICES = {"_leaf_clusters": "clusters", "labels_": "clusters", "word_labels_": "word clusters"}
 
 
-def find_inconsistency(class_name: str, attributes: dict[str, Any]) -> str | None:
-    """What is wrong with a fitted state, or None."""
-    if missing := [name for name in REQUIRED[class_name] if name not in attributes]:
+def find_inconsistency(kind: Any, attributes: dict[str, Any]) -> str | None:
+    """What is wrong with a fitted state of the class `kind`, or None."""
+    if missing := [name for name in kind._required_attributes if name not in attributes]:
         return f"{missing[0]} is missing"
     sizes: dict[str, int] = {}
     for name, axis in _SIZES.items():
@@ -55,9 +39,9 @@ def find_inconsistency(class_name: str, attributes: dict[str, Any]) -> str | Non
             if not isinstance(attributes[name], Integral):
                 return f"{name} is not a whole number"
             sizes[axis] = attributes[name]
-    for name, axes in _AXES.items():
+    for name, axes in (_AXES | kind._attribute_axes).items():
         array: Any = attributes.get(name)
-        if array is None and name not in REQUIRED[class_name]:
+        if array is None and name not in kind._required_attributes:
             continue
         kinds = "iu" if name in _INDICES else "biuf"
         if getattr(array, "ndim", 0) != len(axes) or array.dtype.kind not in kinds:

@@ -1,8 +1,4 @@
-"""Saving and loading fitted estimators.
-
-An estimator names its fitted state in `_saved_attributes`. It may define `_saved_params()` to
-replace constructor arguments that no file can hold.
-"""
+"""Saving and loading fitted estimators."""
 
 import os
 from collections.abc import KeysView
@@ -13,8 +9,9 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
-from .archive import UnreadableError, read_archive, write_archive
-from .consistency import REQUIRED, find_inconsistency
+from .archive import FORMAT_VERSION, UnreadableError, read_archive, write_archive
+from .consistency import find_inconsistency
+from .state import Estimator
 
 _KIND = "model"
 
@@ -46,25 +43,27 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 
 def _estimator_class(name: str) -> Any:
-    return getattr(import_module("..", __package__), name)
+    """The public estimator of this name, or None. A file can name no other class."""
+    package = import_module("..", __package__)
+    found = getattr(package, name) if name in package.__all__ else None
+    return found if isinstance(found, type) and issubclass(found, Estimator) else None
 
 
 def _is_our_estimator(value: Any) -> bool:
-    name = type(value).__name__
-    return name in REQUIRED and type(value) is _estimator_class(name)
+    return type(value) is _estimator_class(type(value).__name__)
 
 
 def _is_fitted(model: Any) -> bool:
-    return hasattr(model, REQUIRED[type(model).__name__][0])
+    return hasattr(model, model._required_attributes[0])
 
 
 def _to_record(model: Any) -> dict[str, Any]:
     if not _is_our_estimator(model):
         raise ValueError(f"Cannot save a model that holds a {type(model).__name__}.")
     state = {name: getattr(model, name) for name in model._saved_attributes if hasattr(model, name)}
-    if state and (fault := find_inconsistency(type(model).__name__, state)):
+    if state and (fault := find_inconsistency(type(model), state)):
         raise ValueError(f"Cannot save this {type(model).__name__}: {fault}; fit it again.")
-    params = model._saved_params() if hasattr(model, "_saved_params") else model.get_params(False)
+    params = model._saved_params()
     return {
         "class": type(model).__name__,
         "arguments": {name: _storable(name, value) for name, value in params.items()},
@@ -84,13 +83,15 @@ def _storable(name: str, argument: Any) -> Any:
     )
 
 
-def _from_record(record: dict[str, Any]) -> Any:
+def _from_record(record: dict[str, Any], version: int) -> Any:
     name, arguments, attributes = record["class"], record["arguments"], record["attributes"]
-    _refuse_unknown("estimator", {name}, REQUIRED)
     estimator_class = _estimator_class(name)
+    _refuse_unknown("estimator", {name}, {name} if estimator_class else ())
+    if attributes and version < FORMAT_VERSION:
+        attributes = estimator_class._upgrade(attributes, version)
     _refuse_unknown(f"{name} argument", arguments, estimator_class._get_param_names())
     _refuse_unknown(f"{name} attribute", attributes, estimator_class._saved_attributes)
-    if attributes and (fault := find_inconsistency(name, attributes)):
+    if attributes and (fault := find_inconsistency(estimator_class, attributes)):
         raise UnreadableError(f"its {name} is inconsistent ({fault})")
     # Arguments that were added after the file was written take their defaults.
     model = estimator_class(**arguments)

@@ -9,12 +9,14 @@ import pytest
 PACKAGE = Path(__file__).parents[2] / "dlda_jax"
 LAYERS = [
     {"core"},
-    {"_table", "_summary", "_validation"},
-    {"_text", "_io"},
+    {"_table", "_summary", "_validation", "_wording"},
+    {"_text", "_storage"},
     {"metrics", "datasets"},
+    {"_fitting"},
     {"_estimators"},
     {"_selection", "_comparison"},
     {"plot", "_plot", "_report"},
+    {"_files"},
     {"_cli", "__main__", "__init__"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}

@@ -100,7 +100,7 @@ def test_other_values_are_refused_and_the_old_file_stays(path, value):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        ({"header": {"version": 2, "checksum": None}}, "newer format version 2.*upgrade"),
+        ({"header": {"version": 99, "checksum": None}}, "newer format version 99.*upgrade"),
         ({"header": {"kind": "model"}}, "a model file, not a checkpoint"),
         ({"header": {"format": "other"}}, "not a dlda_jax checkpoint"),
         ({"header": {"tree": 1}}, "damaged or was edited"),

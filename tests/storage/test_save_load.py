@@ -30,7 +30,7 @@ def model():
 def save_changed(model, path, change):
     """A file with right checksums but other content, as another release might write it."""
     save(model, path)
-    record = read_archive(path, "model", decode_object=dict)
+    record = read_archive(path, "model", decode_object=lambda record, _: record)
     change(record)
     write_archive(path, "model", object(), encode_object=lambda _: record)
 

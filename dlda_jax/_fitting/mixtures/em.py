@@ -10,8 +10,8 @@ from scipy import sparse
 from tqdm.auto import tqdm
 
 from ..._validation import check_memory, make_key
-from ...core._kernels.bits import room_for
-from ...core._kernels.matrices import pad, padded_size
+from ...core._layout.backends import backend
+from ...core._layout.padding import pad, padded_size
 from ...core._layout.sharding import gather_from_processes, replicate, spans_processes
 from ...core.hbbmm import _em, _prior, _start
 from ...core.hbbmm._data import Counts, Data, lay_out, most_block_rows
@@ -21,9 +21,6 @@ from .cells import Patterns, find_patterns
 _FEW_FEATURES = 32
 
 _CHUNK = 10
-# Starts run side by side while their tables hold at most this many numbers each.
-_CPU_GROUP_ROOM = 1 << 21
-_ACCELERATOR_GROUP_ROOM = 1 << 26
 # The tables of that size that one start holds at its peak.
 _TABLES_PER_START = 12
 # A start is given up if this many iterations at its present pace would not make it the best.
@@ -73,7 +70,7 @@ class Fitter:
 
     def fit(self, patterns: Patterns) -> Fit:
         n_features = patterns.cells.shape[1]
-        width = room_for(n_features, 32)
+        width = padded_size(n_features, 32)
         is_cluster = np.arange(padded_size(self.n_clusters, 8)) < self.n_clusters
         total_weight = float(gather_from_processes(self.mesh, patterns.weights.sum()).sum())
         sample = self._sample(patterns)
@@ -198,8 +195,8 @@ class Fitter:
         return gather_from_processes(self.mesh, value)[0]
 
     def _group_size(self, sample: Patterns, width: int, n_slots: int) -> int:
-        room = _CPU_GROUP_ROOM if jax.default_backend() == "cpu" else _ACCELERATOR_GROUP_ROOM
-        most = max(room // (n_slots * (room_for(len(sample.weights), 256) + width)), 1)
+        room = backend().group_cells
+        most = max(room // (n_slots * (padded_size(len(sample.weights), 256) + width)), 1)
         n_groups = -(-self.n_init // most)
         return -(-self.n_init // n_groups)
 

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from ..._files.source import counted
 from ..._table import Table
 from ..._text.texts import Text, as_string
+from ..._wording import counted
 from ...metrics import topic_coherence, topic_diversity
 from ..labels import membership
 

@@ -14,6 +14,7 @@ import jax
 import numpy as np
 from tqdm.auto import tqdm
 
+from ...core._layout.backends import backend
 from ...core._layout.sharding import gather_from_processes
 from ...core.dlda import Priors, State
 from ...core.dlda._chain import Schedule
@@ -93,7 +94,7 @@ class Chains:
 
 
 def concurrent_chains(n_chains: int) -> int:
-    return min(n_chains, os.cpu_count() or 1) if jax.default_backend() == "cpu" else 1
+    return min(n_chains, os.cpu_count() or 1) if backend().uses_threads else 1
 
 
 def run_chains(

@@ -15,7 +15,8 @@ import numpy as np
 from jax import Array, lax
 from scipy import sparse, special
 
-from .._kernels.matrices import Sparse, first_maximum, pad, pad_sparse, padded_size
+from .._kernels.matrices import Sparse, first_maximum, pad_sparse
+from .._layout.padding import pad, padded_size
 
 # Stands for a probability of zero, whose logarithm would turn 0 * -inf into NaN.
 SMALLEST_PROBABILITY = 1e-30

@@ -16,11 +16,10 @@ from .._kernels.matrices import (
     Dense,
     Sparse,
     first_maximum,
-    pad,
     pad_dense,
     pad_sparse,
-    padded_size,
 )
+from .._layout.padding import pad, padded_size
 
 _FEWEST_ROWS = 512
 _SEED_CANDIDATES = 4

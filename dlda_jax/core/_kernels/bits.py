@@ -14,12 +14,11 @@ from jax import lax
 from jaxtyping import Array, Float, Int, UInt8
 from scipy import sparse
 
-from .matrices import padded_size
+from .._layout.padding import padded_size
 
 # Gathering and adding this many rows is one fused loop, which costs less than one scattered add.
 _SEGMENT = 8
 _FEWEST_SEGMENTS = 512
-_MOST_COARSE_SIZE = 8192
 
 
 @jax.tree_util.register_dataclass
@@ -79,14 +78,6 @@ def matmul(left: Array, right: Array) -> Array:
     return jnp.matmul(left, right, precision=lax.Precision.HIGHEST)
 
 
-def room_for(size: int, smallest: int) -> int:
-    """A padded size: one of few while compiling costs most, and within an eighth after that."""
-    if size <= _MOST_COARSE_SIZE:
-        return padded_size(size, smallest)
-    step = 1 << (size.bit_length() - 4)
-    return -(-size // step) * step
-
-
 def stack_dense(blocks: Sequence[sparse.csr_array], n_rows: int) -> DenseBits:
     """Blocks of at most `n_rows` rows, as host arrays with one more leading axis."""
     cells = np.zeros((len(blocks), n_rows, blocks[0].shape[1]), np.uint8)
@@ -111,7 +102,7 @@ def _stack_segments(
 ) -> Segments:
     lengths = [np.diff(block.indptr) for block in blocks]
     pieces = [-(-length // _SEGMENT) for length in lengths]
-    room = room_for(largest(max(int(piece.sum()) for piece in pieces)), _FEWEST_SEGMENTS)
+    room = padded_size(largest(max(int(piece.sum()) for piece in pieces)), _FEWEST_SEGMENTS)
     columns = np.full((len(blocks), room * _SEGMENT), -1, np.int32)
     rows = np.full((len(blocks), room), n_rows - 1, np.int32)
     for index, (block, length, piece) in enumerate(zip(blocks, lengths, pieces, strict=True)):

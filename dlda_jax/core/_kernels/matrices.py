@@ -10,21 +10,8 @@ import numpy as np
 from jax import Array, lax
 from scipy import sparse
 
-# Entries per step of a sparse product. A step holds this many rows of the other factor.
-_CPU_BLOCK = 2048
-_ACCELERATOR_BLOCK = 1 << 18
-
-
-def padded_size(size: int, smallest: int) -> int:
-    """The next power of two, or three quarters of it where padding starts to cost."""
-    power = max(smallest, 1 << max(size - 1, 0).bit_length())
-    return power * 3 // 4 if power >= 4 * smallest and size <= power * 3 // 4 else power
-
-
-def pad(array: np.ndarray, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-    padded = np.zeros(shape, dtype)
-    padded[tuple(map(slice, array.shape))] = array
-    return padded
+from .._layout.backends import backend
+from .._layout.padding import pad, padded_size
 
 
 @jax.tree_util.register_dataclass
@@ -98,7 +85,7 @@ def pad_dense(X: np.ndarray, n_rows: int) -> Dense:
 
 def pad_sparse(X: sparse.csr_array, n_rows: int, n_entries: int) -> Sparse:
     """`X` with room for `n_rows` rows and at least `n_entries` entries."""
-    block = _CPU_BLOCK if jax.default_backend() == "cpu" else _ACCELERATOR_BLOCK
+    block = backend().product_entries
     room = padded_size(-(-n_entries // block), max(1, (1 << 17) // block)) * block
 
     def in_blocks(entries: np.ndarray, dtype: Any) -> Array:

@@ -10,11 +10,8 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int, UInt32
 from scipy import sparse
 
+from .._layout.backends import CPU, backend
 from .._layout.counts import canonical_counts, check_indexable
-
-# A CPU block keeps its documents' weights in cache; any other block should fill the card.
-CPU_BLOCK_TOKENS = 2**15
-ACCELERATOR_BLOCK_TOKENS = 2**22
 
 Topics = Int[Array, "blocks tokens"]
 
@@ -87,7 +84,7 @@ def stack(target: sparse.csr_array, auxiliary: sparse.csr_array | None) -> spars
 
 def block_shape(n_tokens: int, platform: str) -> tuple[int, int]:
     """(blocks, tokens per block), with little padding."""
-    largest = CPU_BLOCK_TOKENS if platform == "cpu" else ACCELERATOR_BLOCK_TOKENS
+    largest = backend(platform).block_tokens
     n_blocks = max(1, -(-n_tokens // largest))
     # XLA vectorises a loop only if it divides evenly among the CPU's threads.
     step = 1536 if n_tokens > 1536 else 8
@@ -113,7 +110,7 @@ def lay_out(
     word = np.full(blocks[0] * blocks[1], n_words, np.int32)
     document = np.full_like(word, n_documents)
     position = np.zeros_like(word)
-    cuts = np.searchsorted(starts, np.arange(0, starts[-1], CPU_BLOCK_TOKENS))
+    cuts = np.searchsorted(starts, np.arange(0, starts[-1], CPU.block_tokens))
     for low, high in zip(cuts, [*cuts[1:], len(length)], strict=False):
         cells = slice(counts.indptr[low], counts.indptr[high])
         tokens = np.repeat(counts.indices[cells], counts.data[cells])

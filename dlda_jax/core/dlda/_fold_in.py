@@ -9,14 +9,13 @@ import numpy as np
 from scipy import sparse
 
 from .._kernels.tables import padded_width
+from .._layout.backends import backend
+from .._layout.padding import padded_size
 from . import Priors
 from ._averages import shares_given
 from ._inference import expected_counts
-from ._placement import rounded_up
 
 _SHORTEST, _LENGTH_STEP = 8, 4
-# Cells of (documents, length, topics) in a batch.
-_CPU_CELLS, _ACCELERATOR_CELLS = 2**17, 2**23
 _SCORED_AT_ONCE = 2**14
 
 
@@ -25,12 +24,12 @@ def fold_in(
 ) -> np.ndarray:
     """Expected counts, (chains, documents, topics), for topics of (chains, topics, words)."""
     n_chains, n_topics, n_words = topic_word.shape
-    tables = np.zeros((n_chains, rounded_up(n_words, 96), n_topics), np.float32)
+    tables = np.zeros((n_chains, padded_size(n_words, 96), n_topics), np.float32)
     tables[:, :n_words] = topic_word.transpose(0, 2, 1)
     word_topics = [jax.device_put(table) for table in tables]
     result = np.empty((n_chains, counts.shape[0], n_topics), np.float32)
     distinct = np.diff(counts.indptr)
-    cells = _CPU_CELLS if jax.default_backend() == "cpu" else _ACCELERATOR_CELLS
+    cells = backend().fold_in_cells
     length, done = _SHORTEST, np.zeros(len(distinct), bool)
     while not done.all():
         rows = np.flatnonzero(~done & (distinct <= length))

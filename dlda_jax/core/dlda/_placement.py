@@ -17,6 +17,7 @@ from scipy import sparse
 
 from .._kernels.tables import padded_width
 from .._layout.counts import INT32_MAX
+from .._layout.padding import padded_size
 from .._layout.sharding import ROWS, gather_from_processes, local_part, replicate, shard
 from ._averages import Estimate, Sums
 from ._chain import Schedule, State, advance, describe, estimate, init
@@ -24,12 +25,6 @@ from ._corpus import Corpus, block_shape, lay_out
 from ._priors import Priors
 
 _DOCUMENT_SUMS = ("doc_counts", "doc_topic", "within_block")
-
-
-def rounded_up(size: int, smallest: int) -> int:
-    """At most a sixteenth more than `size`, so that similar sizes share one compilation."""
-    step = max(smallest, 1 << max(size.bit_length() - 5, 0))
-    return max(1, -(-size // step)) * step
 
 
 class Placement:
@@ -58,9 +53,9 @@ class Placement:
                 f"corpus {INT32_MAX:,} documents; here they reach {self._largest_total:,} and "
                 f"{sizes[:, :2].sum(axis=0).max():,}."
             )
-        self.shape = (rounded_up(n_documents, 96), rounded_up(counts.shape[1], 96))
+        self.shape = (padded_size(n_documents, 96), padded_size(counts.shape[1], 96))
         platform = jax.default_backend() if mesh is None else mesh.local_devices[0].platform
-        self.blocks = block_shape(rounded_up(n_tokens, 1536), platform)
+        self.blocks = block_shape(padded_size(n_tokens, 1536, coarse_until=2**17), platform)
         self._corpus: Corpus | None = None
 
     @property

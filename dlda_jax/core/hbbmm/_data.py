@@ -16,8 +16,9 @@ from jax.sharding import Mesh, PartitionSpec
 from jaxtyping import Array, Bool, Float
 from scipy import sparse
 
-from .._kernels.bits import Bits, DenseBits, room_for, stack_dense, stack_sparse
+from .._kernels.bits import Bits, DenseBits, stack_dense, stack_sparse
 from .._kernels.matrices import pad
+from .._layout.padding import padded_size
 from .._layout.sharding import ROWS, gather_from_processes, replicate, shard
 
 ONE, MISSING = 1, 2
@@ -165,7 +166,7 @@ def lay_out(
     n_devices = 1 if mesh is None else len(mesh.local_devices)
     device_rows = largest(-(-bits.shape[0] // n_devices))
     n_blocks = -(-device_rows // most_block_rows(entries_per_row))
-    n_rows = room_for(-(-device_rows // n_blocks), _FEWEST_BLOCK_ROWS)
+    n_rows = padded_size(-(-device_rows // n_blocks), _FEWEST_BLOCK_ROWS)
     n_blocks = -(-device_rows // n_rows)
     # Devices get equal shares, each filled up to whole blocks.
     edges = np.arange(n_devices)[:, None] * device_rows + np.minimum(
