@@ -1,12 +1,15 @@
 """Files that earlier releases wrote must open whole. Run this file to add a new version's."""
 
 import json
+import pickle
 import shutil
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
 
 import dlda_jax
 from dlda_jax import DLDA, HBBMM, LDA, SelfTaughtClustering, SphericalKMeans, TextClusterer
@@ -62,14 +65,31 @@ def test_the_present_format_has_its_files():
     assert (SAVED / f"v{FORMAT_VERSION}" / "expected.json").exists()
 
 
-@files("model-*.npz")
-def test_a_saved_model_behaves_as_it_did(path):
-    model = dlda_jax.load(path)
+def assert_behaves(model, expected):
     found = behaviour(model)
-    for name, value in json.loads(path.with_name("expected.json").read_text())[path.stem].items():
+    for name, value in expected.items():
         np.testing.assert_allclose(np.float64(found[name]), np.float64(value), atol=1e-4)
     if hasattr(model, "summary"):
         assert len(model.summary().table) > 1
+
+
+@files("model-*.npz")
+def test_a_saved_model_behaves_as_it_did(path, tmp_path):
+    expected = json.loads(path.with_name("expected.json").read_text())[path.stem]
+    model = dlda_jax.load(path)
+    assert_behaves(model, expected)
+    dlda_jax.save(model, tmp_path / "again.npz")
+    assert_behaves(dlda_jax.load(tmp_path / "again.npz"), expected)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@files("pipeline-*.pickle")
+def test_a_pickled_pipeline_behaves_as_it_did(path):
+    expected = json.loads(path.with_name("expected.json").read_text())[path.stem]
+    model = pickle.loads(path.read_bytes())[-1]
+    assert_behaves(model, expected)
+    assert_behaves(pickle.loads(pickle.dumps(model)), expected)
+    assert clone(model).get_params() == model.get_params()
 
 
 @files("checkpoint-*.npz")
@@ -90,6 +110,8 @@ def add_version():
     for name, model in models():
         dlda_jax.save(model, folder / f"model-{name}.npz")
         expected[f"model-{name}"] = behaviour(model)
+        (folder / f"pipeline-{name}.pickle").write_bytes(pickle.dumps(make_pipeline(model), 4))
+        expected[f"pipeline-{name}"] = behaviour(model)
     rounded = json.loads(json.dumps(expected), parse_float=lambda text: round(float(text), 6))
     (folder / "expected.json").write_text(json.dumps(rounded) + "\n")
     for stop in (10, 40):
