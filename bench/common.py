@@ -3,7 +3,12 @@
 import json
 import os
 import platform
+import subprocess
+import sys
+import tempfile
+import time
 from contextlib import suppress
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +17,7 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[1]
 RESULTS = ROOT / "bench" / "results"
+LAST_RELEASE = "41ab6ab"
 
 _PACKAGES = ("dlda_jax", "jax", "jaxlib", "numpy", "scipy", "scikit-learn")
 
@@ -26,10 +32,14 @@ class TextSet(NamedTuple):
 
 def data_dir() -> Path:
     """The folder of labelled data, from `$DLDA_DATA`."""
-    folder = Path(os.environ.get("DLDA_DATA", ROOT.parent / "shared" / "data"))
+    folder = _data_path()
     if not folder.is_dir():
         raise FileNotFoundError(f"No data in {folder}; set DLDA_DATA.")
     return folder
+
+
+def _data_path() -> Path:
+    return Path(os.environ.get("DLDA_DATA", ROOT.parent / "shared" / "data"))
 
 
 def read_text_set(name: str) -> TextSet:
@@ -47,6 +57,45 @@ def _read_rows(path: Path) -> list[list[str]]:
     # Not splitlines or universal newlines, which also break at characters inside a text.
     lines = path.read_bytes().decode("utf-8").split("\n")[1:]
     return [line.removesuffix("\r").split("\t", 1) for line in lines if line]
+
+
+def run_fresh(
+    code: str, *arguments: object, release: bool = False, **variables: str
+) -> dict[str, Any]:
+    """Run Python code in a new process, as a user would: no import or compilation is warm.
+
+    The result has its `seconds` and `peak_gib`, and the entries of its last line if that is a JSON
+    object. With `release`, the code imports the last release. It can import `bench` either way.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [_last_release().name, str(ROOT)] if release else [str(ROOT)]
+        inherited = {name: value for name, value in os.environ.items() if "_CACHE_" not in name}
+        settings = {"PYTHONPATH": os.pathsep.join(paths), "XDG_CACHE_HOME": folder, **variables}
+        began = time.perf_counter()
+        with subprocess.Popen(
+            [sys.executable, "-c", code, *map(str, arguments)],
+            cwd=folder,
+            env={**inherited, "DLDA_DATA": str(_data_path().resolve()), **settings},
+            stdout=subprocess.PIPE,
+            text=True,
+        ) as child:
+            last_line = child.stdout.read().rstrip().rpartition("\n")[2]
+            _, status, usage = os.wait4(child.pid, 0)
+        seconds = time.perf_counter() - began
+    if status:
+        raise RuntimeError(f"This code failed:\n{code}")
+    printed = json.loads(last_line) if last_line.startswith("{") else {}
+    return {"seconds": seconds, "peak_gib": usage.ru_maxrss / 2**20, **printed}
+
+
+@cache
+def _last_release() -> tempfile.TemporaryDirectory:
+    folder = tempfile.TemporaryDirectory()
+    packed = subprocess.check_output(["git", "archive", LAST_RELEASE, "dlda_jax"], cwd=ROOT)
+    subprocess.run(["tar", "-x", "-C", folder.name], input=packed, check=True)
+    # As after an install, so that the first job does not pay for it.
+    subprocess.run([sys.executable, "-m", "compileall", "-q", folder.name], check=True)
+    return folder
 
 
 def environment(*peers: str) -> dict[str, Any]:

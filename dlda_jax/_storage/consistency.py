@@ -11,7 +11,9 @@ _AXES = {
     "_leaf_clusters": ("clusters",),
     "_split_normals": ("splits", "features"),
     "_split_parents": ("splits",),
+    "_within_block": ("rows", "topics"),
     "auxiliary_doc_topic_": ("auxiliary rows", "topics"),
+    "auxiliary_switch_share_": ("auxiliary rows",),
     "cluster_centers_": ("clusters", "features"),
     "confidence_": ("rows",),
     "doc_topic_": ("rows", "topics"),
@@ -27,6 +29,16 @@ _AXES = {
     "word_labels_": ("features",),
 }
 _INDICES = {"_leaf_clusters": "clusters", "labels_": "clusters", "word_labels_": "word clusters"}
+
+
+def without_rows(kind: Any, attributes: dict[str, Any]) -> dict[str, Any]:
+    """The fitted state with every array emptied that has an entry for each fitted row."""
+    axes = _AXES | kind._attribute_axes
+    by_row = {name for name in axes if axes[name][0].endswith("rows")}
+    return {
+        name: value[:0] if name in by_row and value is not None else value
+        for name, value in attributes.items()
+    }
 
 
 def find_inconsistency(kind: Any, attributes: dict[str, Any]) -> str | None:

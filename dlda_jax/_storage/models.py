@@ -10,25 +10,24 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 
 from .archive import FORMAT_VERSION, UnreadableError, read_archive, write_archive
-from .consistency import find_inconsistency
+from .consistency import find_inconsistency, without_rows
 from .state import Estimator
 
 _KIND = "model"
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
+def save(model: Any, path: str | os.PathLike[str], *, compact: bool = False) -> None:
     """Write a fitted estimator to one file, which every later release can `load`.
 
     The file appears all at once: a failure leaves an earlier file of that name whole. `devices`
     is saved as None, since it describes a machine, and so is a `random_state` that is not an
-    integer. Neither affects predictions. A `tokenizer` function is left out: after `load`, give
-    it again with `set_params`.
+    integer. Neither affects predictions. A function given as `tokenizer` or `encoder` is left
+    out: after `load`, give it again with `set_params`.
+
+    With `compact`, arrays that have a row for each fitted text are saved without their rows. The
+    model predicts the same, and its file no longer grows with the data.
     """
-    if not _is_our_estimator(model):
-        raise ValueError(f"save takes a dlda_jax estimator first, not {type(model).__name__}.")
-    if not _is_fitted(model):
-        raise NotFittedError(f"This {type(model).__name__} is not fitted; call fit before save.")
-    write_archive(path, _KIND, model, compress=True, encode_object=_to_record)
+    write_model(model, path, compact=compact)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -36,10 +35,41 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     A file that is truncated, damaged, not a model, or from a newer release raises ValueError.
     """
-    model = read_archive(path, _KIND, decode_object=_from_record)
+    return read_model(path)[0]
+
+
+def write_model(
+    model: Any,
+    path: str | os.PathLike[str],
+    *,
+    reading: dict[str, Any] | None = None,
+    compact: bool = False,
+) -> None:
+    """`save`, with the command line's record of how it read the model's data."""
+    if not _is_our_estimator(model):
+        raise ValueError(f"save takes a dlda_jax estimator first, not {type(model).__name__}.")
+    if not _is_fitted(model):
+        raise NotFittedError(f"This {type(model).__name__} is not fitted; call fit before save.")
+
+    def encode(part: Any) -> dict[str, Any]:
+        record = _to_record(part, compact)
+        return record | {"reading": reading} if reading and part is model else record
+
+    write_archive(path, _KIND, model, compress=True, encode_object=encode)
+
+
+def read_model(path: str | os.PathLike[str]) -> tuple[Any, dict[str, Any]]:
+    """The estimator, and the `reading` that it was written with."""
+    reading: dict[str, Any] = {}
+
+    def decode(record: dict[str, Any], version: int) -> Any:
+        reading.update(record.get("reading", {}))
+        return _from_record(record, version)
+
+    model = read_archive(path, _KIND, decode_object=decode)
     if not _is_our_estimator(model) or not _is_fitted(model):
         raise ValueError(f"Cannot read {path}: it holds no fitted estimator.")
-    return model
+    return model, reading
 
 
 def _estimator_class(name: str) -> Any:
@@ -57,12 +87,14 @@ def _is_fitted(model: Any) -> bool:
     return hasattr(model, model._required_attributes[0])
 
 
-def _to_record(model: Any) -> dict[str, Any]:
+def _to_record(model: Any, compact: bool) -> dict[str, Any]:
     if not _is_our_estimator(model):
         raise ValueError(f"Cannot save a model that holds a {type(model).__name__}.")
     state = {name: getattr(model, name) for name in model._saved_attributes if hasattr(model, name)}
     if state and (fault := find_inconsistency(type(model), state)):
         raise ValueError(f"Cannot save this {type(model).__name__}: {fault}; fit it again.")
+    if compact:
+        state = without_rows(type(model), state)
     params = model._saved_params()
     return {
         "class": type(model).__name__,
