@@ -1,7 +1,7 @@
 """Checks of arguments and matrices, made on the host: JAX clips bad indices silently."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from numbers import Integral, Real
 from pathlib import Path
@@ -9,10 +9,13 @@ from typing import Any
 
 import jax
 import numpy as np
+from jax.sharding import Mesh
 from scipy import sparse
 from sklearn.utils import check_array, check_random_state
 
 from .core._layout.counts import INT32_MAX, canonical_counts
+
+_OWN_CGROUPS, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def check_integer(name: str, value: Any, *, minimum: int = 1, maximum: int = INT32_MAX) -> int:
@@ -44,10 +47,19 @@ def is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == "auto"
 
 
+def is_seed(random_state: Any) -> bool:
+    """Whether it is one integer, be it Python's, NumPy's or JAX's."""
+    if isinstance(random_state, jax.Array | np.ndarray):
+        return random_state.ndim == 0 and jax.dtypes.issubdtype(random_state.dtype, np.integer)
+    return isinstance(random_state, Integral) and not isinstance(random_state, bool)
+
+
 def draw_seed(random_state: Any) -> int:
     """A 32-bit seed from None, an integer, a NumPy generator or a JAX key."""
-    if isinstance(random_state, Integral):
-        return check_integer("random_state", random_state, minimum=0, maximum=2**32 - 1)
+    if is_seed(random_state):
+        return check_integer("random_state", int(random_state), minimum=0, maximum=2**32 - 1)
+    if isinstance(random_state, bool):
+        raise ValueError(f"random_state must be a whole number, not {random_state!r}.")
     if isinstance(random_state, jax.Array):
         return int(jax.random.bits(random_state, dtype=np.uint32))
     if isinstance(random_state, np.random.Generator):
@@ -66,25 +78,49 @@ def check_counts(X: Any, name: str = "X", *, min_rows: int = 1) -> sparse.csr_ar
     return canonical_counts(X, name)
 
 
-def check_memory(n_bytes: float, what: str) -> None:
-    """Refuses work that needs more than one device's memory, before any of it is allocated."""
-    limit = _memory_limit()
-    if limit is not None and n_bytes > limit:
+def check_memory(
+    n_bytes: float, what: str, *, mesh: Mesh | None = None, host_bytes: float = 0
+) -> None:
+    """Refuses work that needs more memory than there is, before any of it is allocated.
+
+    `n_bytes` is what each device of `mesh`, or the default device, will hold. `host_bytes` is what
+    this process will hold beside that. Devices of a CPU all draw on the host's memory.
+    """
+    for device in jax.local_devices()[:1] if mesh is None else mesh.local_devices:
+        limit = (device.memory_stats() or {}).get("bytes_limit")
+        if limit is None:
+            host_bytes += n_bytes
+        else:
+            _refuse_beyond(n_bytes, limit, what, "the device has")
+    _refuse_beyond(host_bytes, _host_memory(), what, "this process may use")
+
+
+def _refuse_beyond(n_bytes: float, limit: float, what: str, holder: str) -> None:
+    if n_bytes > limit:
         raise ValueError(
-            f"{what} needs about {n_bytes / 2**30:,.1f} GiB of memory, but the device has "
+            f"{what} needs about {n_bytes / 2**30:,.1f} GiB of memory, but {holder} "
             f"{limit / 2**30:,.1f} GiB."
         )
 
 
-def _memory_limit() -> int | None:
-    statistics = jax.local_devices()[0].memory_stats()
-    if statistics and "bytes_limit" in statistics:
-        return statistics["bytes_limit"]
-    try:
-        limit = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    except (AttributeError, OSError, ValueError):
-        return None
-    # A container may be allowed less than the machine has.
-    with suppress(OSError, ValueError):
-        limit = min(limit, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return limit
+def _host_memory() -> float:
+    """The machine's memory, or less if a container or a batch job is allowed less."""
+    limits = [np.inf]
+    with suppress(AttributeError, OSError, ValueError):
+        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    for file in _cgroup_limit_files():
+        with suppress(OSError, ValueError):
+            limits.append(int(file.read_text()))
+    return min(limits)
+
+
+def _cgroup_limit_files() -> Iterator[Path]:
+    """Those of this process's control groups and of all groups above them, in either version."""
+    with suppress(OSError):
+        for line in _OWN_CGROUPS.read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            if controllers and "memory" not in controllers.split(","):
+                continue
+            group = Path(path.lstrip("/"))
+            name = "memory.limit_in_bytes" if controllers else "memory.max"
+            yield from (_CGROUPS / controllers / level / name for level in (group, *group.parents))
