@@ -8,12 +8,15 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import NoReturn
 
 from .. import __version__
 from . import binary, cluster, compare, demo, predict
+from .cache import kept_compilations
 from .console import plain_output, say
 from .interrupts import prompt_interrupts
+from .startup import short_lived
 
 _COMMANDS = {
     "demo": demo,
@@ -41,19 +44,25 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"dlda {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, module in _COMMANDS.items():
-        module.add_arguments(
-            commands.add_parser(
-                name, help=module.SUMMARY, description=module.__doc__, allow_abbrev=False
-            )
+        command = commands.add_parser(
+            name, help=module.SUMMARY, description=module.__doc__, allow_abbrev=False
+        )
+        module.add_arguments(command)
+        command.add_argument(
+            "--no-cache", action="store_true", help="keep no compiled programs for later runs"
         )
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return the exit status."""
-    with plain_output():
+    with plain_output(), ExitStack() as process:
         try:
             arguments = build_parser().parse_args(argv)
+            if argv is None:
+                process.enter_context(short_lived())
+            if not arguments.no_cache:
+                process.enter_context(kept_compilations())
             with prompt_interrupts(saves_checkpoint=bool(getattr(arguments, "checkpoint", None))):
                 _COMMANDS[arguments.command].run(arguments)
             sys.stdout.flush()

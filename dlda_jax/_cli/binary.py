@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from .._files.options import BINARY_FORMATS
 from . import flags
 from .console import is_watched, progress, say_notes
+from .startup import load_libraries
 
 if TYPE_CHECKING:
     from .._files.binary import BinaryTable
@@ -71,6 +72,7 @@ def run(arguments: argparse.Namespace) -> None:
     outputs.check_n_clusters(sizes if isinstance(sizes, int) else sizes[-1], n_rows)
     say_notes(table.notes)
     progress(f"clustering {n_rows:,} rows with {n_features:,} features")
+    load_libraries()
     settings = flags.given(arguments, "criterion", "feature_prior", "n_init", "max_iter", "devices")
     title = outputs.title_for(arguments.input)
     fit = fit_table(table, sizes, title=title, random_state=arguments.seed, **settings)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import flags, text_settings
 from .console import is_watched, progress, say_notes
+from .startup import load_libraries
 
 if TYPE_CHECKING:
     from .._files.results import Columns
@@ -57,6 +58,7 @@ def run(arguments: argparse.Namespace) -> None:
         outputs.check_n_clusters(arguments.n_clusters, len(corpus.short.texts))
     say_notes(corpus.notes)
     progress(f"read {corpus.describe()}")
+    load_libraries()
     if arguments.checkpoint:
         Path(arguments.checkpoint).parent.mkdir(parents=True, exist_ok=True)
     fit = fit_corpus(

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from . import flags, text_settings
 from .console import is_watched, progress, say_notes
+from .startup import load_libraries
 
 if TYPE_CHECKING:
     from .._table import Table
@@ -53,7 +54,6 @@ def run(arguments: argparse.Namespace) -> None:
     from functools import partial
     from pathlib import Path
 
-    from .. import compare
     from .._files import results
     from .._wording import counted
     from .corpus import input_paths, read_corpus
@@ -67,6 +67,9 @@ def run(arguments: argparse.Namespace) -> None:
     check_n_clusters(arguments.n_clusters or 1, len(corpus.short.texts))
     say_notes(corpus.notes)
     progress(f"read {corpus.describe()}")
+    load_libraries()
+    from .. import compare
+
     table = compare(
         corpus.short.texts,
         corpus.short.labels,

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import flags
 from .console import progress, say
+from .startup import load_libraries
 
 if TYPE_CHECKING:
     from .outputs import Fit
@@ -24,6 +25,7 @@ def run(arguments: argparse.Namespace) -> None:
     folders = [Path(arguments.out), Path(arguments.out, "binary")] if arguments.out else []
     for folder in folders:
         outputs.check_folder(folder, [])
+    load_libraries()
     fits = [_cluster_texts(), _cluster_table()]
     for fit, folder in zip(fits, folders, strict=False):
         outputs.write_folder(fit, folder)

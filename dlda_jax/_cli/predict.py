@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from .._files.options import BINARY_FORMATS, TEXT_FORMATS
 from . import flags
 from .console import say, say_notes
+from .startup import load_libraries
 
 if TYPE_CHECKING:
     from .._files.binary import BinaryTable
@@ -32,7 +33,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from .. import load
     from .._files import results
     from . import outputs
 
@@ -40,6 +40,9 @@ def run(arguments: argparse.Namespace) -> None:
     path = path / "model.npz" if path.is_dir() else path
     if out is not None:
         outputs.check_csv_file(out, [path, arguments.input, arguments.vocabulary])
+    load_libraries()
+    from .. import load
+
     model = load(path)
     readers: dict[str, Any] = {"TextClusterer": _read_texts, "HBBMM": _read_rows}
     if (kind := type(model).__name__) not in readers:

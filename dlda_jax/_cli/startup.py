@@ -1,0 +1,41 @@
+"""What makes a short-lived process quick. None of it would suit a program that calls `main`."""
+
+import gc
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
+
+_is_short_lived = threading.Event()
+
+
+@contextmanager
+def short_lived() -> Iterator[None]:
+    # Imports and a table's rows make millions of objects and next to no garbage.
+    gc.set_threshold(200_000, 50, 100)
+    _is_short_lived.set()
+    try:
+        yield
+    finally:
+        gc.freeze()  # spares the exit a last walk through every module
+
+
+def load_libraries() -> None:
+    """Call this once the input has proved good, so that a bad one is refused at once."""
+    if not _is_short_lived.is_set() or "sklearn" in sys.modules:
+        return
+    import jax
+
+    def start_devices() -> None:
+        with suppress(Exception):  # it fails again, in plain view, on first use
+            jax.devices()
+
+    threading.Thread(target=start_devices).start()
+    if "pandas" not in sys.modules:
+        # scikit-learn would load it only to prepare for data frames, which it never gets here.
+        sys.modules["pandas"] = None  # type: ignore[assignment]
+        try:
+            import_module("sklearn")
+        finally:
+            del sys.modules["pandas"]
