@@ -1,65 +1,74 @@
-"""Stop words and stems, and finding out which languages need them."""
+"""Each language's stop words, and finding out which languages the texts are in."""
 
+import re
+import tomllib
 from collections.abc import Sequence
 from functools import cache
+from importlib import resources
 
 import numpy as np
-import Stemmer
-import stop_words
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from .tokenizer import normalize
+from .stems import fold
+from .tokenizer import RULES, normalize
 
-LANGUAGES = tuple(sorted(stop_words.AVAILABLE_LANGUAGES))
+_FUNCTION_WORDS = tomllib.loads(
+    resources.files(__package__).joinpath("function_words.toml").read_text(encoding="utf-8")
+)
+LANGUAGES = tuple(sorted(_FUNCTION_WORDS))
 
-# scikit-learn's list drops these, but they name subjects: a bill, interest rates, a fire.
+# What the first rules took from scikit-learn's English list, and added to it.
 _ENGLISH_CONTENT = """amount back bill bottom call cry detail empty fill fire front full interest
     mill mine move name part serious side system thick thin top"""
-# It lacks these forms of auxiliary verbs, and what an apostrophe leaves behind.
 _ENGLISH_MISSING = """ain aren couldn did didn didnt does doesn doesnt doing don dont hadn hasn
     haven having im isn isnt ive just ll shall shouldn ve wasn weren wont wouldn"""
 
 # A language counts when its stop words make up this share of the tokens, in this many forms.
 _MIN_SHARE = 0.05
 _MIN_FORMS = 5
+_SCRIPTS = {"chinese": "[一-鿿]", "hebrew": "[א-ת]", "korean": "[가-힣]"}
 
 
 @cache
-def stop_words_of(language: str) -> frozenset[str]:
+def stop_words_of(language: str, rules: int = RULES) -> frozenset[str]:
+    """In the spelling of `fold`."""
+    if rules > 1:
+        return frozenset(fold(normalize(_FUNCTION_WORDS[language]), rules).split())
+    # Saved models hold their own list, so only the resumption of a checkpoint comes here.
+    import stop_words
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
     if language == "english":
-        # The stop-words package's English list has 1,300 entries, "computer" among them.
         words = ENGLISH_STOP_WORDS.difference(_ENGLISH_CONTENT.split())
         return words.union(_ENGLISH_MISSING.split())
     return frozenset(normalize(word).rstrip("'") for word in stop_words.get_stop_words(language))
 
 
-def detect_languages(forms: Sequence[str], shares: np.ndarray) -> tuple[str, ...]:
+def detect_languages(forms: Sequence[str], shares: np.ndarray, rules: int) -> tuple[str, ...]:
     """The languages whose stop words are common, the main one first; English if there is none.
 
     `shares` holds each form's share of the tokens. A form speaks for one language only, so
     that Spanish text does not bring in the Portuguese list too.
     """
+    left: dict[str, float] = {}
     commonest = np.argsort(-shares, kind="stable")[:2000]
-    left = {forms[index]: shares[index] for index in commonest if len(forms[index]) > 1}
+    for index in commonest:
+        # Single letters belong to too many languages to tell them apart.
+        if len(forms[index]) > 1:
+            left.setdefault(fold(forms[index], rules), shares[index])
     found: list[str] = []
     while True:
-        hits = {name: sorted(stop_words_of(name).intersection(left)) for name in LANGUAGES}
+        hits = {name: sorted(stop_words_of(name, rules).intersection(left)) for name in LANGUAGES}
         covered = {name: sum(left[form] for form in hits[name]) for name in LANGUAGES}
         best = max(LANGUAGES, key=lambda name: (covered[name], name == "english"))
         if covered[best] < _MIN_SHARE or len(hits[best]) < _MIN_FORMS:
-            return tuple(found) or ("english",)
+            break
         found.append(best)
         for form in hits[best]:
             del left[form]
-
-
-def stem_words(words: Sequence[str], language: str | None) -> list[str]:
-    """Snowball stems; the words themselves for None or a language without a stemmer."""
-    if language not in Stemmer.algorithms():
-        return list(words)
-    stems = Stemmer.Stemmer(language, 0).stemWords(words)
-    # Hashtags, mentions, hosts and identifiers are names, which have no endings to remove.
-    return [
-        word if not stem or word[0] in "#@" or "." in word or "_" in word else stem
-        for word, stem in zip(words, stems, strict=True)
-    ]
+    # Their function words are seldom tokens of their own, but their scripts give them away.
+    for name, script in _SCRIPTS.items() if rules > 1 else ():
+        share = sum(shares[index] for index in commonest if re.match(script, forms[index]))
+        is_japanese = name == "chinese" and "japanese" in found
+        if share >= _MIN_SHARE and name not in found and not is_japanese:
+            found.append(name)
+    return tuple(found) or ("english",)

@@ -16,11 +16,9 @@ def as_texts(texts: Any, name: str = "texts") -> list[Text]:
     """One entry per text, in order. A missing value becomes an empty text."""
     if isinstance(texts, str | bytes | PathLike):
         raise ValueError(f"{name} must be a list of texts, not a single {type(texts).__name__}.")
-    if hasattr(texts, "columns"):
-        columns = list(texts.columns)
-        if len(columns) != 1:
-            raise ValueError(f"{name} is a table with the columns {columns}; pass one of them.")
-        texts = texts[columns[0]]
+    # The class is asked first, since a lazy frame works hard to find its columns.
+    if hasattr(type(texts), "columns") or hasattr(texts, "columns"):
+        texts = _only_column(texts, name)
     if isinstance(texts, Mapping) or sparse.issparse(texts) or not isinstance(texts, Iterable):
         raise ValueError(f"{name} must be a list of texts, not {type(texts).__name__}.")
     if isinstance(texts, np.ndarray) and texts.ndim == 2 and texts.shape[1] == 1:
@@ -34,6 +32,21 @@ def as_texts(texts: Any, name: str = "texts") -> list[Text]:
 
 def as_string(text: Text) -> str:
     return text if isinstance(text, str) else " ".join(text)
+
+
+def _only_column(table: Any, name: str) -> Any:
+    import narwhals
+
+    frame = narwhals.from_native(table, pass_through=True)
+    if isinstance(frame, narwhals.LazyFrame):
+        frame = frame.collect()
+    # Arrow's record batches, which narwhals does not take, name their columns here.
+    columns = list(frame.column_names if hasattr(frame, "column_names") else frame.columns)
+    if len(columns) != 1:
+        raise ValueError(f"{name} is a table with the columns {columns}; pass one of them.")
+    if isinstance(frame, narwhals.DataFrame):
+        return frame.get_column(columns[0]).to_list()
+    return frame[columns[0]]
 
 
 def _as_text(value: Any, name: str, row: int) -> Text:

@@ -5,16 +5,23 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 
 import regex
 
 from .texts import Text, as_string
 
 HASHTAG_MODES = ("split", "keep", "drop")
+RULES = 2
+"""The version of the rules for tokens, stop words and stems. A model keeps the one it was fitted
+with, so whatever changes a text's counts needs a new version."""
 
 _LETTER = r"[\p{L}\p{M}\p{N}]"
 _KATAKANA = r"[\p{Katakana}ー]"
 _UNSPACED = rf"[[\p{{Han}}\p{{Hiragana}}\p{{Thai}}\p{{Lao}}\p{{Khmer}}\p{{Myanmar}}]&&{_LETTER}]"
+# Hiragana mostly spell endings and particles, so a change to or from them ends a word.
+_UNSPACED_RUN = rf"\p{{Hiragana}}+|[{_UNSPACED}--\p{{Hiragana}}]+"
+_EMOJI = r"\p{Regional_Indicator}{2}|[\p{Extended_Pictographic}--[©®]]"
 _SPACED = rf"[{_LETTER}--{_UNSPACED}--{_KATAKANA}]"
 _WORD = rf"(?!\p{{M}}){_SPACED}++(?:_++{_SPACED}++)*+"
 # "c++" and "c#" are words; "a+b" and "issue#3" are not.
@@ -25,12 +32,21 @@ def _compile(pattern: str) -> regex.Pattern:
     return regex.compile(pattern, regex.VERSION1)
 
 
-_WORDS = _compile(rf"{_WORD}|{_KATAKANA}+|{_UNSPACED}+")
-_WORDS_AND_SYMBOLS = _compile(rf"{_SYMBOL_WORD}|{_WORDS.pattern}")
+@cache
+def word_pattern(rules: int = RULES, *, with_symbols: bool = True) -> regex.Pattern:
+    """Finds the words of a normalised text. A run of a script without spaces is one match."""
+    symbols = [_SYMBOL_WORD] if with_symbols else []
+    others = [f"{_UNSPACED}+"] if rules == 1 else [_UNSPACED_RUN, _EMOJI]
+    return _compile("|".join([*symbols, _WORD, f"{_KATAKANA}+", *others]))
+
+
+is_emoji = _compile(_EMOJI).fullmatch
+is_unspaced = _compile(_UNSPACED).match
+graphemes = _compile(r"\X").findall
 _HAS_UNSPACED = _compile(rf"{_UNSPACED}|{_KATAKANA}").search
-_STARTS_UNSPACED = _compile(_UNSPACED).match
+_HAN = _compile(r"\p{Han}")
 _HAS_LETTER = _compile(r"[\p{L}\p{N}\p{So}]").search
-_GRAPHEME = _compile(r"\X")
+_EMOJI_STYLE = re.compile("[\ufe0e\ufe0f\u20e3]")
 _INVISIBLE = _compile(r"[\p{Cf}--\u200b]|(?<=i)\u0307")
 _ASCII_SEPARATORS = {code: " " for code in range(128) if not chr(code).isalnum()}
 
@@ -52,8 +68,8 @@ _CAMEL_BOUNDARY = _compile(r"(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2}
 class Tokenizer:
     """Call it on a text for its tokens, whose order is not kept.
 
-    `split` replaces every rule here except normalisation. The other fields are the
-    `TextClusterer` arguments of the same names.
+    `split` replaces every rule here except normalisation, and `rules` is the `Vocabulary`'s. The
+    other fields are the `TextClusterer` arguments of the same names.
     """
 
     split: Callable[[str], Iterable[str]] | None = None
@@ -62,6 +78,7 @@ class Tokenizer:
     keep_mentions: bool = False
     keep_symbols: bool = True
     hashtags: str = "split"
+    rules: int = RULES
 
     def __call__(self, text: Text) -> list[str]:
         if isinstance(text, str):
@@ -87,28 +104,44 @@ class Tokenizer:
         raise ValueError(f"tokenizer must return a list of strings, not {result!r:.60}.")
 
     def _tokenize(self, text: str) -> list[str]:
-        # Each rule sits behind a substring test, which is far cheaper than its pattern.
-        if self.strip_html:
-            if "<" in text:
-                text = _TAG.sub(" ", text)
-            if "&" in text:
-                text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
-        if not text.isascii():
-            text = unicodedata.normalize("NFKC", text.replace("™", " "))
-        text, kept = self._take_out_markup(text)
-        text = normalize(text)
+        return self.words(self.without_tags(text))
+
+    def without_tags(self, text: str) -> str:
+        """The only rule that reaches across white space."""
+        return _TAG.sub(" ", text) if self.strip_html and "<" in text else text
+
+    def words(self, text: str) -> list[str]:
+        """The tokens of a string without tags, or of any part of it between spaces."""
+        if text.isascii() and text.isalnum():
+            return [text.lower()]
+        text, kept = self.clean(text)
         has_symbols = self.keep_symbols and ("++" in text or "#" in text)
         if text.isascii() and not has_symbols and "_" not in text:
             return text.translate(_ASCII_SEPARATORS).split() + kept
-        words = (_WORDS_AND_SYMBOLS if has_symbols else _WORDS).findall(text)
+        words = word_pattern(self.rules, with_symbols=has_symbols).findall(text)
         if not text.isascii() and _HAS_UNSPACED(text):
-            words = [pair for word in words for pair in _character_pairs(word)]
+            pairs = [pair for word in words for pair in _character_pairs(word)]
+            # A Chinese character has a meaning of its own, which recurs when its pairs do not.
+            runs = (word for word in words if len(word) > 1 and self.rules > 1)
+            words = pairs + _HAN.findall("".join(runs))
         return words + kept
+
+    def clean(self, text: str) -> tuple[str, list[str]]:
+        """A string without tags as normalised prose, and the tokens that its markup gives."""
+        # Each rule sits behind a substring test, which is far cheaper than its pattern.
+        if self.strip_html and "&" in text:
+            text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+        if not text.isascii():
+            text = unicodedata.normalize("NFKC", text.replace("™", " "))
+            if self.rules > 1:
+                text = _EMOJI_STYLE.sub("", text)
+        text, kept = self._take_out_markup(text)
+        return normalize(text), kept
 
     def _take_out_markup(self, text: str) -> tuple[str, list[str]]:
         """The text without URLs, mentions and hashtags, and the tokens that they give."""
         kept = []
-        if "://" in text or "www." in text or "WWW." in text:
+        if "://" in text or "WWW." in text or "www." in (text if self.rules == 1 else text.lower()):
             if self.keep_urls:
                 kept += [host.rstrip(".") for host in _URL.findall(text)]
             text = _URL.sub(" ", text)
@@ -142,7 +175,7 @@ def _split_hashtag(hashtag: regex.Match) -> str:
 
 
 def _character_pairs(word: str) -> list[str]:
-    if not _STARTS_UNSPACED(word):
+    if not is_unspaced(word):
         return [word]
-    characters = _GRAPHEME.findall(word)
+    characters = graphemes(word)
     return list(map(str.__add__, characters, characters[1:])) or [word]

@@ -1,24 +1,20 @@
-"""Count matrices over one vocabulary for the short and the auxiliary texts.
+"""One vocabulary for the short and the auxiliary texts, and count matrices over it."""
 
-Counting and choosing words are separate steps. Texts are read once, into counts of their forms
-(tokens as written); all later work is per distinct form, and a vocabulary can be chosen again
-from fewer rows without reading anything twice.
-"""
-
-from array import array
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from itertools import count
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from .language import detect_languages, stem_words, stop_words_of
-from .texts import Text
-from .tokenizer import Tokenizer, normalize
+from .forms import FormCounts, count_forms
+from .language import detect_languages, stop_words_of
+from .mixed_languages import StopLists, find_homographs, without_own_stop_words
+from .stems import fold, stem_words
+from .tokenizer import Tokenizer, is_emoji, normalize
+
+__all__ = ["FormCounts", "Vocabulary", "choose_vocabulary", "count_forms", "extend_vocabulary"]
 
 MAX_WORD_LENGTH = 48
 # With min_texts="auto", a vocabulary keeps words seen in one text only if it would otherwise be
@@ -28,52 +24,51 @@ _MAX_VOCABULARY = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class FormCounts:
-    """How often each text holds each form."""
-
-    counts: sparse.csr_array
-    forms: list[str]
-
-    def rows(self, chosen: np.ndarray) -> "FormCounts":
-        return FormCounts(counts=self.counts[chosen], forms=self.forms)
-
-
-def count_forms(texts: Iterable[Text], tokenizer: Tokenizer) -> FormCounts:
-    """Tokenize texts. Memory is eight bytes a token."""
-    numbers: defaultdict[str, int] = defaultdict(count().__next__)
-    tokens, ends = array("i"), array("q", [0])
-    for text in texts:
-        tokens.extend(map(numbers.__getitem__, tokenizer(text)))
-        ends.append(len(tokens))
-    indptr = np.asarray(ends, dtype=np.int32 if len(tokens) < 2**31 else np.int64)
-    counts = sparse.csr_array(
-        (np.ones(len(tokens), np.int32), np.asarray(tokens), indptr),
-        shape=(len(ends) - 1, len(numbers)),
-    )
-    return FormCounts(counts=counts, forms=list(numbers))
-
-
-@dataclass(frozen=True, kw_only=True)
 class Vocabulary:
     """Which column, if any, a form is counted in.
 
     `words` holds each column's commonest form, for display, and `stems` what its forms share.
+    The defaults describe a vocabulary of the first release, whose files and pickles lack them.
     """
 
     words: np.ndarray
     stems: np.ndarray
     stop_words: frozenset[str]
     stem_language: str | None
+    rules: int = 1
+    """Texts must be read by a `Tokenizer` with the same."""
+    stop_stems: frozenset[str] = frozenset()
+    drops_fragments: bool = True
+    """Whether single letters and stray numbers are no words."""
+    stop_lists: StopLists | None = None
+    """For a mix of languages, the words that are dropped only from texts in their language."""
+    homographs: frozenset[str] = frozenset()
 
     def count(self, texts: FormCounts) -> sparse.csr_array:
         """(texts, words) counts, as canonical int32 CSR."""
-        stems = stem_words([_printable(form) for form in texts.forms], self.stem_language)
+        counts = without_own_stop_words(texts, self.stop_lists, self.homographs).counts
+        return _merge_columns(counts, self.columns_of(texts.forms), len(self.words))
+
+    def columns_of(self, forms: Sequence[str]) -> np.ndarray:
+        """Each form's column, or -1."""
+        stems = stem_words(
+            [self._printable(form) for form in forms], self.stem_language, self.rules
+        )
         by_word, by_stem = self._columns
         columns = [
-            -1 if form in self.stop_words else by_word.get(form, by_stem.get(stem, -1))
-            for form, stem in zip(texts.forms, stems, strict=True)
+            -1 if self._is_stopped(form) else by_word.get(form, by_stem.get(stem, -1))
+            for form, stem in zip(forms, stems, strict=True)
         ]
-        return _merge_columns(texts.counts, np.array(columns, np.int32), len(self.words))
+        return np.array(columns, np.int32)
+
+    def to_dict(self) -> dict[str, Any]:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return values | {name: sorted(values[name]) for name in _SETS}
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> Self:
+        sets: dict[str, Any] = {name: frozenset(fields.get(name, ())) for name in _SETS}
+        return cls(**fields | sets)
 
     @cached_property
     def _columns(self) -> tuple[dict[str, int], dict[str, int]]:
@@ -81,17 +76,24 @@ class Vocabulary:
         by_word = {word: column for column, word in enumerate(self.words.tolist())}
         return by_word, {stem: column for column, stem in enumerate(self.stems.tolist())}
 
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "words": self.words,
-            "stems": self.stems,
-            "stop_words": sorted(self.stop_words),
-            "stem_language": self.stem_language,
-        }
+    def _is_stopped(self, form: str) -> bool:
+        return fold(form, self.rules) in self.stop_words
 
-    @classmethod
-    def from_dict(cls, fields: dict[str, Any]) -> Self:
-        return cls(**{**fields, "stop_words": frozenset(fields["stop_words"])})
+    def _printable(self, form: str) -> str:
+        """The form, or "" for an encoded blob or broken Unicode, which no array can hold."""
+        # Python takes an emoji that is newer than itself for unprintable.
+        is_printable = form.isprintable() or (self.rules > 1 and is_emoji(form))
+        return form if is_printable and len(form) <= MAX_WORD_LENGTH else ""
+
+    def _may_be_word(self, form: str) -> bool:
+        if self._is_stopped(form) or self._printable(form) != form:
+            return False
+        if form.isdecimal():
+            return not self.drops_fragments or (len(form) > 1 and self.rules > 1)
+        return not (self.drops_fragments and len(form) == 1 and form.islower())
+
+
+_SETS = ("stop_words", "stop_stems", "homographs")
 
 
 def choose_vocabulary(
@@ -100,6 +102,7 @@ def choose_vocabulary(
     *,
     language: str = "auto",
     stop_words: str | Collection[str] | None = "auto",
+    extra_stop_words: Collection[str] | None = None,
     stem: bool = True,
     min_texts: int | str = "auto",
 ) -> Vocabulary:
@@ -107,64 +110,98 @@ def choose_vocabulary(
 
     Columns are in alphabetical order of their stems, whatever the order of the texts.
     """
-    short_totals = _column_totals(texts.counts[:n_short])
-    totals = _column_totals(texts.counts)
+    rules = texts.rules
+    short_totals, totals = _column_totals(texts.counts, n_short)
     # Each corpus weighs about the same, however much longer the auxiliary texts are.
     shares = (short_totals / max(short_totals.sum(), 1) + totals / max(totals.sum(), 1)) / 2
-    languages = detect_languages(texts.forms, shares) if language == "auto" else (language,)
-    usable = np.array([_printable(form) == form for form in texts.forms], bool) & (totals > 0)
-    stopped, is_stopped = _stopped_forms(texts.forms, stop_words, languages)
-    if isinstance(stop_words, str) and not short_totals[usable & ~is_stopped].any():
-        stopped, is_stopped = _stopped_forms(texts.forms, None, languages)
-
-    kept = np.flatnonzero(usable & ~is_stopped)
+    languages = detect_languages(texts.forms, shares, rules) if language == "auto" else (language,)
     stem_language = languages[0] if stem else None
-    forms = [texts.forms[index] for index in kept]
+    # An extra word may be several tokens, as "e-mail" and Chinese words are.
+    extra = [normalize(word) for word in (() if extra_stop_words is None else extra_stop_words)]
+    extra += [token for word in extra for token in Tokenizer(rules=rules)(word)]
+    listed = () if stop_words is None or isinstance(stop_words, str) else stop_words
+    empty = Vocabulary(
+        words=np.array([], str),
+        stems=np.array([], str),
+        stop_words=frozenset(fold(normalize(word), rules) for word in listed),
+        stem_language=stem_language,
+        rules=rules,
+        stop_stems=frozenset(stem_words(extra, stem_language, rules)),
+        drops_fragments=False,
+    )
+    # The built-in lists give way where they would leave nothing.
+    attempts = [_with_lists(empty, texts, languages)] if isinstance(stop_words, str) else []
+    for attempt in (*attempts, empty):
+        found, n_texts, n_short_texts = _candidates(attempt, texts, n_short)
+        if n_short_texts.any():
+            break
+    else:
+        raise ValueError(
+            f"The vocabulary is empty: none of the {n_short:,} texts has a word in it. They are "
+            "blank, or hold only punctuation, URLs, mentions or your stop_words."
+        )
+    chosen = _frequent_words(n_texts, n_short_texts, min_texts)
+    if not n_short_texts[chosen].any():
+        raise ValueError(f"The vocabulary is empty: no word is in min_texts={min_texts} texts.")
+    return replace(found, words=found.words[chosen], stems=found.stems[chosen])
+
+
+def extend_vocabulary(
+    vocabulary: Vocabulary, texts: FormCounts, min_texts: int | str = "auto"
+) -> Vocabulary:
+    """The vocabulary, followed by the new words of further short texts, under its own rules."""
+    found, n_texts, _ = _candidates(vocabulary, texts, texts.counts.shape[0])
+    new = np.flatnonzero(vocabulary.columns_of(found.words.tolist()) < 0)
+    new = new[_frequent_words(n_texts[new], n_texts[new], min_texts, len(vocabulary.words))]
+    return replace(
+        vocabulary,
+        words=np.concatenate([vocabulary.words, found.words[new]]),
+        stems=np.concatenate([vocabulary.stems, found.stems[new]]),
+    )
+
+
+def _with_lists(empty: Vocabulary, texts: FormCounts, languages: Sequence[str]) -> Vocabulary:
+    lists = {language: sorted(stop_words_of(language, texts.rules)) for language in languages}
+    if len(lists) == 1 or texts.rules == 1:
+        return replace(empty, drops_fragments=True, stop_words=frozenset().union(*lists.values()))
+    homographs = frozenset(find_homographs(texts, lists))
+    return replace(empty, drops_fragments=True, stop_lists=lists, homographs=homographs)
+
+
+def _candidates(
+    vocabulary: Vocabulary, texts: FormCounts, n_short: int
+) -> tuple[Vocabulary, np.ndarray, np.ndarray]:
+    """Every word that the vocabulary's rules allow, and how many texts and short texts hold it."""
+    texts = without_own_stop_words(texts, vocabulary.stop_lists, vocabulary.homographs)
+    short_totals, totals = _column_totals(texts.counts, n_short)
+    kept = [
+        at for at in np.flatnonzero(totals).tolist() if vocabulary._may_be_word(texts.forms[at])
+    ]
+    forms = [texts.forms[at] for at in kept]
     words = np.array(forms, str)
-    stems, stem_of = np.unique(np.array(stem_words(forms, stem_language), str), return_inverse=True)
+    stems = np.array(stem_words(forms, vocabulary.stem_language, vocabulary.rules), str)
+    stems, stem_of = np.unique(stems, return_inverse=True)
     by_use = np.lexsort((words, -totals[kept], -short_totals[kept], stem_of))
     commonest = by_use[np.unique(stem_of[by_use], return_index=True)[1]]
 
     columns = np.full(len(texts.forms), -1, np.int32)
     columns[kept] = stem_of
     counts = _merge_columns(texts.counts, columns, len(stems))
-    chosen = _frequent_words(counts, n_short, min_texts)
-    return Vocabulary(
-        words=words[commonest][chosen],
-        stems=stems[chosen],
-        stop_words=stopped,
-        stem_language=stem_language,
-    )
+    n_short_texts, n_texts = _column_totals(counts.sign(), n_short)
+    allowed = ~np.isin(stems, list(vocabulary.stop_stems))
+    if vocabulary.drops_fragments and vocabulary.rules > 1:
+        allowed &= ~np.char.isdecimal(words[commonest]) | (n_short_texts > 1)
+    found = replace(vocabulary, words=words[commonest][allowed], stems=stems[allowed])
+    return found, n_texts[allowed], n_short_texts[allowed]
 
 
-def _stopped_forms(
-    forms: Sequence[str], stop_words: str | Collection[str] | None, languages: Sequence[str]
-) -> tuple[frozenset[str], np.ndarray]:
-    """The stop list, and which forms it or the rule against numbers and single letters drops."""
-    if not isinstance(stop_words, str):
-        listed = frozenset(map(normalize, () if stop_words is None else stop_words))
-        return listed, np.array([form in listed for form in forms], bool)
-    listed = frozenset().union(*map(stop_words_of, languages))
-    dropped = [
-        form in listed or form.isdecimal() or (len(form) == 1 and form.islower()) for form in forms
-    ]
-    return listed, np.array(dropped, bool)
-
-
-def _frequent_words(counts: sparse.csr_array, n_short: int, min_texts: int | str) -> np.ndarray:
-    n_texts = np.bincount(counts.indices, minlength=counts.shape[1])
-    n_short_texts = np.bincount(counts.indices[: counts.indptr[n_short]], minlength=len(n_texts))
-    if not n_short_texts.any():
-        raise ValueError(
-            f"The vocabulary is empty: none of the {n_short:,} texts has a word in it. They are "
-            "blank, or hold only punctuation, URLs, mentions or your stop_words."
-        )
+def _frequent_words(
+    n_texts: np.ndarray, n_short_texts: np.ndarray, min_texts: int | str, n_known: int = 0
+) -> np.ndarray:
     if not isinstance(min_texts, str):
-        if not n_short_texts[n_texts >= min_texts].any():
-            raise ValueError(f"The vocabulary is empty: no word is in min_texts={min_texts} texts.")
         return np.flatnonzero(n_texts >= min_texts)
     is_shared = n_texts > 1
-    if np.count_nonzero(n_short_texts[is_shared]) >= _SMALL_VOCABULARY:
+    if n_known + np.count_nonzero(n_short_texts[is_shared]) >= _SMALL_VOCABULARY:
         chosen = np.flatnonzero(is_shared)
     else:
         chosen = np.flatnonzero(is_shared | (n_short_texts > 0))
@@ -172,13 +209,10 @@ def _frequent_words(counts: sparse.csr_array, n_short: int, min_texts: int | str
     return np.sort(chosen[by_use[:_MAX_VOCABULARY]])
 
 
-def _printable(form: str) -> str:
-    """The form, or "" for an encoded blob or broken Unicode, which no array of words can hold."""
-    return form if len(form) <= MAX_WORD_LENGTH and form.isprintable() else ""
-
-
-def _column_totals(counts: sparse.csr_array) -> np.ndarray:
-    return np.bincount(counts.indices, counts.data, counts.shape[1])
+def _column_totals(counts: sparse.csr_array, n_short: int) -> tuple[np.ndarray, np.ndarray]:
+    """In the short texts, and in all."""
+    is_short = (np.arange(counts.shape[0]) < n_short).astype(np.int32)
+    return is_short @ counts, np.ones_like(is_short) @ counts
 
 
 def _merge_columns(

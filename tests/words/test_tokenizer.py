@@ -2,6 +2,8 @@ import unicodedata
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -17,11 +19,11 @@ from dlda_jax._text.tokenizer import Tokenizer
         ("किताब पानी", {}, "किताब पानी"),
         (f"café {unicodedata.normalize('NFD', 'Café')}", {}, "café café"),
         ("ﬁle ＦＩＬＥ fi\u00adle İzmir Acme™", {}, "file file file izmir acme"),
-        ("机器学习。水", {}, "机器 器学 学习 水"),
-        ("iPhone手机 コーヒーを飲む", {}, "iphone 手机 コーヒー を飲 飲む"),
+        ("机器学习。水", {}, "机 器 学 习 机器 器学 学习 水"),
+        ("iPhone手机 コーヒーを飲む", {}, "iphone 手 机 手机 コーヒー を 飲 む"),
         ("กินข้าว", {}, "กิน นข้ ข้า าว"),
         ("한국어 문서", {}, "한국어 문서"),
-        ("❤️ !!!", {}, ""),
+        ("❤️!!! 👍🏽ok 🇩🇪🇫🇷 © 1️⃣", {}, "❤ 👍 ok 🇩🇪 🇫🇷 1"),
         ("mod_rewrite __init__", {}, "mod_rewrite init"),
         ("C++ or C#, C++11, a+b, issue#3", {}, "c++ or c# c++ 11 a b issue 3"),
         ("C++ or C#", {"keep_symbols": False}, "c or c"),
@@ -80,3 +82,17 @@ def test_missing_values_are_empty_texts():
 def test_what_is_not_a_list_of_texts_is_refused(texts, message):
     with pytest.raises(ValueError, match=message):
         as_texts(texts)
+
+
+@pytest.mark.parametrize(
+    "make", [pd.DataFrame, pl.DataFrame, pl.LazyFrame, pa.table, pa.record_batch]
+)
+def test_a_table_of_one_column_is_a_list(make):
+    assert as_texts(make({"text": ["fig", None]})) == ["fig", ""]
+    with pytest.raises(ValueError, match=r"columns \['id', 'text'\]"):
+        as_texts(make({"id": [1], "text": ["fig"]}))
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pd.Series, pl.Series, pa.array])
+def test_a_column_without_a_name_is_a_list(make):
+    assert as_texts(make(["fig", None])) == ["fig", ""]

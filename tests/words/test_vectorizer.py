@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from dlda_jax._text.tokenizer import Tokenizer
-from dlda_jax._text.vectorizer import Vocabulary, choose_vocabulary, count_forms
+from dlda_jax._text.vectorizer import Vocabulary, choose_vocabulary, count_forms, extend_vocabulary
 
 GERMAN = [
     "Die Rechnung ist nicht bei mir angekommen",
@@ -74,3 +76,48 @@ def test_counts_are_exact_and_blobs_are_dropped():
     vocabulary, counts = vectorize(["fig " * 70_000, "plum " + "x" * 10_000])
     assert vocabulary.words.tolist() == ["fig", "plum"]
     assert counts.toarray().tolist() == [[70_000, 0], [0, 1]]
+
+
+def test_extra_stop_words_add_to_the_list_in_all_their_forms():
+    texts = ["The Acme tickets are late", "An e-mail has no ticket", "北京大学 late"]
+    assert words(texts, extra_stop_words=["ACME", "ticket", "e-mail", "北京大学"]) == {"late"}
+    assert words(["the acme fig"], stop_words=["fig"], extra_stop_words=["acme"]) == {"the"}
+
+
+def test_recurring_numbers_and_emoji_are_words():
+    texts = ["why error 404", "404 again 🍔🍟", "error 500, order 81723 of 2", "2 ⚽ 500 🫩"]
+    assert words(texts) == {"error", "404", "500", "order", "🍔", "🍟", "⚽", "🫩"}
+    assert words(["fig 12"], auxiliary=["fig 12", "12"]) == {"fig"}
+
+
+@pytest.mark.parametrize("rules", [1, 2])
+def test_an_extension_appends_new_words_under_the_old_rules(rules):
+    old, new = (
+        count_forms(texts, Tokenizer(rules=rules))
+        for texts in (["plums fig"], ["the plum apple 404 x", "acmes apples 404"])
+    )
+    before = choose_vocabulary(old, 1, extra_stop_words=["acme"])
+    after = extend_vocabulary(Vocabulary.from_dict(before.to_dict()), new)
+    assert after.words.tolist() == ["fig", "plums", *["404"] * (rules - 1), "apple"]
+    assert after.count(new).toarray()[:, [1, -1]].tolist() == [[1, 1], [0, 1]]
+    for nothing_new in (new, count_forms([], Tokenizer(rules=rules))):
+        assert extend_vocabulary(after, nothing_new).words.tolist() == after.words.tolist()
+
+
+def test_a_large_vocabulary_is_extended_only_by_shared_words():
+    vocabulary, _ = vectorize([" ".join(f"w{index}" for index in range(300))])
+    extended = extend_vocabulary(vocabulary, count_forms(["kiwi fig", "fig"], Tokenizer()))
+    assert extended.words[300:].tolist() == ["fig"]
+
+
+AWKWARD = [*"aB1 _#@+.:/&;<>=\n\u00a0\u0301\u200dΣ机は🍔", "www.", "Www.", "<p ", "&amp;", "c++"]
+
+
+@given(st.lists(st.lists(st.sampled_from(AWKWARD), max_size=40).map("".join)), st.booleans())
+def test_reading_piece_by_piece_gives_the_tokens_of_the_whole_text(texts, keep):
+    tokenizer = Tokenizer(keep_urls=keep, keep_mentions=keep, hashtags="keep" if keep else "split")
+    done = []
+    read = count_forms(iter(texts), tokenizer, done.append)
+    assert sum(done) == len(texts)
+    for text, row in zip(texts, read.counts.toarray(), strict=True):
+        assert sorted(np.repeat(read.forms, row)) == sorted(tokenizer(text))
