@@ -6,19 +6,19 @@ from fewer rows without reading anything twice.
 
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from itertools import count, islice
+from itertools import count
 
 import numpy as np
 from scipy import sparse
 
+from .pieces import PieceReader
 from .texts import Text
 from .tokenizer import RULES, Tokenizer
 
-_BATCH = 10_000
-_REMEMBERED_PIECES = 1 << 18
+# Small enough for a batch's arrays to stay in the processor's cache.
+_BATCH_CHARACTERS = 1 << 17
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,34 +38,38 @@ def count_forms(
 ) -> FormCounts:
     """Tokenize texts, in eight bytes a token. `progress` hears how many more texts are done."""
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
-
-    def numbered(tokens: list[str]) -> bytes:
-        return array("i", map(numbers.__getitem__, tokens)).tobytes()
-
-    # Most of what stands between two spaces has been met before, and then costs one look-up.
-    @lru_cache(_REMEMBERED_PIECES)
-    def read_piece(piece: str) -> bytes:
-        return numbered(tokenizer.words(piece))
-
+    number = numbers.__getitem__
+    read_pieces = PieceReader(lambda piece: map(number, tokenizer.words(piece)))
     # Under the first rules, one piece can change how another's URL is read.
     by_piece = tokenizer.split is None and tokenizer.rules > 1
     tokens, lengths = array("i"), array("q", [0])
-    remaining = iter(texts)
-    while batch := list(islice(remaining, _BATCH)):
-        rows = [
-            b"".join(map(read_piece, tokenizer.without_tags(text).split()))
-            if by_piece and isinstance(text, str)
-            else numbered(tokenizer(text))
-            for text in batch
-        ]
-        tokens.frombytes(b"".join(rows))
-        lengths.extend(map(len, rows))
+    for batch in _batches(texts):
+        strings = [text for text in batch if isinstance(text, str)]
+        if by_piece and len(strings) == len(batch):
+            found, n_found = read_pieces(map(tokenizer.without_tags, strings))
+            tokens.frombytes(found.tobytes())
+            lengths.extend(n_found.tolist())
+        else:
+            for words in map(tokenizer, batch):
+                tokens.extend(map(number, words))
+                lengths.append(len(words))
         if progress is not None:
             progress(len(batch))
-    ends = np.cumsum(lengths) // tokens.itemsize
+    ends = np.cumsum(lengths)
     indptr = ends.astype(np.int32 if len(tokens) < 2**31 else np.int64)
     counts = sparse.csr_array(
         (np.ones(len(tokens), np.int32), np.asarray(tokens), indptr),
         shape=(len(indptr) - 1, len(numbers)),
     )
     return FormCounts(counts=counts, forms=list(numbers), rules=tokenizer.rules)
+
+
+def _batches(texts: Iterable[Text]) -> Iterator[list[Text]]:
+    batch, size = [], 0
+    for text in texts:
+        batch.append(text)
+        size += len(text) + 1
+        if size > _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    yield batch

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dlda_jax._text import forms, pieces
 from dlda_jax._text.tokenizer import Tokenizer
 from dlda_jax._text.vectorizer import Vocabulary, choose_vocabulary, count_forms, extend_vocabulary
 
@@ -14,9 +15,9 @@ ENGLISH = ["The bill is not in my account", "I have a question about the bills a
 
 
 def vectorize(texts, auxiliary=(), **options):
-    forms = count_forms([*texts, *auxiliary], Tokenizer())
-    vocabulary = choose_vocabulary(forms, len(texts), **options)
-    return vocabulary, vocabulary.count(forms)
+    read = count_forms([*texts, *auxiliary], Tokenizer())
+    vocabulary = choose_vocabulary(read, len(texts), **options)
+    return vocabulary, vocabulary.count(read)
 
 
 def words(texts, **options):
@@ -110,7 +111,14 @@ def test_a_large_vocabulary_is_extended_only_by_shared_words():
     assert extended.words[300:].tolist() == ["fig"]
 
 
-AWKWARD = [*"aB1 _#@+.:/&;<>=\n\u00a0\u0301\u200dΣ机は🍔", "www.", "Www.", "<p ", "&amp;", "c++"]
+AWKWARD = [
+    *"aB1 _#@+.:/&;<>=\n\u00a0\u0301\u200d\0\ud800Σ机は🍔",
+    "www.",
+    "Www.",
+    "<p ",
+    "&amp;",
+    "c++",
+]
 
 
 @given(st.lists(st.lists(st.sampled_from(AWKWARD), max_size=40).map("".join)), st.booleans())
@@ -120,4 +128,16 @@ def test_reading_piece_by_piece_gives_the_tokens_of_the_whole_text(texts, keep):
     read = count_forms(iter(texts), tokenizer, done.append)
     assert sum(done) == len(texts)
     for text, row in zip(texts, read.counts.toarray(), strict=True):
-        assert sorted(np.repeat(read.forms, row)) == sorted(tokenizer(text))
+        assert sorted(np.repeat(np.array(read.forms, object), row)) == sorted(tokenizer(text))
+
+
+@pytest.mark.parametrize("slot_bits", [2, 19])
+def test_remembered_pieces_are_never_confused(slot_bits, monkeypatch):
+    monkeypatch.setattr(pieces, "_SLOT_BITS", slot_bits)
+    monkeypatch.setattr(forms, "_BATCH_CHARACTERS", 40)
+    alike = ["a" * n + end for n in (0, 7, 8, 15, 16) for end in ("", "a", "b", "é", "-b")]
+    texts = [" ".join(row) for row in np.random.default_rng(0).choice(alike, (300, 2))]
+    texts[100] = ("a", "new york")
+    read = count_forms(texts, Tokenizer())
+    for text, row in zip(texts, read.counts.toarray(), strict=True):
+        assert sorted(np.repeat(np.array(read.forms, object), row)) == sorted(Tokenizer()(text))
