@@ -1,4 +1,4 @@
-"""Cluster short texts and sparse binary data in JAX.
+"""Cluster short texts and binary or categorical tables in JAX.
 
 The names below, with the modules `core`, `datasets`, `metrics` and `plot`, are the whole public
 interface. They load on first use, so that `core` comes without scikit-learn or matplotlib.
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 if _TYPE_CHECKING:
     from . import core, datasets, metrics, plot
     from ._comparison import compare
+    from ._estimators.categorical import CategoricalMixture
     from ._estimators.dlda import DLDA
     from ._estimators.hbbmm import HBBMM
     from ._estimators.kmeans import SphericalKMeans
@@ -26,6 +27,7 @@ __all__ = [
     "DLDA",
     "HBBMM",
     "LDA",
+    "CategoricalMixture",
     "SelfTaughtClustering",
     "SphericalKMeans",
     "TextClusterer",
@@ -41,6 +43,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "CategoricalMixture": "._estimators.categorical",
     "DLDA": "._estimators.dlda",
     "HBBMM": "._estimators.hbbmm",
     "LDA": "._estimators.lda",

@@ -1,24 +1,22 @@
-"""Choosing the number of clusters of a Bernoulli mixture."""
+"""Choosing the number of clusters of a mixture."""
 
-import warnings
+import copy
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.base import clone
 from tqdm.auto import tqdm
 
-from ._estimators.hbbmm import CRITERIA, HBBMM
-from ._fitting.mixtures.cells import read_cells, read_weights
-from ._fitting.mixtures.scores import posteriors, predictive_probs
+from ._estimators.mixture import Mixture
+from ._fitting.mixtures.replicates import SIGNIFICANCE, cross_validate, likelihood_ratio_test
 from ._table import Table
-from ._validation import check_choice, check_integer, draw_seed
-from .core._layout.sharding import row_mesh, spans_processes
-from .core.hbbmm._data import MISSING
+from ._validation import check_choice, check_integer
+from .core._layout.sharding import spans_processes
+from .core.hbbmm._criteria import CRITERIA, score_fit
 
-_N_FOLDS = 5
 _STANDARD_ERRORS = 2
 
 
@@ -30,91 +28,108 @@ class Selection:
     ----------
     n_clusters : the chosen candidate.
     criterion : the column of `table` that chose it.
-    table : one row per candidate, with `n_clusters`, `log_likelihood` and the criteria.
+    table : one row per candidate, with `n_clusters`, `log_likelihood`, the criteria and
+        `relative_entropy`.
     model : the fitted estimator with that many clusters.
     """
 
     n_clusters: int
     criterion: str
     table: Table
-    model: HBBMM
+    model: Mixture
 
     def __repr__(self) -> str:
-        return f"{self._title()}\n{self.table}"
+        return f"{self.reason}\n{self.table}"
 
     def _repr_html_(self) -> str:
-        return f"<p><b>{escape(self._title())}</b></p>{self.table._repr_html_()}"
+        return f"<p><b>{escape(self.reason)}</b></p>{self.table._repr_html_()}"
 
-    def _title(self) -> str:
-        lowest = self.table["n_clusters"][self.table[self.criterion].argmin()]
+    @property
+    def reason(self) -> str:
+        """Why this candidate was chosen."""
+        chosen, values = f"n_clusters={self.n_clusters}", self.table[self.criterion]
+        if self.criterion == "blrt":
+            if (values > SIGNIFICANCE).any():
+                return f"{chosen} is the first that the next does not beat at the 5% level"
+            return f"{chosen} is the largest tried, and none before it was enough at the 5% level"
+        lowest = self.table["n_clusters"][values.argmin()]
         if lowest == self.n_clusters:
-            return f"n_clusters={self.n_clusters} has the lowest {self.criterion}"
+            return f"{chosen} has the lowest {self.criterion}"
+        if self.n_clusters == self.table["n_clusters"][self.table["bic"].argmin()]:
+            return f"{chosen} has the lowest bic, and the lowest icl, at {lowest}, is no clear gain"
         return (
-            f"n_clusters={self.n_clusters} is the smallest within {_STANDARD_ERRORS} standard "
-            f"errors of the lowest {self.criterion}, which is at {lowest}"
+            f"{chosen} is the smallest within {_STANDARD_ERRORS} standard errors of the lowest "
+            f"{self.criterion}, which is at {lowest}"
         )
 
 
 def select_n_clusters(
-    estimator: HBBMM,
+    estimator: Mixture,
     X: Any,
     candidates: Iterable[int],
     *,
     criterion: str = "icl",
     sample_weight: Any = None,
+    covariates: Any = None,
+    n_replicates: int = 99,
 ) -> Selection:
-    """Fit a copy of `estimator` for each number of clusters in `candidates`, and choose one.
+    """Fit a copy of an `HBBMM` or `CategoricalMixture` for each of `candidates`, and choose one.
 
-    `criterion` is "icl", "aic", "bic", "hqc" or "heldout". All are on the scale of -2 times a
-    log-likelihood, and the lowest wins. The exact ICL suits sparse tables, on which BIC finds too
-    few clusters. On real data its curve ends in a long plateau, so it chooses the smallest
-    candidate within two standard errors of the lowest value.
+    "icl", "aic", "bic", "hqc" and the adjusted "abic" are always in the table. They are on the
+    scale of -2 times a log-likelihood, and the lowest wins. The exact ICL suits sparse tables, on
+    which BIC finds too few clusters. On real data its curve ends in a long plateau, so it chooses
+    the smallest candidate within two standard errors of the lowest value, but does not go back
+    past BIC's choice.
 
-    The table always has the first four criteria. "heldout", from five-fold cross-validation, takes
-    five more fits per candidate and is added only when chosen.
+    Two more take further fits, and are added only when chosen. "heldout" is on the same scale, from
+    five-fold cross-validation. "blrt" is the p-value of the bootstrap likelihood-ratio test of the
+    previous candidate, from `n_replicates` simulated tables. The first candidate that is not
+    rejected at 5% wins, and later ones are not tested.
     """
-    if not isinstance(estimator, HBBMM):
+    if not isinstance(estimator, Mixture):
         raise ValueError(
-            f"estimator must be an HBBMM, not {type(estimator).__name__}. For texts, use "
-            'TextClusterer("auto").'
+            f"estimator must be an HBBMM or a CategoricalMixture, not {type(estimator).__name__}. "
+            'For texts, use TextClusterer("auto").'
         )
-    check_choice("criterion", criterion, (*CRITERIA, "heldout"))
-    if spans_processes(row_mesh(estimator.devices)):
+    check_choice("criterion", criterion, (*CRITERIA, "heldout", "blrt"))
+    # With fewer, no p-value could reach the level.
+    n_replicates = check_integer("n_replicates", n_replicates, minimum=round(1 / SIGNIFICANCE) - 1)
+    template = clone(estimator).set_params(n_clusters=1, random_state=estimator.random_state)
+    fitter = template._fitter()
+    if spans_processes(fitter.mesh):
         raise ValueError("select_n_clusters needs all rows in one process.")
-    # Read once, so that a warning on the values comes once.
-    reader = HBBMM(binarize=estimator.binarize)
-    cells = read_cells(reader, X, reset=True)
-    rows = cells.astype(np.float32)
-    rows.data[rows.data == MISSING] = np.nan
-    weights = read_weights(sample_weight, rows.shape[0])
-    sizes = _check_candidates(candidates, max(len(weights), int(weights.sum())))
-    seed = draw_seed(estimator.random_state)
-    settings = {"random_state": seed, "binarize": "auto", "verbose": False}
+    rows = template._read(X, sample_weight, covariates, fitter)
+    sizes = _check_candidates(candidates, max(len(rows.weights), int(rows.weights.sum())))
 
-    def fit(n_clusters: int) -> HBBMM:
-        model = HBBMM(**{**estimator.get_params(), **settings, "n_clusters": n_clusters})
-        return model.fit(rows, sample_weight=weights)
+    def fit(n_clusters: int) -> Mixture:
+        model = copy.copy(template).set_params(n_clusters=n_clusters, random_state=fitter.seed)
+        return model._fit(replace(fitter, n_clusters=n_clusters, verbose=False), rows)
 
-    records, row_scores, best, lowest = [], [], reader, np.inf
-    with warnings.catch_warnings():
-        # A scan is meant to try too many clusters, which stay empty or converge slowly.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        for n_clusters in tqdm(sizes, "Numbers of clusters", disable=not estimator.verbose):
-            model = fit(n_clusters)
-            record, log_likelihoods = model._criteria(rows, weights, CRITERIA)
-            if criterion == "heldout":
-                record[criterion] = _cross_validate(model, rows, cells, weights, seed)
-            records.append({"n_clusters": n_clusters, **record})
-            row_scores.append(log_likelihoods.astype(np.float32))
-            if record[criterion] < lowest:
-                best, lowest = model, record[criterion]
-        table = Table({name: [record[name] for record in records] for name in records[0]})
-        if criterion == "icl":
-            n_clusters = sizes[_first_as_good(table["icl"], row_scores, weights)]
-            best = best if n_clusters == best.n_clusters else fit(n_clusters)
-    best.set_params(binarize=estimator.binarize, verbose=estimator.verbose)
-    if hasattr(reader, "feature_names_in_"):
-        best.feature_names_in_ = reader.feature_names_in_
+    records: list[dict[str, float]] = []
+    row_scores, best, lowest, is_testing = [], template, np.inf, True
+    for n_clusters in tqdm(sizes, "Numbers of clusters", disable=not estimator.verbose):
+        model, sized = fit(n_clusters), replace(fitter, n_clusters=n_clusters)
+        record, log_likelihoods = score_fit(model._parameters(), rows, CRITERIA)
+        record["relative_entropy"] = model.relative_entropy_
+        if criterion == "heldout":
+            record["heldout"] = cross_validate(sized, rows)
+        if criterion == "blrt":
+            record["blrt"] = np.nan
+            if records and is_testing:
+                gain = record["log_likelihood"] - records[-1]["log_likelihood"]
+                null = best._parameters()
+                record["blrt"] = likelihood_ratio_test(sized, null, rows, gain, n_replicates)
+                is_testing = record["blrt"] <= SIGNIFICANCE
+            best = model if is_testing else best
+        elif record[criterion] < lowest:
+            best, lowest = model, record[criterion]
+        records.append({"n_clusters": n_clusters, **record})
+        row_scores.append(log_likelihoods.astype(np.float32))
+    table = Table({name: [record[name] for record in records] for name in records[0]})
+    if criterion == "icl":
+        first = int(min(table["bic"].argmin(), table["icl"].argmin()))
+        chosen = first + _first_as_good(table["icl"][first:], row_scores[first:], rows.weights)
+        best = best if sizes[chosen] == best.n_clusters else fit(sizes[chosen])
     best._warn_of_fit()
     return Selection(n_clusters=best.n_clusters, criterion=criterion, table=table, model=best)
 
@@ -141,24 +156,3 @@ def _first_as_good(values: np.ndarray, row_scores: list[np.ndarray], weights: np
         if values[index] - values[best] <= _STANDARD_ERRORS * error:
             return index
     return best
-
-
-def _cross_validate(model: HBBMM, rows: Any, cells: Any, weights: np.ndarray, seed: int) -> float:
-    """-2 times the log predictive probability of every row under a model that did not see it."""
-    rng = np.random.default_rng(seed)
-    # The copies that a weight stands for are dealt to the folds, as repeated rows would be.
-    copies = np.ceil(weights).astype(np.int64)
-    if copies.sum() < _N_FOLDS:
-        raise ValueError(f'criterion="heldout" needs {_N_FOLDS} rows, but X has {copies.sum()}.')
-    held = np.tile(copies // _N_FOLDS, (_N_FOLDS, 1))
-    extra = rng.permutation(np.repeat(np.arange(len(copies)), copies % _N_FOLDS))
-    np.add.at(held, (np.arange(len(extra)) % _N_FOLDS, extra), 1)
-    per_copy = weights / np.maximum(copies, 1)
-    total = 0.0
-    for fold in held:
-        trained = HBBMM(**model.get_params()).fit(rows, sample_weight=(copies - fold) * per_copy)
-        used = np.flatnonzero(fold)
-        probs = predictive_probs(trained._expected_ones, trained._expected_trials)
-        for batch, _, log_likelihoods in posteriors(cells[used], trained.weights_, probs):
-            total += (fold * per_copy)[used[batch]] @ log_likelihoods
-    return -2 * float(total)

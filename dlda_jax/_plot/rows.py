@@ -13,7 +13,7 @@ from sklearn.utils.extmath import randomized_svd
 from .._estimators.hbbmm import HBBMM
 from .._fitting.mixtures.cells import read_cells
 from .._text.texts import as_string, as_texts
-from ..core.hbbmm._data import ONE
+from ..core.hbbmm._rows import ONE
 from .clusters import Clusterer, feature_names, feature_rates
 from .layout import densest_point, place_centers, place_rows
 

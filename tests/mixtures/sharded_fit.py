@@ -8,8 +8,8 @@ import jax.export
 import numpy as np
 import processes
 
-from dlda_jax import HBBMM
-from dlda_jax.core.hbbmm import _data, _em
+from dlda_jax import HBBMM, CategoricalMixture
+from dlda_jax.core.hbbmm import _data, _momentum
 from dlda_jax.datasets import make_binary
 
 SPLIT = 700
@@ -31,20 +31,29 @@ def main(out, *peer):
     X[-50:, :5], X[SPLIT : SPLIT + 20] = np.nan, X[:20]
     weights = 1 + np.arange(len(X)) % 2
     settings = {"n_init": 2, "random_state": 0}
+    answers = np.nan_to_num(X[:, :60].reshape(-1, 6, 10).sum(axis=2)).clip(0, 2)
+    covariate = table.labels + np.random.default_rng(0).normal(size=len(X))
+
+    def regress(name, rows, devices):
+        model = CategoricalMixture(2, devices=devices, tol=0, max_iter=100, **settings)
+        found = model.fit(answers[rows], covariates=covariate[rows]).coefficients()
+        return {f"{name} coefficients": [found["coefficient"], found["standard_error"]]}
+
     if peer:
         rows = slice(SPLIT) if peer[1] == "0" else slice(SPLIT, None)
         model = HBBMM(3, devices="all", **settings).fit(X[rows], sample_weight=weights[rows])
         processes.check_sockets_are_on_loopback()
-        np.savez(out, **describe(model, "shared"))
+        np.savez(out, **describe(model, "shared"), **regress("shared", rows, "all"))
         return
     alone = HBBMM(3, **settings).fit(X, sample_weight=weights)
-    run, calls = _em.run_and_count, []
-    _em.run_and_count = lambda *arguments: calls.append(arguments) or run(*arguments)
+    run, calls = _momentum.climb, []
+    _momentum.climb = lambda *arguments: calls.append(arguments) or run(*arguments)
     shared = HBBMM(3, devices=4, **settings).fit(X, sample_weight=weights)
     assert len(calls[0][1]._blocks.weights.sharding.device_set) == 4
     export = jax.export.export(jax.jit(partial(run, n_iter=2)), platforms=["cuda"])
     assert "all_reduce" in export(*calls[0][:2]).mlir_module()
-    np.savez(out, **describe(alone, "alone"), **describe(shared, "shared"))
+    regressions = regress("alone", slice(None), None) | regress("shared", slice(None), 4)
+    np.savez(out, **describe(alone, "alone"), **describe(shared, "shared"), **regressions)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,6 @@
+import re
 from dataclasses import FrozenInstanceError, replace
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -10,7 +12,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from dlda_jax.core import hbbmm
 from dlda_jax.core._kernels.bits import DenseBits, SparseBits, stack_sparse
-from dlda_jax.core.hbbmm import _data, _em, _prior, _start
+from dlda_jax.core._layout import backends
+from dlda_jax.core.hbbmm import _data, _evidence, _momentum, _prior, _rows
 
 N_CLUSTERS, N_FEATURES = 3, 90
 
@@ -92,13 +95,23 @@ def test_blocks_do_not_change_the_result(monkeypatch):
     np.testing.assert_allclose(hbbmm.responsibilities(state, cut), shares, atol=1e-4)
 
 
-def test_sparse_products_follow_the_entries_of_a_skewed_matrix():
+@pytest.fixture
+def as_on_a_card(monkeypatch):
+    monkeypatch.setattr(backends, "CPU", backends.ACCELERATOR)
+
+
+@pytest.mark.parametrize("is_card", [False, True])
+def test_sparse_products_follow_the_entries_of_a_skewed_matrix(request, is_card):
+    if is_card:
+        request.getfixturevalue("as_on_a_card")
     rng = np.random.default_rng(0)
     X = sparse.lil_array((3000, 5000), dtype=bool)
     X[7, :], X[:, 11] = True, True
+    X[20:30, 11] = False
     X = X.tocsr()
     bits = jax.tree.map(lambda leaf: leaf[0], stack_sparse([X], 3000, int))
-    assert sum(leaf.nbytes for leaf in jax.tree.leaves(bits)) < 50 * X.nnz
+    assert (bits.by_row.last is not None) == is_card
+    assert sum(leaf.nbytes for leaf in jax.tree.leaves(bits)) < 60 * X.nnz
     left, right = rng.random((2, 3000), np.float32), rng.random((2, 5000), np.float32)
     products = jax.jit(lambda bits: (bits.transposed_times(left), bits.times(right)))(bits)
     np.testing.assert_allclose(products[0], left @ X, rtol=1e-5)
@@ -119,9 +132,11 @@ def test_the_empirical_prior_is_the_constrained_optimum(truth, size):
 
     ones, trials = ones.astype(np.float64), trials.astype(np.float64)
     expected = optimize.minimize(loss, [2, 2], bounds=[(1.01, 1 + size / 10)] * 2).x
-    counts = _data.Counts(sizes=trials[:, 0], ones=ones, trials=trials)
+    counts = _data.ClusterCounts(sizes=trials[:, 0], ones=ones, trials=trials)
     found = jax.jit(_prior.empirical_prior)(counts, is_feature, np.float32(size))
     np.testing.assert_allclose(found, expected, rtol=0.01)
+    on_host = _evidence.constrained_prior(ones[:, :150], trials[:, :150], None, size)
+    np.testing.assert_allclose(on_host, expected, rtol=0.01)
 
 
 @pytest.mark.slow
@@ -148,22 +163,41 @@ def test_a_whole_fit_works_under_the_callers_jit_and_vmap():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("convert", [sparse.csr_array, jnp.asarray])
-def test_every_jitted_function_lowers_for_cuda(assert_lowers_for_cuda, convert):
-    data = hbbmm.prepare(convert(make_table(0.03)[0]))
-    is_cluster = jnp.arange(4) < N_CLUSTERS
-
+def test_all_lowers_for_cuda_with_sums_that_repeat(assert_lowers_for_cuda, as_on_a_card, convert):
     def public(key, data):
         state, _ = hbbmm.run(hbbmm.init(key, data, N_CLUSTERS), data, 2)
         state = hbbmm.fit_prior(hbbmm.step(state, data)[0], data)
         return hbbmm.responsibilities(state, data)
 
-    def grouped(key, data):
-        points = _start.embed(key, data, is_cluster)
-        counts, _ = _start.search(jax.random.split(key), data, points, is_cluster)
-        return _em.run_and_count(_start.first_state(counts, jnp.ones(2), is_cluster), data, 2)
+    data = hbbmm.prepare(convert(make_table(0.03)[0]))
+    n_answers = np.full(N_FEATURES // 3, 3)
+    cells = _rows.one_hot(np.zeros((5, len(n_answers)), int), n_answers)
+    rows = _rows.WeightedRows(cells, np.ones(5), np.empty((5, 0)), n_answers)
+    items = _data.lay_out(rows, N_FEATURES, terms=np.ones((5, 2)))
+    ascent = rest(replace(make_state((1, 1)), _coefficients=np.zeros((N_CLUSTERS, 2))))
+    for module in (
+        assert_lowers_for_cuda(public, jax.random.PRNGKey(0), data),
+        assert_lowers_for_cuda(partial(_momentum.climb, n_iter=2), ascent, items),
+    ):
+        assert "stablehlo.while" in module
+        assert not re.search(r'scatter"\(.*\n.*tensor<f32>.*\n.*stablehlo.add', module)
 
-    for function in (public, grouped):
-        assert "stablehlo.while" in assert_lowers_for_cuda(function, jax.random.PRNGKey(0), data)
+
+def rest(state):
+    return _momentum.at_rest(jax.tree.map(lambda leaf: leaf[None], state))
+
+
+def test_momentum_never_loses_and_outruns_plain_em():
+    rng = np.random.default_rng(0)
+    rates = rng.uniform(0.35, 0.65, (N_CLUSTERS, 8))
+    data = hbbmm.prepare(rng.random((2000, 8)) < rates[rng.integers(N_CLUSTERS, size=2000)])
+    start = replace(make_state((1, 1)), feature_probs=jnp.asarray(rates, jnp.float32))
+    ascent, objectives = _momentum.climb(rest(start), data, 60)
+    plain = hbbmm.run(start, data, 240)[1].objective
+    assert np.diff(objectives[:, 0]).min() >= 0
+    assert objectives[-1, 0] > plain[-1]
+    reached = hbbmm.step(jax.tree.map(lambda leaf: leaf[0], ascent.state), data)[1].objective
+    assert abs(reached - objectives[-1, 0]) < 0.05
 
 
 def test_a_cluster_of_weight_zero_stays_off():
@@ -185,11 +219,20 @@ def test_states_are_frozen_and_keyword_only():
     ("X", "weights", "message"),
     [
         ([[0, 2]], None, "only 0, 1 and NaN"),
+        ([[0, 0.3]], None, "only 0, 1 and NaN"),
         ([0, 1], None, "rows and columns"),
         ([[0, 1]], [1, 1], "has 1 rows"),
         ([[0, 1]], [-1], "not negative"),
     ],
 )
-def test_prepare_refuses(X, weights, message):
+@pytest.mark.parametrize("convert", [np.asarray, jnp.asarray])
+def test_prepare_refuses(convert, X, weights, message):
     with pytest.raises(ValueError, match=message):
-        hbbmm.prepare(X, sample_weight=weights)
+        hbbmm.prepare(convert(X), sample_weight=weights and convert(weights))
+
+
+@pytest.mark.parametrize("prior", [(-1, 2), (0.5, 1), (np.nan, 2), (2, 2, 2), 2])
+def test_init_refuses_a_prior_without_a_mode(prior):
+    data = hbbmm.prepare(np.eye(3))
+    with pytest.raises(ValueError, match="feature_prior must be"):
+        hbbmm.init(jax.random.key(0), data, 2, feature_prior=prior)

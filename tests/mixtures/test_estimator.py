@@ -3,10 +3,12 @@ import subprocess
 import sys
 import tracemalloc
 from dataclasses import replace
+from types import SimpleNamespace
 
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning, DataConversionWarning
@@ -14,8 +16,8 @@ from sklearn.metrics import normalized_mutual_info_score
 from sklearn.utils.estimator_checks import check_estimator
 
 from dlda_jax import HBBMM, load, save, select_n_clusters
-from dlda_jax._fitting.mixtures import em as hbbmm_fit
-from dlda_jax.core.hbbmm import _em, _start
+from dlda_jax._fitting.mixtures import em, race, starts
+from dlda_jax.core.hbbmm import _momentum, _start
 from dlda_jax.datasets import make_binary
 from dlda_jax.metrics import accuracy
 
@@ -73,6 +75,8 @@ def untidy(X):
         untidy,
         jnp.asarray,
         pd.DataFrame,
+        pl.DataFrame,
+        lambda X: pl.DataFrame(X.astype(bool)).to_arrow(),
         lambda X: pd.DataFrame(X).astype("boolean"),
         lambda X: X.astype(bool),
         lambda X: X.astype(np.float32),
@@ -157,20 +161,74 @@ def test_more_clusters_than_patterns_warns_with_the_count(table, n_found):
 
 
 def test_failed_starts_are_passed_over(monkeypatch):
-    first_state = hbbmm_fit._first_state
+    first_parameters = starts.first_parameters
 
-    def spoil(starts):
+    def spoil(which):
         def spoiled(*arguments):
-            state = first_state(*arguments)
-            return replace(state, feature_probs=state.feature_probs.at[starts].set(jnp.nan))
+            weights, probs = first_parameters(*arguments)
+            probs[which] = np.nan
+            return weights, probs
 
-        monkeypatch.setattr(hbbmm_fit, "_first_state", spoiled)
+        monkeypatch.setattr(starts, "first_parameters", spoiled)
 
     spoil(0)
     assert accuracy(TABLE.labels, fit(X).labels_) > 0.97
     spoil(slice(None))
     with pytest.raises(ValueError, match="No start"):
         fit(X)
+
+
+@pytest.mark.parametrize("n_chunks", [0, 1, 3])
+def test_an_interrupted_fit_resumes_to_the_same_model(tmp_path, monkeypatch, n_chunks):
+    whole, path = fit(X, 6), tmp_path / "run.npz"
+    advance, calls = race.Race.advance, []
+
+    def interrupted(*arguments):
+        calls.append(None)
+        if len(calls) > n_chunks:
+            raise KeyboardInterrupt
+        advance(*arguments)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(race.Race, "advance", interrupted)
+        HBBMM(6, random_state=0).fit(X, checkpoint=path)
+    monkeypatch.delattr(starts, "search")
+    for _ in ("resumed", "finished"):
+        resumed = HBBMM(6).fit(X, checkpoint=path)
+        np.testing.assert_array_equal(resumed.feature_probs_, whole.feature_probs_)
+        np.testing.assert_array_equal(resumed.history_["objective"], whole.history_["objective"])
+
+
+def test_a_checkpoint_takes_more_iterations_but_no_other_run(tmp_path):
+    model, path = HBBMM(6, max_iter=10, tol=0, random_state=0), tmp_path / "run.npz"
+    model.fit(X, checkpoint=path).set_params(max_iter=30).fit(X, checkpoint=path)
+    whole = fit(X, 6, max_iter=30, tol=0)
+    np.testing.assert_array_equal(model.feature_probs_, whole.feature_probs_)
+    with pytest.raises(ValueError, match="other data"):
+        model.fit(X, sample_weight=np.full(len(X), 2), checkpoint=path)
+    with pytest.raises(ValueError, match="n_clusters=6, not 3"):
+        model.set_params(n_clusters=3).fit(X, checkpoint=path)
+
+
+def test_each_device_is_charged_for_its_own_rows(monkeypatch):
+    charged = []
+    monkeypatch.setattr(em, "check_memory", lambda n_bytes, *_, **__: charged.append(n_bytes))
+    cells = SimpleNamespace(shape=(10**8, 1000), nnz=2 * 10**9)
+    for n_devices in (1, 8):
+        mesh = SimpleNamespace(local_devices=[None] * n_devices)
+        replace(HBBMM()._fitter(), mesh=mesh)._check_memory(SimpleNamespace(cells=cells), 8)
+    assert charged[0] / 8 < charged[1] < charged[0] / 7
+
+
+def test_a_pivot_of_ones_and_gaps_warns():
+    with pytest.warns(DataConversionWarning, match=r"fillna\(0\)") as caught:
+        fit(np.where(X, 1, np.nan), 1)
+    assert caught[0].filename == __file__
+
+
+def test_samples_repeat_by_seed_and_vary_with_it(model):
+    np.testing.assert_array_equal(model.sample(9)[0], model.sample(9, random_state=0)[0])
+    assert (model.sample(9, random_state=1)[0] != model.sample(9)[0]).any()
 
 
 def test_max_iter_and_tol():
@@ -229,7 +287,7 @@ def test_probabilities_of_all_rows_sum_to_one_and_samples_follow_them():
 
 
 def test_sizes_seeds_and_priors_do_not_compile_again(model):
-    jitted = (_start.embed, _start.search, _em.run_and_count)
+    jitted = (_start._embed, _start._split, _start._anneal, _momentum.climb)
     before = [function._cache_size() for function in jitted]
     select_n_clusters(HBBMM(feature_prior=(2, 3)), X[:200, :20], range(1, 9))
     for n_rows in range(1, 51):
@@ -270,7 +328,28 @@ def test_cnae9_on_defaults(data_dir):
 
 
 @pytest.mark.slow
-def test_a_huge_sparse_table_is_never_dense():
+def test_a_huge_sparse_table_is_never_dense(monkeypatch):
+    device_bytes = []
+
+    def measure(module, name):
+        function = getattr(module, name)
+
+        def measured(*arguments):
+            used = function.lower(*arguments).compile().memory_analysis()
+            sizes = (
+                used.argument_size_in_bytes,
+                used.temp_size_in_bytes,
+                used.output_size_in_bytes,
+            )
+            device_bytes.append(sum(sizes))
+            return function(*arguments)
+
+        monkeypatch.setattr(module, name, measured)
+
+    # tracemalloc sees only the host's arrays, so the programs are asked for their own.
+    for name in ("_embed", "_split", "_anneal"):
+        measure(_start, name)
+    measure(_momentum, "climb")
     rng = np.random.default_rng(0)
     size = 100_000
     cells = (np.arange(size).repeat(3), rng.integers(size, size=3 * size))
@@ -279,7 +358,8 @@ def test_a_huge_sparse_table_is_never_dense():
     model = fit(table, 2, n_init=1, max_iter=10, tol=0)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 200 * 2**20
+    assert len(device_bytes) >= 4
+    assert max(peak, *device_bytes) < 200 * 2**20
     assert np.isfinite(model.score(table))
 
 

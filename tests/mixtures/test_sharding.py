@@ -25,6 +25,9 @@ def assert_agrees(result, reference):
     np.testing.assert_allclose(
         result["shared feature_prior_"], reference["alone feature_prior_"], rtol=1e-3
     )
+    np.testing.assert_allclose(
+        result["shared coefficients"], reference["alone coefficients"], rtol=0.02
+    )
 
 
 def test_four_devices_agree_with_one(one_process):

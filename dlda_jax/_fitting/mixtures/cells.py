@@ -1,7 +1,7 @@
-"""From what users bring to cells, weights and distinct rows."""
+"""From a yes/no table to cells, and the weights of its rows."""
 
 import warnings
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -10,16 +10,9 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from ..._validation import INT32_MAX, check_memory, check_number, is_auto
-from ...core.hbbmm._data import MISSING, canonical, to_bits, to_cells
+from ...core.hbbmm._rows import MISSING, canonical, to_cells
 
 _DTYPES = [np.float64, np.float32, np.int64, np.int32, np.int8, np.uint8, bool]
-
-
-class Patterns(NamedTuple):
-    """Distinct rows and their summed weights, in an order that depends only on their content."""
-
-    cells: sparse.csr_array
-    weights: np.ndarray
 
 
 def read_cells(estimator: Any, X: Any, *, reset: bool) -> sparse.csr_array:
@@ -38,7 +31,15 @@ def read_cells(estimator: Any, X: Any, *, reset: bool) -> sparse.csr_array:
         raise ValueError(f"X is not a valid sparse matrix: {error}") from error
     if is_auto(rule):
         _check_binary(values, refuse_codes=reset)
-    return to_cells(values, threshold)
+    cells = to_cells(values, threshold)
+    if reset and cells.nnz == cells.shape[0] * cells.shape[1] and (cells.data == MISSING).any():
+        warnings.warn(
+            "X holds only 1 and NaN, as a pivot table does. NaN is read as missing, which leaves "
+            "nothing to tell rows apart. If it means no, use X.fillna(0).",
+            DataConversionWarning,
+            stacklevel=5,
+        )
+    return cells
 
 
 def _check_size(X: Any) -> None:
@@ -49,7 +50,7 @@ def _check_size(X: Any) -> None:
             f"X has shape {X.shape} and {n_entries:,} entries; one process can index at most "
             f"{INT32_MAX:,} rows or entries, and half as many columns."
         )
-    check_memory(64 * X.shape[0] + 32 * n_entries, f"A table of shape {X.shape}")
+    check_memory(0, f"A table of shape {X.shape}", host_bytes=64 * X.shape[0] + 32 * n_entries)
 
 
 def _check_binary(values: sparse.csr_array, *, refuse_codes: bool) -> None:
@@ -78,7 +79,7 @@ def _check_binary(values: sparse.csr_array, *, refuse_codes: bool) -> None:
         f"X is not binary ({first(is_other)}), so every value above 0 counts as 1. Pass "
         "binarize=0 to confirm that, or another threshold.",
         DataConversionWarning,
-        stacklevel=4,
+        stacklevel=6,
     )
 
 
@@ -98,16 +99,3 @@ def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
             f"sample_weight must sum to between 1e-12 and 1e15, not {weights.sum():g}."
         )
     return weights
-
-
-def find_patterns(cells: sparse.csr_array, weights: np.ndarray) -> Patterns:
-    """Merge equal rows, so that a fit depends neither on their order nor on how they repeat.
-
-    Sorting by a 64-bit hash also shuffles the rows: any leading part is a fair sample.
-    """
-    bits = to_bits(cells, cells.shape[1], bool((cells.data == MISSING).any()), np.uint64)
-    codes = np.random.PCG64(0).random_raw(bits.shape[1] + 1)
-    used = np.flatnonzero(weights > 0)
-    hashes = (bits @ codes[1:] + codes[0])[used]
-    _, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
-    return Patterns(cells[used[first]], np.bincount(inverse, weights[used]))

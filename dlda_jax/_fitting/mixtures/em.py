@@ -1,58 +1,98 @@
-"""Drives a fit: starts in groups, EM in chunks, and the choice of the best."""
+"""Drives a fit: the starts, their race under one prior, and the winner's last climb."""
 
-from dataclasses import dataclass, field
+import os
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from jax.sharding import Mesh
-from scipy import sparse
 from tqdm.auto import tqdm
 
-from ..._validation import check_memory, make_key
-from ...core._layout.backends import backend
+from ..._validation import check_memory
 from ...core._layout.padding import pad, padded_size
-from ...core._layout.sharding import gather_from_processes, replicate, spans_processes
-from ...core.hbbmm import _em, _prior, _start
-from ...core.hbbmm._data import Counts, Data, lay_out, most_block_rows
-from .cells import Patterns, find_patterns
+from ...core._layout.sharding import gather_from_processes
+from ...core.hbbmm._covariates import Whitening
+from ...core.hbbmm._data import ClusterCounts, Data, lay_out, most_block_rows
+from ...core.hbbmm._em import LEAST_RATE, MOST_RATE, State
+from ...core.hbbmm._evidence import constrained_prior, log_prior_constant
+from ...core.hbbmm._fitted import MixtureParameters, Tally
+from ...core.hbbmm._rows import WeightedRows, item_totals
+from ..checkpoint import Checkpoint, fingerprint
+from . import starts
+from .race import Race, group_size
 
-# Up to here a row hardly shapes its own cluster, and the best optima are often not partitions.
-_FEW_FEATURES = 32
-
-_CHUNK = 10
-# The tables of that size that one start holds at its peak.
-_TABLES_PER_START = 12
-# A start is given up if this many iterations at its present pace would not make it the best.
-_PATIENCE = 300
-# EM runs again if the winner's own empirical prior differs by more than this share.
+# The tables of (clusters, rows + features) that one run holds at its peak.
+_TABLES_PER_RUN = 12
+# A group of EM takes this share of a back end's room, since it lasts as long as its slowest run.
+_GROUP_SHARE = 1 / 16
+# The winner climbs on if its own empirical prior differs by more than this share.
 _PRIOR_TOLERANCE = 0.05
 
-_empirical_prior = jax.jit(_prior.empirical_prior)
-_first_state = jax.jit(_start.first_state)
 
+class MixtureFit(NamedTuple):
+    """With the clusters in order of falling size."""
 
-class Fit(NamedTuple):
-    weights: np.ndarray
-    feature_probs: np.ndarray
-    feature_prior: np.ndarray
+    parameters: MixtureParameters
+    tally: Tally
+    prior: np.ndarray
     objectives: np.ndarray
     converged: bool
 
 
-@dataclass
-class _Group:
-    """Starts that advance together."""
+class PlacedTable:
+    """Distinct rows on the devices, and the way between parameters and padded states."""
 
-    state: _em.State
-    converged: np.ndarray
-    counts: Any = None
-    objectives: list[np.ndarray] = field(default_factory=list)
-    is_running: bool = True
+    def __init__(
+        self, rows: WeightedRows, n_clusters: int, n_slots: int, mesh: Mesh | None
+    ) -> None:
+        self.rows, self.n_clusters, self.n_slots, self.mesh = rows, n_clusters, n_slots, mesh
+        self.width = padded_size(rows.cells.shape[1], 32)
+        self.total = partial(_total, mesh)
+        self.total_weight = float(self.total(rows.weights.sum()))
+        self.whitening = Whitening.of(rows, self.total) if rows.covariates.shape[1] else None
+        terms = None if self.whitening is None else self.whitening.terms(rows.covariates)
+        self.data = lay_out(rows, self.width, mesh, terms)
 
-    @property
-    def latest(self) -> np.ndarray:
-        return np.where(np.isfinite(self.objectives[-1]), self.objectives[-1], -np.inf)
+    def group_size(self, n_runs: int) -> int:
+        cells = self.n_slots * (self.data._n_rows + self.width)
+        return group_size(n_runs, cells, share=_GROUP_SHARE)
+
+    def to_states(self, runs: MixtureParameters, prior: np.ndarray) -> State:
+        """From parameters that are stacked along a leading axis."""
+        shape = (len(runs.weights), self.n_slots)
+        coefficients = None
+        if self.whitening is not None:
+            if runs.coefficients is None:
+                coefficients = np.log(runs.weights)[..., None]
+            else:
+                coefficients = runs.coefficients @ np.linalg.inv(self.whitening.to_covariates)
+            coefficients = pad(coefficients, (*shape, len(self.whitening.mean) + 1), np.float32)
+        arrays: dict[str, Any] = {
+            "weights": pad(runs.weights, shape, np.float32),
+            "feature_probs": pad(runs.probs, (*shape, self.width), np.float32).clip(
+                LEAST_RATE, MOST_RATE
+            ),
+            "feature_prior": np.broadcast_to(prior, (shape[0], 2)),
+            "_coefficients": coefficients,
+        }
+        return State(**arrays)
+
+    def to_parameters(self, state: Any) -> MixtureParameters:
+        """From one state, or from stacked ones."""
+        weights = state.weights[..., : self.n_clusters].astype(np.float64)
+        probs = state.feature_probs[..., : self.n_clusters, : self.rows.cells.shape[1]]
+        probs = probs.astype(np.float64)
+        if self.rows.n_answers is not None:
+            probs /= item_totals(probs, self.rows.n_answers)
+        coefficients = None
+        if self.whitening is not None:
+            coefficients = state._coefficients[..., : self.n_clusters, :]
+            coefficients = coefficients @ self.whitening.to_covariates
+        return MixtureParameters(weights / weights.sum(-1, keepdims=True), probs, coefficients)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +100,7 @@ class Fitter:
     """`prior` is None for the empirical one. With a mesh, all its processes call `fit`."""
 
     n_clusters: int
-    prior: tuple[float, float] | None
+    prior: tuple[float, ...] | None
     n_init: int
     max_iter: int
     tol: float
@@ -68,164 +108,152 @@ class Fitter:
     mesh: Mesh | None
     verbose: bool
 
-    def fit(self, patterns: Patterns) -> Fit:
-        n_features = patterns.cells.shape[1]
-        width = padded_size(n_features, 32)
-        is_cluster = np.arange(padded_size(self.n_clusters, 8)) < self.n_clusters
-        total_weight = float(gather_from_processes(self.mesh, patterns.weights.sum()).sum())
-        sample = self._sample(patterns)
-        group_size = self._group_size(sample, width, len(is_cluster))
-        self._check_memory(patterns, width, len(is_cluster), group_size)
-        data = lay_out(*patterns, width, self.mesh)
-        is_whole = self.mesh is None and len(sample.weights) == len(patterns.weights)
-        starts, best = self._search(
-            data if is_whole else lay_out(*sample, width), is_cluster, group_size
-        )
+    def fit(self, rows: WeightedRows, checkpoint: Checkpoint | None = None) -> MixtureFit:
+        self._check_shapes(rows)
+        rows, n_slots = rows.distinct(), padded_size(self.n_clusters, 8)
+        self._check_memory(rows, n_slots)
+        table = PlacedTable(rows, self.n_clusters, n_slots, self.mesh)
+        progress = (checkpoint and checkpoint.read()) or self._begin(table)
+        race, size = Race.restore(progress["race"]), progress["group_size"]
 
-        def prior_for(counts: Counts, member: int) -> np.ndarray:
-            if self.prior is not None:
-                return np.array(self.prior, np.float32)
-            counts = jax.tree.map(lambda leaf: np.asarray(leaf)[member], counts)
-            mean_size = np.float32(total_weight / self.n_clusters)
-            return self._agree(_empirical_prior(counts, np.arange(width) < n_features, mean_size))
+        def save(race: Race) -> None:
+            if checkpoint is not None:
+                progress.update(race=race.export(), iteration=progress["iteration"] + 1)
+                checkpoint.write(progress)
 
-        def begin(counts: Counts, prior: np.ndarray) -> _Group:
-            state = _first_state(counts, prior, is_cluster)
-            if (mesh := self.mesh) is not None:
-                state = jax.tree.map(lambda leaf: replicate(mesh, self._agree(leaf)), state)
-            return _Group(state, converged=np.zeros(group_size, bool))
+        fit = self._climb(race, table, size, progress["prior"], save)
+        if progress["is_prior_final"]:
+            return fit
+        prior = self._prior_for(fit.tally.ones, fit.tally.trials, table)
+        if np.allclose(prior, fit.prior, rtol=_PRIOR_TOLERANCE):
+            return fit
+        progress.update(prior=prior, is_prior_final=True)
+        if race.is_running.any():
+            # The file keeps the race that `max_iter` cut short, so that a higher one resumes it.
+            checkpoint = None
+        winner = jax.tree.map(lambda leaf: leaf[None], fit.parameters)
+        return self._climb(Race.begin(table.to_states(winner, prior)), table, size, prior, save)
 
-        prior = prior_for(starts[best // group_size], best % group_size)
-        if n_features <= _FEW_FEATURES:
-            rng = np.random.default_rng(self.seed)
-            starts = [_scatter(counts, is_cluster, rng) for counts in starts]
-        groups = [begin(counts, prior) for counts in starts]
-        index, member = self._climb(groups, data, total_weight)
-        refitted = prior_for(groups[index].counts, member)
-        if not np.allclose(refitted, prior, rtol=_PRIOR_TOLERANCE):
-            prior, groups = refitted, [begin(starts[index], refitted)]
-            index, member = self._climb(groups, data, total_weight)
-        winner = groups[index]
-        weights = np.asarray(winner.state.weights, np.float64)[member, : self.n_clusters]
-        probs = np.asarray(winner.state.feature_probs)[member, : self.n_clusters, :n_features]
-        return Fit(
-            weights=weights / weights.sum(),
-            feature_probs=probs.astype(np.float64),
-            feature_prior=np.array(prior if self.prior is None else self.prior, np.float64),
-            objectives=np.array(winner.objectives)[:, member],
-            converged=bool(winner.converged[member]),
-        )
+    def open_checkpoint(
+        self, path: str | os.PathLike[str], rows: WeightedRows, *, is_seeded: bool
+    ) -> Checkpoint:
+        others = zlib.crc32(np.column_stack([rows.weights, rows.covariates]).tobytes())
+        settings = {
+            "data": fingerprint(rows.cells, others),
+            "n_clusters": self.n_clusters,
+            "feature_prior": self.prior or "empirical",
+            "n_init": self.n_init,
+            "tol": self.tol,
+            "random_state": self.seed if is_seeded else None,
+        }
+        return Checkpoint(path, settings, self.mesh)
 
-    def _search(
-        self, sample: Data, is_cluster: np.ndarray, group_size: int
-    ) -> tuple[list[Counts], int]:
-        """The counts of every start, by group, and the number of the most promising start."""
-        keys = jax.random.split(make_key(self.seed), self.n_init + 1)
-        points = _start.embed(keys[0], sample, is_cluster)
-        # Repeats of the first starts fill the last group up.
-        numbers = 1 + np.arange(-(-self.n_init // group_size) * group_size) % self.n_init
-        groups = tqdm(numbers.reshape(-1, group_size), "HBBMM starts", disable=not self.verbose)
-        found = [
-            jax.block_until_ready(_start.search(keys[group], sample, points, is_cluster))
-            for group in groups
-        ]
-        fits = np.nan_to_num(np.concatenate([fit for _, fit in found]), nan=-np.inf)
-        return [counts for counts, _ in found], int(fits.argmax())
+    def total(self, local: Any) -> np.ndarray:
+        return _total(self.mesh, local)
 
-    def _climb(self, groups: list[_Group], data: Data, total_weight: float) -> tuple[int, int]:
-        """Run EM until each start converges or falls behind: the winner's group and place."""
-        with tqdm(desc="HBBMM iterations", disable=not self.verbose) as bar:
-            for done in range(0, self.max_iter, _CHUNK):
-                n_iter = min(_CHUNK, self.max_iter - done)
-                running = [group for group in groups if group.is_running]
-                if not running:
-                    break
-                for group in running:
-                    group.state, info, group.counts = _em.run_and_count(group.state, data, n_iter)
-                    group.objectives.extend(np.asarray(info.objective, np.float64))
-                best = max(group.latest.max() for group in groups)
-                for group in running:
-                    self._review(group, best, total_weight)
-                bar.update(n_iter)
-        latest = np.array([group.latest for group in groups])
-        if not np.isfinite(latest).any():
+    def check_same_coding(self, categories: list[np.ndarray], levels: Any) -> None:
+        text = repr(([answers.tolist() for answers in categories], levels))
+        if len(set(gather_from_processes(self.mesh, zlib.crc32(text.encode())))) > 1:
+            raise ValueError("Each process's rows must hold all answers and words that occur.")
+
+    def _begin(self, table: PlacedTable) -> dict[str, Any]:
+        """The starts, under the prior of the most promising, in the form of a checkpoint."""
+        rows, rng = table.rows, np.random.default_rng(self.seed)
+        sample = starts.take_sample(rows, self.n_clusters, self.mesh)
+        data: Data = table.data
+        if sample is not rows or self.mesh is not None or table.whitening is not None:
+            data = lay_out(sample, table.width)
+        is_cluster = np.arange(table.n_slots) < self.n_clusters
+        found = starts.search(data, is_cluster, self.n_init, rng, verbose=self.verbose)
+        # The first process's, since other hardware rounds otherwise.
+        found = jax.tree.map(lambda leaf: gather_from_processes(self.mesh, leaf)[0], found)
+        used = np.s_[:, : self.n_clusters, : rows.cells.shape[1]]
+        ones = found.ones[used].astype(np.float64)
+        trials = np.broadcast_to(found.trials[used], ones.shape).clip(0)
+        counts = ClusterCounts(sizes=found.sizes[used[:2]], ones=ones, trials=trials)  # type: ignore[arg-type]
+        prior = self._prior_for(ones[0], trials[0], table)
+        runs = MixtureParameters(*starts.first_parameters(counts, rows.n_answers, self.n_init, rng))
+        return {
+            "iteration": 0,
+            "race": Race.begin(table.to_states(runs, prior)).export(),
+            "group_size": table.group_size(len(runs.weights)),
+            "prior": prior,
+            "is_prior_final": self.prior is not None,
+        }
+
+    def _prior_for(self, ones: np.ndarray, trials: np.ndarray, table: PlacedTable) -> np.ndarray:
+        if self.prior is not None:
+            return np.array(self.prior)
+        mean_size = table.total_weight / self.n_clusters
+        prior = constrained_prior(ones, trials, table.rows.n_answers, mean_size)
+        return gather_from_processes(self.mesh, prior)[0]
+
+    def _climb(
+        self,
+        race: Race,
+        table: PlacedTable,
+        size: int,
+        prior: np.ndarray,
+        save: Callable[[Race], None],
+    ) -> MixtureFit:
+        """The best run, once each has converged or fallen behind."""
+        save(race)
+        with tqdm(desc="EM iterations", disable=not self.verbose) as bar:
+            while race.goes_on(self.max_iter):
+                least_gain = self.tol * table.total_weight
+                race.advance(lambda _: table.data, size, self.max_iter, least_gain)
+                race.give_up_stragglers()
+                save(race)
+                bar.update(len(race.objectives) - bar.n)
+        best = int(race.latest.argmax())
+        if not np.isfinite(race.latest[best]):
             raise ValueError("No start gave a finite objective; check the prior and the weights.")
-        return divmod(int(latest.argmax()), latest.shape[1])
+        parameters, tally = _sort_by_size(table.to_parameters(race.states(best)), table)
+        if table.rows.n_answers is None:
+            # A column that was never observed has only rounding for counts: use the prior's mode.
+            never_seen = tally.trials.sum(axis=0) <= 1e-9 * table.total_weight
+            mode = (prior[0] - 1 + 1e-9) / (prior.sum() - 2 + 2e-9)
+            parameters.probs[:, never_seen] = min(mode, 1 - 1e-12)
+        constant = log_prior_constant(prior, table.rows.cells.shape[1], table.rows.n_answers)
+        objectives = race.objectives[: race.n_iter[best], best] + self.n_clusters * constant
+        return MixtureFit(parameters, tally, prior, objectives, bool(race.converged[best]))
 
-    def _review(self, group: _Group, best: float, total_weight: float) -> None:
-        # One step's gain can be smaller than float32 resolves, so take the mean of several. The
-        # first step's says little, since it undoes the smoothing of the start.
-        objectives = np.nan_to_num(group.objectives[1:], nan=0, neginf=0, posinf=0)
-        # Rounding can make the objective cycle, which is no progress.
-        recent = np.maximum.accumulate(objectives)[-_CHUNK:]
-        if len(recent) > 1:
-            pace = (recent[-1] - recent[0]) / (len(recent) - 1)
-            group.converged = pace < self.tol * total_weight
-            group.is_running = (~group.converged & (group.latest + _PATIENCE * pace >= best)).any()
+    def _check_shapes(self, rows: WeightedRows) -> None:
+        local = [max(len(rows.weights), rows.weights.sum()), rows.cells.shape[1]]
+        n_rows, widths = gather_from_processes(self.mesh, np.array(local, np.float64)).T
+        if widths.min() < widths.max():
+            raise ValueError(f"The processes' tables have {widths.astype(int).tolist()} columns.")
+        if self.n_clusters > n_rows.sum():
+            raise ValueError(
+                f"n_clusters={self.n_clusters} is more than the {int(n_rows.sum())} row(s) of X."
+            )
+        what = f"A model of {self.n_clusters:,} clusters and {int(widths[0]):,} features"
+        check_memory(0, what, host_bytes=64 * self.n_clusters * widths[0])
 
-    def _sample(self, patterns: Patterns) -> Patterns:
-        """The one block of rows that starts are sought on, however the processes share them."""
-        cells, weights = patterns
-        sums = [weights @ np.diff(cells.indptr), weights.sum()]
-        n_entries, n_rows = gather_from_processes(self.mesh, sums).sum(axis=0)
-        size = most_block_rows(n_entries / n_rows)
-        if len(weights) > size:
-            cells, weights = cells[:size], weights[:size]
-        if not spans_processes(self.mesh):
-            return Patterns(cells, weights)
-        lengths, columns, codes, weights = (
-            self._concatenate(part)
-            for part in (np.diff(cells.indptr), cells.indices, cells.data, weights)
-        )
-        parts = (codes, columns, np.append(0, np.cumsum(lengths)))
-        cells, weights = find_patterns(
-            sparse.csr_array(parts, (len(weights), cells.shape[1])), weights
-        )
-        return Patterns(cells[:size], weights[:size])
-
-    def _concatenate(self, local: np.ndarray) -> np.ndarray:
-        """The vectors of all processes, end to end."""
-        local = local.astype(np.int64) if local.dtype == np.int32 else local
-        sizes = gather_from_processes(self.mesh, len(local))
-        pieces = gather_from_processes(self.mesh, pad(local, (sizes.max() + 1,), local.dtype))
-        return np.concatenate([piece[:size] for piece, size in zip(pieces, sizes, strict=True)])
-
-    def _agree(self, value: Any) -> np.ndarray:
-        """The first process's copy, since a GPU's float sums differ from run to run."""
-        return gather_from_processes(self.mesh, value)[0]
-
-    def _group_size(self, sample: Patterns, width: int, n_slots: int) -> int:
-        room = backend().group_cells
-        most = max(room // (n_slots * (padded_size(len(sample.weights), 256) + width)), 1)
-        n_groups = -(-self.n_init // most)
-        return -(-self.n_init // n_groups)
-
-    def _check_memory(self, patterns: Patterns, width: int, n_slots: int, group_size: int) -> None:
-        n_rows, n_features = patterns.cells.shape
-        block_rows = min(n_rows, most_block_rows(patterns.cells.nnz / n_rows))
-        working = _TABLES_PER_START * group_size * n_slots * (block_rows + width + n_slots)
-        kept = 3 * self.n_init * n_slots * width
+    def _check_memory(self, rows: WeightedRows, n_slots: int) -> None:
+        (n_rows, width), n_entries = rows.cells.shape, rows.cells.nnz
+        cells = n_slots * (min(n_rows, most_block_rows(n_entries / n_rows)) + width + n_slots)
+        working = _TABLES_PER_RUN * group_size(self.n_init, cells) * cells
         n_devices = 1 if self.mesh is None else len(self.mesh.local_devices)
         check_memory(
-            4 * (working + kept + 3 * patterns.cells.nnz / n_devices),
-            f"Fitting {self.n_clusters:,} clusters to {n_features:,} features from "
+            4 * (working + 3 * n_entries / n_devices),
+            f"Fitting {self.n_clusters:,} clusters to {width:,} features from "
             f"{self.n_init:,} starts",
+            mesh=self.mesh,
+            host_bytes=12 * (self.n_init * n_slots * width + n_entries),
         )
 
 
-def _scatter(counts: Counts, is_cluster: np.ndarray, rng: np.random.Generator) -> Counts:
-    """Two of every three starts replaced by equal clusters with random rates."""
+def _total(mesh: Mesh | None, local: Any) -> np.ndarray:
+    return gather_from_processes(mesh, local).sum(axis=0)
 
-    def replaced(leaf: Any, rates: Any) -> Any:
-        leaf = np.array(leaf)
-        share = is_cluster.reshape(-1, *[1] * (leaf.ndim - 2)) / is_cluster.sum()
-        is_random = np.arange(len(leaf)) % 3 > 0
-        leaf[is_random] = (leaf.sum(axis=1, keepdims=True) * share * rates)[is_random]
-        return leaf
 
-    trials = np.broadcast_to(counts.trials, counts.ones.shape)
-    return Counts(
-        sizes=replaced(counts.sizes, 1),
-        ones=replaced(trials, rng.random(trials.shape)),
-        trials=replaced(counts.trials, 1),
-    )
+def _sort_by_size(
+    parameters: MixtureParameters, table: PlacedTable
+) -> tuple[MixtureParameters, Tally]:
+    """The clusters by falling size, with the counts of a last E step over all processes."""
+    # Tied rows go to the first cluster, so settle an order before counting them.
+    parameters = parameters.reorder(np.argsort(-parameters.weights, kind="stable"))
+    *by_cluster, entropy = map(table.total, parameters.tally(table.rows))
+    order = np.argsort(-by_cluster[0], kind="stable")
+    return parameters.reorder(order), Tally(*(sums[order] for sums in by_cluster), entropy)

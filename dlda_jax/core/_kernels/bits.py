@@ -5,7 +5,8 @@ into one product, which is many times faster than a `vmap` of narrow ones.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +15,8 @@ from jax import lax
 from jaxtyping import Array, Float, Int, UInt8
 from scipy import sparse
 
-from .._layout.padding import padded_size
+from .._layout.backends import backend
+from .._layout.padding import pad, padded_size
 
 # Gathering and adding this many rows is one fused loop, which costs less than one scattered add.
 _SEGMENT = 8
@@ -29,16 +31,32 @@ class Segments:
     columns: Int[Array, "length segments"]
     rows: Int[Array, " segments"]
     n_rows: int = field(metadata={"static": True})
+    # Where scattered sums would not repeat exactly: each row's last segment, or -1 for none, and
+    # the doublings that span the longest row.
+    last: Int[Array, " rows"] | None = None
+    n_doublings: int = field(default=0, metadata={"static": True})
 
     def times(self, factor: Float[Array, "... columns"]) -> Float[Array, "... rows"]:
         table = jnp.pad(factor.reshape(-1, factor.shape[-1]).T, ((1, 0), (0, 0)))
         # Without the barrier, XLA would recompute the table's entries inside the gather.
         table = lax.optimization_barrier(table)
-        sums = sum(table.at[piece + 1].get(mode="promise_in_bounds") for piece in self.columns)
-        product = jax.ops.segment_sum(
-            sums, self.rows, self.n_rows, indices_are_sorted=True, mode="promise_in_bounds"
-        )
+        sums: Any = sum(table.at[piece + 1].get(mode="promise_in_bounds") for piece in self.columns)
+        product = self._sum_by_row(sums)
         return lax.optimization_barrier(product.T).reshape(*factor.shape[:-1], self.n_rows)
+
+    def _sum_by_row(self, sums: Float[Array, "segments width"]) -> Float[Array, "rows width"]:
+        if self.last is None:
+            return jax.ops.segment_sum(
+                sums, self.rows, self.n_rows, indices_are_sorted=True, mode="promise_in_bounds"
+            )
+
+        def double(power: Array, sums: Array) -> Array:
+            earlier = jnp.arange(len(sums)) - 2**power
+            is_same_row = (earlier >= 0) & (self.rows[earlier] == self.rows)
+            return sums + jnp.where(is_same_row[:, None], sums[earlier], 0)
+
+        running = lax.fori_loop(0, self.n_doublings, double, sums)
+        return jnp.where(self.last[:, None] >= 0, running[self.last], 0)
 
 
 @jax.tree_util.register_dataclass
@@ -110,4 +128,9 @@ def _stack_segments(
         columns[index, np.arange(block.nnz) + np.repeat(shifts, length)] = block.indices
         rows[index, : piece.sum()] = np.repeat(np.arange(len(piece)), piece)
     columns = np.ascontiguousarray(columns.reshape(len(blocks), room, _SEGMENT).swapaxes(1, 2))
-    return Segments(columns=columns, rows=rows, n_rows=n_rows)  # type: ignore[arg-type]
+    segments = Segments(columns=columns, rows=rows, n_rows=n_rows)  # type: ignore[arg-type]
+    if backend().has_ordered_scatter:
+        return segments
+    ends: Any = np.stack([pad(each.cumsum() * (each > 0), (n_rows,), np.int32) for each in pieces])
+    longest = largest(max(int(piece.max(initial=1)) for piece in pieces))
+    return replace(segments, last=ends - 1, n_doublings=padded_size((longest - 1).bit_length(), 2))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,12 +10,15 @@ from jax import lax
 from jax.scipy.special import betaln
 from jaxtyping import Array, Float
 
-from ._data import Block, Counts, Data, over_clusters, spread, sum_over_blocks
+from .._kernels.bits import matmul
+from ._data import ClusterCounts, Data, RowBlock, over_clusters, spread, sum_over_blocks
 from ._prior import empirical_prior
 
 # Rates stay inside these, so that a flat prior gives finite logarithms.
 LEAST_RATE, MOST_RATE = 1e-12, 1 - 2**-22
 _LEAST_WEIGHT = 1e-30
+# With whitened covariates a row's log softmax curves by at most 1/2, so this step cannot descend.
+_SAFE_STEP = 2.0
 
 
 @jax.tree_util.register_dataclass
@@ -32,6 +36,8 @@ class State:
     weights: Float[Array, " clusters"]
     feature_probs: Float[Array, "clusters features"]
     feature_prior: Float[Array, " 2"]
+    # With covariates, a row's prior probabilities are the softmax of these times its terms.
+    _coefficients: Float[Array, "clusters terms"] | None = None
 
 
 @jax.tree_util.register_dataclass
@@ -49,30 +55,37 @@ class Info:
     objective: Float[Array, ""]
 
 
+class Expectation(NamedTuple):
+    """The sums of an E step."""
+
+    counts: ClusterCounts
+    log_likelihood: Float[Array, "..."]
+    # The log-likelihood's gradient in the coefficients.
+    gradient: Float[Array, "... clusters terms"] | None
+
+
+class _Logs(NamedTuple):
+    weights: Float[Array, "... clusters"]
+    if_one: Float[Array, "... clusters features"]
+    if_zero: Float[Array, "... clusters features"]
+    coefficients: Float[Array, "... clusters terms"] | None
+
+
 @jax.jit
 def step(state: State, data: Data) -> tuple[State, Info]:
     """One E step and one M step, under the state's prior."""
-    return _step(state, data)[:2]
+    expected = expect(state, data)
+    n_rates = (state.weights > 0).sum() * data._is_feature.sum()
+    log_prior = log_prior_kernel(state, data) - n_rates * betaln(*state.feature_prior)
+    log_likelihood = expected.log_likelihood
+    info = Info(log_likelihood=log_likelihood, objective=log_likelihood + log_prior)
+    return maximize(state, expected, data), info
 
 
 @partial(jax.jit, static_argnames="n_iter")
 def run(state: State, data: Data, n_iter: int) -> tuple[State, Info]:
     """`n_iter` steps as one scan. The fields of the info get one entry per step."""
     return lax.scan(lambda state, _: step(state, data), state, length=n_iter)
-
-
-@partial(jax.jit, static_argnames="n_iter")
-def run_and_count(state: State, data: Data, n_iter: int) -> tuple[State, Info, Counts]:
-    """As `run`, with the counts of the last E step."""
-
-    def iterate(carry: tuple[State, Counts], _: None) -> tuple[tuple[State, Counts], Info]:
-        state, info, counts = _step(carry[0], data)
-        return (state, counts), info
-
-    trials = state.feature_probs if data._blocks.has_missing else state.weights[..., None]
-    unused = Counts(sizes=state.weights, ones=state.feature_probs, trials=trials)
-    (state, counts), info = lax.scan(iterate, (state, unused), length=n_iter)
-    return state, info, counts
 
 
 @jax.jit
@@ -86,16 +99,48 @@ def responsibilities(state: State, data: Data) -> Float[Array, "rows clusters"]:
 @jax.jit
 def fit_prior(state: State, data: Data) -> State:
     """The state with the constrained empirical Bayes prior for its expected counts."""
-    counts, _ = sum_over_blocks(_expect, data, _logs(state, data))
+    counts = expect(state, data).counts
     mean_size = counts.sizes.sum() / (state.weights > 0).sum()
     return replace(state, feature_prior=empirical_prior(counts, data._is_feature, mean_size))
 
 
-def maximize(counts: Counts, prior: Float[Array, " 2"], is_cluster: Array) -> State:
-    """The M step: the mode of the parameters given the counts."""
-    ones, zeros = prior - 1
-    total = jnp.maximum(counts.trials, counts.ones) + (ones + zeros)
-    probs = (counts.ones + ones) / jnp.where(total > 0, total, 1)
+def expect(state: State, data: Data) -> Expectation:
+    """The E step."""
+
+    def on_block(block: RowBlock, logs: _Logs) -> Expectation:
+        shares, log_likelihoods = _posterior(block, logs)
+        weights = spread(block.weights, log_likelihoods)
+        gradient = None
+        if block.terms is not None:
+            surprise = shares - jnp.exp(_log_membership(block, logs))
+            gradient = matmul(surprise * weights[..., None, :], block.terms)
+        return Expectation(block.count(shares), (weights * log_likelihoods).sum(axis=-1), gradient)
+
+    expected = sum_over_blocks(on_block, data, _logs(state, data))
+    return expected._replace(counts=data._by_item(expected.counts))
+
+
+def maximize(state: State, expected: Expectation, data: Data) -> State:
+    """The M step. Coefficients have no closed form, so they take one step uphill."""
+    moved = mode(expected.counts, state.feature_prior, state.weights > 0, data)
+    if expected.gradient is None:
+        return moved
+    import optax  # Here, since it takes a while to import and most fits do without.
+
+    n_rows = expected.counts.sizes.sum(axis=-1)[..., None, None]
+    optimizer = optax.sgd(_SAFE_STEP)
+    updates, _ = optimizer.update(-expected.gradient / n_rows, optimizer.init(state._coefficients))
+    return replace(moved, _coefficients=optax.apply_updates(state._coefficients, updates))
+
+
+def mode(
+    counts: ClusterCounts, prior: Float[Array, "... 2"], is_cluster: Array, data: Data
+) -> State:
+    """The most probable weights and rates, given the counts."""
+    ones, zeros = _pseudo_counts(prior)
+    n_answers = spread(data._n_answers(), counts.ones)
+    total = jnp.maximum(counts.trials, counts.ones) + ones + (n_answers - 1) * zeros
+    probs = jnp.where(total > 0, (counts.ones + ones) / total, 1 / n_answers)
     weights = counts.sizes / counts.sizes.sum(axis=-1, keepdims=True)
     return State(
         weights=jnp.where(is_cluster, jnp.maximum(weights, _LEAST_WEIGHT), 0),
@@ -104,38 +149,48 @@ def maximize(counts: Counts, prior: Float[Array, " 2"], is_cluster: Array) -> St
     )
 
 
-def _step(state: State, data: Data) -> tuple[State, Info, Counts]:
+def log_prior_kernel(state: State, data: Data) -> Float[Array, "..."]:
+    """The log prior density of the rates, but for its constant."""
     logs = _logs(state, data)
-    _, log_one, log_zero = logs
-    counts, log_likelihood = sum_over_blocks(_expect, data, logs)
-    a, b = state.feature_prior
-    density = (a - 1) * log_one + (b - 1) * log_zero - betaln(a, b)
-    by_cluster = jnp.where(spread(data._is_feature, density), density, 0).sum(axis=-1)
-    is_cluster = state.weights > 0
-    log_prior = jnp.where(is_cluster, by_cluster, 0).sum(axis=-1)
-    info = Info(log_likelihood=log_likelihood, objective=log_likelihood + log_prior)
-    return maximize(counts, state.feature_prior, is_cluster), info, counts
+    ones, zeros = _pseudo_counts(state.feature_prior)
+    by_cluster = (ones * logs.if_one + zeros * logs.if_zero).sum(axis=-1)
+    return jnp.where(state.weights > 0, by_cluster, 0).sum(axis=-1)
 
 
-def _logs(state: State, data: Data) -> tuple[Array, Array, Array]:
+def _pseudo_counts(prior: Float[Array, "... 2"]) -> tuple[Array, Array]:
+    return prior[..., 0, None, None] - 1, prior[..., 1, None, None] - 1
+
+
+def _logs(state: State, data: Data) -> _Logs:
     probs = state.feature_probs
-    log_zero = jnp.where(spread(data._is_feature, probs), jnp.log1p(-probs), 0)
-    return jnp.log(state.weights), jnp.log(probs), log_zero
+    return _Logs(
+        weights=jnp.log(state.weights),
+        if_one=jnp.where(spread(data._is_feature, probs), jnp.log(probs), 0),
+        if_zero=data._where_zeros_count(jnp.log1p(-probs)),
+        coefficients=state._coefficients,
+    )
 
 
-def _expect(block: Block, logs: tuple[Array, Array, Array]) -> tuple[Counts, Array]:
-    """The E step on one block: its expected counts and its log-likelihood."""
-    shares, log_likelihoods = _posterior(block, logs)
-    weights = spread(block.weights, log_likelihoods)
-    return block.count(shares), (weights * log_likelihoods).sum(axis=-1)
+def _log_membership(block: RowBlock, logs: _Logs) -> Float[Array, "... clusters #rows"]:
+    """The log probability of each cluster before a row's cells are seen."""
+    log_weights = logs.weights[..., None]
+    if block.terms is None or logs.coefficients is None:
+        return log_weights
+    logits = jnp.where(log_weights > -jnp.inf, matmul(logs.coefficients, block.terms.T), -jnp.inf)
+    return logits - _softmax(logits)[1][..., None, :]
 
 
 def _posterior(
-    block: Block, logs: tuple[Array, Array, Array]
+    block: RowBlock, logs: _Logs
 ) -> tuple[Float[Array, "... clusters rows"], Float[Array, "... rows"]]:
-    log_weights, log_one, log_zero = logs
-    joint = log_weights[..., None] + block.score(log_one, log_zero)
-    highest = over_clusters(jnp.maximum, joint)
-    odds = jnp.exp(joint - highest)
+    return _softmax(_log_membership(block, logs) + block.score(logs.if_one, logs.if_zero))
+
+
+def _softmax(
+    logits: Float[Array, "... clusters rows"],
+) -> tuple[Float[Array, "... clusters rows"], Float[Array, "... rows"]]:
+    """The probabilities, and the log of the sum that they were divided by."""
+    highest = over_clusters(jnp.maximum, logits)
+    odds = jnp.exp(logits - highest)
     total = over_clusters(jnp.add, odds)
     return odds / total, (highest + jnp.log(total))[..., 0, :]

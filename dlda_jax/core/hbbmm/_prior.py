@@ -1,37 +1,39 @@
-"""The constrained empirical Bayes fit of the Beta prior."""
+"""The constrained empirical Bayes fit of the Beta prior, on the device."""
 
 import jax.numpy as jnp
-import optax
 from jax import lax
 from jax.scipy.special import digamma
 from jaxtyping import Array, Bool, Float
 
-from ._data import Counts
+from ._data import ClusterCounts
 
 LEAST = 1.01
 # Neither a - 1 nor b - 1 outweighs this share of an average cluster, or this many rows. A
 # heavier prior hides small clusters' rates, and the largest cluster takes their rows.
-_MOST_SHARE = 0.1
-_MOST_ROWS = 1e4
+MOST_SHARE = 0.1
+MOST_ROWS = 1e4
 
 _N_STEPS = 150
 _N_BINS = 256
+_TICKS_PER_BIN = 128
 
 
 def empirical_prior(
-    counts: Counts, is_feature: Bool[Array, " features"], mean_size: Float[Array, ""]
+    counts: ClusterCounts, is_feature: Bool[Array, " features"], mean_size: Float[Array, ""]
 ) -> Float[Array, " 2"]:
     """Maximise the sum of ln B(a + ones, b + zeros) - ln B(a, b) over clusters and features.
 
     The gradient needs the ones, the zeros and the trials only one at a time, so it is taken from
     a fine histogram of each, at a cost that does not grow with the table.
     """
+    import optax  # Here, since it takes a while to import and most fits do without.
+
     trials = jnp.broadcast_to(counts.trials, counts.ones.shape)
     is_used = is_feature[None] & (trials > 0)
     cells = jnp.stack([counts.ones, jnp.maximum(trials - counts.ones, 0), trials])
     values, shares = _histograms(cells, is_used)
     lowest = jnp.log(jnp.float32(LEAST))
-    highest = jnp.log(1 + jnp.clip(_MOST_SHARE * mean_size, LEAST - 1, _MOST_ROWS))
+    highest = jnp.log(1 + jnp.clip(MOST_SHARE * mean_size, LEAST - 1, MOST_ROWS))
 
     def loss_gradient(log_prior: Array) -> Array:
         prior = jnp.exp(log_prior)
@@ -56,11 +58,15 @@ def _histograms(
 ) -> tuple[Float[Array, "3 bins"], Float[Array, "3 bins"]]:
     """The mean value and the share of the used cells in each bin of a logarithmic scale."""
     step = jnp.log1p(jnp.maximum(cells.max(), 1)) / (_N_BINS - 1)
-    centers = jnp.expm1(jnp.arange(_N_BINS, dtype=jnp.float32) * step)
-    bins = jnp.where(is_used[None], jnp.round(jnp.log1p(cells) / step).astype(jnp.int32), _N_BINS)
+    positions = jnp.log1p(cells) / step
+    bins = jnp.where(is_used[None], jnp.round(positions).astype(jnp.int32), _N_BINS)
     where = (jnp.arange(3)[:, None, None], jnp.arange(cells.shape[1])[None, :, None], bins)
-    # Summing by cluster, and only the distance from the bin's centre, keeps float32 accurate.
-    empty = jnp.zeros((3, cells.shape[1], _N_BINS), jnp.float32)
-    sizes = empty.at[where].add(1, mode="drop").sum(axis=1)
-    offsets = empty.at[where].add(cells - centers[bins], mode="drop").sum(axis=1)
-    return centers[None] + offsets / jnp.maximum(sizes, 1), sizes / jnp.maximum(is_used.sum(), 1)
+    # Whole numbers add up alike in any order, which a card's scattered floats do not.
+    ticks = jnp.round((positions - bins) * _TICKS_PER_BIN).astype(jnp.int32)
+    empty = jnp.zeros((3, cells.shape[1], _N_BINS), jnp.int32)
+    sizes, offsets = (
+        empty.at[where].add(values, mode="drop").sum(axis=1, dtype=jnp.float32)
+        for values in (1, ticks)
+    )
+    means = jnp.arange(_N_BINS)[None] + offsets / (_TICKS_PER_BIN * jnp.maximum(sizes, 1))
+    return jnp.expm1(means * step), sizes / jnp.maximum(is_used.sum(), 1)

@@ -4,8 +4,11 @@ With many features, EM hardly moves a row, because the row's own ones are part o
 rates. The sweeps judge each row by the other rows alone, with the rates integrated out. All rows
 move at once, so this is a search and not an exact sampler. It begins with half as many clusters
 again and closes the weakest, since k-means tends to split large groups and join small ones.
+
+Each stage takes its uniform draws as an array, so that a fit compiles no random generator.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -19,8 +22,8 @@ from jaxtyping import Array, Bool, Float, Int
 
 from .._kernels.bits import matmul
 from .._kernels.matrices import first_maximum
-from ._data import Block, Counts, Data, over_clusters, spread
-from ._em import MOST_RATE, State, maximize
+from ._data import ClusterCounts, Data, RowBlock, is_concrete, over_clusters, spread
+from ._em import MOST_RATE, State, mode
 from ._prior import empirical_prior
 
 _EXTRA_AXES = 3
@@ -31,9 +34,13 @@ _TEMPERATURES = np.linspace(1.3, 0.3, 20, dtype=np.float32)
 # The share of the spare clusters still open after each sweep.
 _SPARE_SHARES = np.interp(np.arange(20), [3, 10], [1, 0]).astype(np.float32)
 _PSEUDO_COUNT = 0.1
+# The k-means of a start sees at most this many rows for each cluster.
+_ROWS_PER_SLOT = 512
+
+# Uniform float32 numbers in [0, 1), of the given shape.
+Draw = Callable[[tuple[int, ...]], Any]
 
 
-@partial(jax.jit, static_argnames="n_clusters")
 def init(key: Array, data: Data, n_clusters: int, *, feature_prior: Any = None) -> State:
     """A start for EM. Map it over keys for several starts.
 
@@ -43,32 +50,66 @@ def init(key: Array, data: Data, n_clusters: int, *, feature_prior: Any = None) 
     """
     if n_clusters < 1:
         raise ValueError(f"n_clusters must be at least 1, not {n_clusters}.")
-    is_cluster = jnp.ones(n_clusters, bool)
-    embedding_key, search_key = jax.random.split(key)
-    points = embed(embedding_key, data, is_cluster)
-    counts, _ = search(search_key[None], data, points, is_cluster)
+    if feature_prior is not None and is_concrete(feature_prior):
+        prior = np.asarray(feature_prior, np.float64)
+        if prior.shape != (2,) or not (np.isfinite(prior) & (prior >= 1)).all():
+            raise ValueError(f"feature_prior must be two numbers from 1, not {feature_prior!r}.")
+    return _init(key, data, n_clusters, feature_prior)
+
+
+@partial(jax.jit, static_argnames="n_clusters")
+def _init(key: Array, data: Data, n_clusters: int, prior: Any) -> State:
+    keys, is_cluster = iter(jax.random.split(key, 3)), jnp.ones(n_clusters, bool)
+
+    def draw(shape: tuple[int, ...]) -> Array:
+        return jax.random.uniform(next(keys), shape, jnp.float32)
+
+    points = embed(draw, data, is_cluster)
+    centers, _ = split(draw, 1, data, points, is_cluster)
+    counts, _ = anneal(draw, data, points, centers, is_cluster)
     counts = jax.tree.map(lambda leaf: leaf[0], counts)
-    if feature_prior is None:
-        mean_size = data._blocks.weights.sum() / n_clusters
-        feature_prior = empirical_prior(counts, data._is_feature, mean_size)
-    return first_state(counts, jnp.asarray(feature_prior, jnp.float32), is_cluster)
+    if prior is None:
+        prior = empirical_prior(counts, data._is_feature, data._blocks.weights.sum() / n_clusters)
+    # Keep the rates off 0 and 1, which EM could never leave.
+    return mode(smooth(counts), jnp.asarray(prior, jnp.float32), is_cluster, data)
 
 
-def first_state(counts: Counts, prior: Array, is_cluster: Bool[Array, " clusters"]) -> State:
-    """Parameters from a partition's counts, kept off 0 and 1, which EM could never leave."""
-    sizes = counts.sizes + _PSEUDO_COUNT * spread(is_cluster, counts.sizes)
+def smooth(counts: ClusterCounts, n_answers: Any = 2) -> ClusterCounts:
+    """The counts with one average row more in each cluster, be they JAX's or NumPy's."""
     pooled = (counts.ones.sum(axis=-2, keepdims=True) + _PSEUDO_COUNT) / (
-        counts.trials.sum(axis=-2, keepdims=True) + 2 * _PSEUDO_COUNT
+        counts.trials.sum(axis=-2, keepdims=True) + n_answers * _PSEUDO_COUNT
     )
-    smoothed = Counts(sizes=sizes, ones=counts.ones + pooled, trials=counts.trials + 1)
-    return maximize(smoothed, prior, spread(is_cluster, sizes))
+    return ClusterCounts(
+        sizes=counts.sizes + _PSEUDO_COUNT, ones=counts.ones + pooled, trials=counts.trials + 1
+    )
+
+
+def embed(draw: Draw, data: Data, is_cluster: Any) -> Float[Array, "axes rows"]:
+    """Latent semantic analysis: unit TF-IDF rows on the leading axes, by subspace iteration."""
+    width = len(data._is_feature)
+    n_axes = min(_with_spares(len(is_cluster)) + _EXTRA_AXES, width)
+    return _embed(draw((n_axes, width)), data, is_cluster)
+
+
+def split(
+    draw: Draw, n_starts: int, data: Data, points: Float[Array, "axes rows"], is_cluster: Any
+) -> tuple[Float[Array, "starts slots axes"], Float[Array, " starts"]]:
+    """For each start, the centres of a spherical k-means and the sum of its rows' cosines."""
+    return _split(draw((n_starts, _with_spares(len(is_cluster)))), data, points, is_cluster)
+
+
+def anneal(
+    draw: Draw, data: Data, points: Float[Array, "axes rows"], centers: Any, is_cluster: Any
+) -> tuple[ClusterCounts, Float[Array, " starts"]]:
+    """For each start, the counts of a good partition and its leave-one-out log-likelihood."""
+    draws = draw((len(_TEMPERATURES), len(centers), points.shape[1]))
+    return _anneal(draws, data, points, centers, is_cluster)
 
 
 @jax.jit
-def embed(
-    key: Array, data: Data, is_cluster: Bool[Array, " clusters"]
+def _embed(
+    draws: Float[Array, "axes features"], data: Data, is_cluster: Bool[Array, " clusters"]
 ) -> Float[Array, "axes rows"]:
-    """Latent semantic analysis: unit TF-IDF rows on the leading axes, by subspace iteration."""
     block = _first_block(data)
     totals = block.count(jnp.ones((1, len(block.weights)), jnp.float32))
     idf = 1 + jnp.log((1 + totals.trials) / (1 + totals.ones))
@@ -88,18 +129,33 @@ def embed(
             filled += rates * (sums.sizes[:, None] - sums.trials)
         return _orthonormal(filled * idf)
 
-    n_axes = min(_with_spares(len(is_cluster)) + _EXTRA_AXES, idf.shape[1])
-    axes = jax.random.uniform(key, (n_axes, idf.shape[1]), jnp.float32, -1, 1)
-    axes = lax.fori_loop(0, _N_POWER_STEPS, improve, axes)
-    is_axis = jnp.arange(n_axes) < _with_spares(is_cluster.sum()) + _EXTRA_AXES
+    axes = lax.fori_loop(0, _N_POWER_STEPS, improve, 2 * draws - 1)
+    is_axis = jnp.arange(len(axes)) < _with_spares(is_cluster.sum()) + _EXTRA_AXES
     return _unit(times(axes * idf) * is_axis[:, None], axis=0)
 
 
 @jax.jit
-def search(
-    keys: Array, data: Data, points: Float[Array, "axes rows"], is_cluster: Bool[Array, " clusters"]
-) -> tuple[Counts, Float[Array, " starts"]]:
-    """For each key, the counts of a good partition and its leave-one-out log-likelihood."""
+def _split(
+    draws: Float[Array, "starts slots"],
+    data: Data,
+    points: Float[Array, "axes rows"],
+    is_cluster: Bool[Array, " clusters"],
+) -> tuple[Float[Array, "starts slots axes"], Float[Array, " starts"]]:
+    n_slots = draws.shape[1]
+    n_rows = _ROWS_PER_SLOT * n_slots
+    is_open = jnp.arange(n_slots) < _with_spares(is_cluster.sum())
+    points, weights = points[:, :n_rows], _first_block(data).weights[:n_rows]
+    return lax.map(lambda draws: _k_means(draws, points, weights, is_open), draws)
+
+
+@jax.jit
+def _anneal(
+    draws: Float[Array, "sweeps starts rows"],
+    data: Data,
+    points: Float[Array, "axes rows"],
+    centers: Float[Array, "starts slots axes"],
+    is_cluster: Bool[Array, " clusters"],
+) -> tuple[ClusterCounts, Float[Array, " starts"]]:
     block = _first_block(data)
     n_clusters = is_cluster.sum()
     # A sweep takes one whole row out of its cluster, so light rows are scaled up.
@@ -107,14 +163,13 @@ def search(
     block = replace(block, weights=block.weights * scale)
     slots = jnp.arange(_with_spares(len(is_cluster)))
     is_open = slots < _with_spares(n_clusters)
-    seed_keys, sweep_keys = jax.vmap(jax.random.split, out_axes=1)(keys)
-    labels = jax.vmap(lambda key: _k_means(key, points, block.weights, is_open))(seed_keys)
+    labels = jax.vmap(lambda centers: _nearest(centers, points, is_open)[1])(centers)
 
     def sweep(carry: tuple[Array, Array], plan: tuple[Any, ...]) -> tuple[Any, Array]:
         labels, is_open = carry
         temperature, spare_share, draws = plan
         is_member = labels[:, None] == slots[None, :, None]
-        scores = _leave_one_out(block, is_member, data._is_feature)
+        scores = _leave_one_out(block, is_member, data)
         n_kept = n_clusters + (spare_share * (_with_spares(n_clusters) - n_clusters)).astype(int)
         is_open = lax.fori_loop(
             n_kept,
@@ -127,15 +182,11 @@ def search(
         labels = _choose(jnp.exp((scores - highest) / temperature), draws)
         return (labels, is_open), matmul(highest[:, 0], block.weights)
 
-    shape = (len(_TEMPERATURES), len(block.weights))
-    draws = jax.vmap(lambda key: jax.random.uniform(key, shape, jnp.float32), out_axes=1)(
-        sweep_keys
-    )
-    start = (labels, jnp.tile(is_open, (len(keys), 1)))
+    start = (labels, jnp.tile(is_open, (len(centers), 1)))
     (labels, is_open), fits = lax.scan(sweep, start, (_TEMPERATURES, _SPARE_SHARES, draws))
     numbers = jnp.take_along_axis(jnp.cumsum(is_open, axis=1) - 1, labels, axis=1)
     is_member = numbers[:, None] == slots[None, : len(is_cluster), None]
-    return block.count(is_member.astype(jnp.float32)), fits[-1]
+    return data._by_item(block.count(is_member.astype(jnp.float32))), fits[-1]
 
 
 def _with_spares(n_clusters: Any) -> Any:
@@ -143,11 +194,11 @@ def _with_spares(n_clusters: Any) -> Any:
 
 
 def _k_means(
-    key: Array,
+    draws: Float[Array, " slots"],
     points: Float[Array, "axes rows"],
     weights: Float[Array, " rows"],
     is_open: Bool[Array, " slots"],
-) -> Int[Array, " rows"]:
+) -> tuple[Float[Array, "slots axes"], Float[Array, ""]]:
     """Lloyd's steps from seeds drawn by their squared distance to the earlier ones."""
 
     def add_seed(distances: Array, draw: Array) -> tuple[Array, Array]:
@@ -155,29 +206,38 @@ def _k_means(
         seed = points[:, (cumulative < (1 - draw) * cumulative[-1]).sum()]
         return jnp.clip(1 - matmul(seed, points), 0, distances), seed
 
-    def improve(_: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
-        cosines = jnp.where(is_open[:, None], matmul(carry[0], points), -2)
-        labels = first_maximum(cosines.T)[1]
+    def improve(centers: Array, _: None) -> tuple[Array, Array]:
+        cosines, labels = _nearest(centers, points, is_open)
         shares = (labels[None] == jnp.arange(len(is_open))[:, None]) * weights[None]
-        return _unit(matmul(shares, points.T), axis=1), labels
+        return _unit(matmul(shares, points.T), axis=1), matmul(cosines, weights)
 
-    draws = jax.random.uniform(key, is_open.shape, jnp.float32)
     _, seeds = lax.scan(add_seed, jnp.full_like(weights, 2), draws)
-    return lax.fori_loop(0, _N_LLOYD_STEPS, improve, (seeds, jnp.zeros_like(weights, jnp.int32)))[1]
+    centers, sums = lax.scan(improve, seeds, length=_N_LLOYD_STEPS)
+    return centers, sums[-1]
+
+
+def _nearest(
+    centers: Float[Array, "slots axes"],
+    points: Float[Array, "axes rows"],
+    is_open: Bool[Array, " slots"],
+) -> tuple[Float[Array, " rows"], Int[Array, " rows"]]:
+    return first_maximum(jnp.where(is_open[:, None], matmul(centers, points), -2).T)
 
 
 def _leave_one_out(
-    block: Block, is_member: Bool[Array, "starts slots rows"], is_feature: Bool[Array, " features"]
+    block: RowBlock, is_member: Bool[Array, "starts slots rows"], data: Data
 ) -> Float[Array, "starts slots rows"]:
     """The log of each cluster's size and of its predictive probability, without the row itself."""
-    counts = block.count(is_member.astype(jnp.float32))
-    trials = jnp.where(spread(is_feature, counts.ones), counts.trials, 0)
+    counts = data._by_item(block.count(is_member.astype(jnp.float32)))
+    trials = jnp.where(spread(data._is_feature, counts.ones), counts.trials, 0)
     a, b = _moment_prior(counts.ones[None], trials[None])
+    if data._siblings is not None:
+        b = a * spread(data._n_answers() - 1, a)
     own = jnp.arange(2, dtype=jnp.float32)[:, None, None, None]
     total = a + b + jnp.maximum(counts.trials[None] - own, 0)
     if_one = jnp.log((a + jnp.maximum(counts.ones[None] - own, 0)) / total)
     if_zero = jnp.log((b + jnp.maximum((trials - counts.ones)[None] - own, 0)) / total)
-    outside, inside = block.score(if_one, jnp.where(spread(is_feature, if_zero), if_zero, 0))
+    outside, inside = block.score(if_one, data._where_zeros_count(if_zero))
     return jnp.where(is_member, inside, outside) + jnp.log1p(counts.sizes)[..., None]
 
 
@@ -235,5 +295,5 @@ def _unit(vectors: Array, axis: int) -> Array:
     return vectors * lax.rsqrt((vectors**2).sum(axis=axis, keepdims=True) + 1e-12)
 
 
-def _first_block(data: Data) -> Block:
+def _first_block(data: Data) -> RowBlock:
     return jax.tree.map(lambda leaf: leaf[0], data._blocks)
