@@ -76,7 +76,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         except (ValueError, OSError, MemoryError, RuntimeError) as error:
             if isinstance(error, RuntimeError) and "RESOURCE_EXHAUSTED" not in str(error):
                 raise
-            say(f"error: {_describe(error)}")
+            notes = getattr(error, "__notes__", [])
+            say(". ".join([f"error: {_describe(error)}".rstrip("." if notes else ""), *notes]))
             return _BAD_INPUT
     return 0
 

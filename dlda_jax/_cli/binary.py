@@ -2,6 +2,7 @@
 
 import argparse
 import warnings
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from .._files.options import BINARY_FORMATS
@@ -10,8 +11,8 @@ from .console import is_watched, progress, say_notes
 from .startup import load_libraries
 
 if TYPE_CHECKING:
-    from .._files.binary import BinaryTable
-    from .outputs import Fit
+    from .._files.tables import ItemTable
+    from .outputs import Outcome
 
 SUMMARY = "cluster the rows of a yes/no table"
 CRITERIA = ("icl", "aic", "bic", "hqc", "heldout")
@@ -28,12 +29,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-k",
         "--n-clusters",
-        type=_sizes,
+        type=flags.cluster_counts,
         metavar="N|LOW:HIGH",
         help="the number of clusters, or a range to choose from (default: 1:15)",
     )
     flags.add_label_column(parser)
     flags.add_out_folder(parser)
+    flags.add_compact(parser)
     flags.add_seed_and_devices(parser)
     model = parser.add_argument_group("model")
     model.add_argument(
@@ -56,20 +58,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from .._files.binary import read_binary
-    from . import outputs
+    from . import checks, outputs, saved
 
-    outputs.check_folder(arguments.out, [arguments.input, arguments.vocabulary])
+    checks.check_folder(arguments.out, [arguments.input, arguments.vocabulary])
     table = read_binary(
         arguments.input,
         flags.read_options(arguments),
-        label_column=arguments.label_column,
-        ignored=arguments.ignore_column,
+        roles=flags.roles(arguments),
         coding=flags.coding(arguments),
     )
-    outputs.check_labels(table.labels)
+    checks.check_labels(table.labels)
     n_rows, n_features = table.X.shape
     sizes = arguments.n_clusters or _DEFAULT_SIZES[:n_rows]
-    outputs.check_n_clusters(sizes if isinstance(sizes, int) else sizes[-1], n_rows)
+    checks.check_n_clusters(sizes, n_rows)
     say_notes(table.notes)
     progress(f"clustering {n_rows:,} rows with {n_features:,} features")
     load_libraries()
@@ -78,16 +79,17 @@ def run(arguments: argparse.Namespace) -> None:
     fit = fit_table(table, sizes, title=title, random_state=arguments.seed, **settings)
     if (arguments.threshold or 0) > 0:
         fit.model.set_params(binarize=arguments.threshold)  # for predict, here and in Python
-    outputs.finish(fit, arguments.out)
+    fit = replace(fit, reading=saved.reading_of_table(table, arguments.format))
+    outputs.finish(fit, arguments.out, compact=arguments.compact)
     if fit.selection is not None:
         print(f"\n{fit.selection}")
 
 
-def fit_table(table: "BinaryTable", sizes: int | range, *, title: str, **settings: Any) -> "Fit":
+def fit_table(table: "ItemTable", sizes: int | range, *, title: str, **settings: Any) -> "Outcome":
     import numpy as np
 
     from .. import HBBMM, select_n_clusters
-    from .outputs import Fit
+    from .outputs import Outcome
 
     criterion = {"criterion": settings.pop("criterion")} if "criterion" in settings else {}
     model, selection = HBBMM(verbose=is_watched(), **settings), None
@@ -100,7 +102,7 @@ def fit_table(table: "BinaryTable", sizes: int | range, *, title: str, **setting
             message = f"the best number of clusters is the largest tried, {sizes[-1]}; widen -k."
             warnings.warn(message, stacklevel=1)
     model.set_params(verbose=False).feature_names_in_ = np.array(table.names, dtype=object)
-    return Fit(
+    return Outcome(
         model=model,
         data=table.X,
         records=table.records,
@@ -110,17 +112,3 @@ def fit_table(table: "BinaryTable", sizes: int | range, *, title: str, **setting
         tables={"defining_features.csv": model.defining_features()},
         selection=selection,
     )
-
-
-def _sizes(text: str) -> int | range | None:
-    if text == "auto":
-        return None
-    try:
-        numbers = [flags.whole_number(1)(part) for part in text.split(":")]
-    except argparse.ArgumentTypeError:
-        numbers = []
-    if len(numbers) == 1:
-        return int(numbers[0])
-    if len(numbers) == 2 and numbers[0] <= numbers[1]:
-        return range(numbers[0], numbers[1] + 1)
-    raise argparse.ArgumentTypeError(f"expected a number from 1, or a range as 2:10, not {text!r}")

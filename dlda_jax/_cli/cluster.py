@@ -10,8 +10,8 @@ from .startup import load_libraries
 
 if TYPE_CHECKING:
     from .._files.results import Columns
-    from .corpus import Corpus
-    from .outputs import Fit
+    from .corpus import TextInputs
+    from .outputs import Outcome
 
 SUMMARY = "cluster short texts"
 
@@ -35,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     flags.add_label_column(parser)
     flags.add_out_folder(parser)
+    flags.add_compact(parser)
     parser.add_argument(
         "--checkpoint",
         type=flags.path,
@@ -47,15 +48,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from . import outputs
+    from . import checks, outputs
     from .corpus import input_paths, read_corpus
 
-    outputs.check_folder(arguments.out, input_paths(arguments), checkpoint=arguments.checkpoint)
+    checks.check_folder(arguments.out, input_paths(arguments), checkpoint=arguments.checkpoint)
     settings = text_settings.from_arguments(arguments)
     corpus = read_corpus(arguments)
-    outputs.check_labels(corpus.short.labels)
+    checks.check_labels(corpus.short.labels)
     if arguments.n_clusters != "auto":
-        outputs.check_n_clusters(arguments.n_clusters, len(corpus.short.texts))
+        checks.check_n_clusters(arguments.n_clusters, len(corpus.short.texts))
     say_notes(corpus.notes)
     progress(f"read {corpus.describe()}")
     load_libraries()
@@ -70,14 +71,15 @@ def run(arguments: argparse.Namespace) -> None:
         random_state=arguments.seed,
         **settings,
     )
-    outputs.finish(fit, arguments.out)
+    outputs.finish(fit, arguments.out, compact=arguments.compact)
 
 
 def fit_corpus(
-    corpus: "Corpus", *, title: str, checkpoint: str | None = None, **settings: Any
-) -> "Fit":
+    corpus: "TextInputs", *, title: str, checkpoint: str | None = None, **settings: Any
+) -> "Outcome":
     from .. import TextClusterer
-    from .outputs import Fit
+    from .outputs import Outcome
+    from .saved import reading_of_texts
 
     model = TextClusterer(verbose=is_watched(), **settings)
     model.fit(corpus.short.texts, auxiliary=corpus.auxiliary, checkpoint=checkpoint)
@@ -87,7 +89,7 @@ def fit_corpus(
         tables["topics.csv"] = model.topic_model_.summary(model.vocabulary_).table
     if model.auxiliary_relevance_ is not None:
         tables["auxiliary.csv"] = _relevance_table(corpus, model)
-    return Fit(
+    return Outcome(
         model=model,
         data=corpus.short.texts,
         records=corpus.short.records,
@@ -95,10 +97,11 @@ def fit_corpus(
         title=title,
         notes=corpus.notes,
         tables=tables,
+        reading=reading_of_texts(corpus.short),
     )
 
 
-def _relevance_table(corpus: "Corpus", model: Any) -> "Columns":
+def _relevance_table(corpus: "TextInputs", model: Any) -> "Columns":
     from .._wording import one_line
 
     rows: list[int] = []

@@ -56,15 +56,15 @@ def run(arguments: argparse.Namespace) -> None:
 
     from .._files import results
     from .._wording import counted
+    from .checks import check_csv_file, check_labels, check_n_clusters
     from .corpus import input_paths, read_corpus
-    from .outputs import check_csv_file, check_labels, check_n_clusters
 
     if arguments.out:
         check_csv_file(Path(arguments.out), input_paths(arguments))
     settings = text_settings.from_arguments(arguments)
     corpus = read_corpus(arguments)
     check_labels(corpus.short.labels)
-    check_n_clusters(arguments.n_clusters or 1, len(corpus.short.texts))
+    check_n_clusters(arguments.n_clusters, len(corpus.short.texts))
     say_notes(corpus.notes)
     progress(f"read {corpus.describe()}")
     load_libraries()

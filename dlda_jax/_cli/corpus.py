@@ -12,7 +12,7 @@ from . import flags
 
 
 @dataclass(frozen=True)
-class Corpus:
+class TextInputs:
     short: Texts
     long: dict[str, Texts]  # by the path that the user gave
 
@@ -34,7 +34,7 @@ def input_paths(arguments: argparse.Namespace) -> list[str | None]:
     return [arguments.input, *arguments.auxiliary, *word_lists]
 
 
-def read_corpus(arguments: argparse.Namespace) -> Corpus:
+def read_corpus(arguments: argparse.Namespace) -> TextInputs:
     if [arguments.input, *arguments.auxiliary].count(STDIN) > 1:
         raise ValueError("only one input can be - (standard input).")
     short = read_texts(
@@ -59,7 +59,7 @@ def read_corpus(arguments: argparse.Namespace) -> Corpus:
             label_column=arguments.label_column,
         )
         _check_same_words(arguments.input, short, path, long[path])
-    return Corpus(short, long)
+    return TextInputs(short, long)
 
 
 def _check_same_words(short_path: str, short: Texts, long_path: str, long: Texts) -> None:

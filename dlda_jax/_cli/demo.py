@@ -9,7 +9,7 @@ from .console import progress, say
 from .startup import load_libraries
 
 if TYPE_CHECKING:
-    from .outputs import Fit
+    from .outputs import Outcome
 
 SUMMARY = "show both models on built-in data"
 _N_INDUSTRIES = 6
@@ -20,11 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from . import outputs
+    from . import checks, outputs
 
     folders = [Path(arguments.out), Path(arguments.out, "binary")] if arguments.out else []
     for folder in folders:
-        outputs.check_folder(folder, [])
+        checks.check_folder(folder, [])
     load_libraries()
     fits = [_cluster_texts(), _cluster_table()]
     for fit, folder in zip(fits, folders, strict=False):
@@ -34,14 +34,14 @@ def run(arguments: argparse.Namespace) -> None:
         say("for reports to open in a browser, run: dlda demo --out DIR")
 
 
-def _cluster_texts() -> "Fit":
+def _cluster_texts() -> "Outcome":
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     from .._files.records import Records
     from .._files.texts import Texts
     from ..datasets import load_scipy_docs
     from .cluster import fit_corpus
-    from .corpus import Corpus
+    from .corpus import TextInputs
 
     def as_read(texts: list[str], labels: list[str] | None) -> Texts:
         columns = {"label": labels, "text": texts} if labels else {"text": texts}
@@ -50,7 +50,7 @@ def _cluster_texts() -> "Fit":
 
     docs = load_scipy_docs()
     labels = docs.labels.tolist()
-    corpus = Corpus(as_read(docs.texts, labels), {"docstrings": as_read(docs.auxiliary, None)})
+    corpus = TextInputs(as_read(docs.texts, labels), {"docstrings": as_read(docs.auxiliary, None)})
     n_clusters = len(set(labels))
     print(
         f"1. Short texts: the summary lines of {len(labels)} SciPy functions, with the docstrings "
@@ -65,11 +65,11 @@ def _cluster_texts() -> "Fit":
     return fit
 
 
-def _cluster_table() -> "Fit":
+def _cluster_table() -> "Outcome":
     from sklearn.feature_extraction.text import TfidfTransformer
 
-    from .._files.binary import BinaryTable
     from .._files.records import Records
+    from .._files.tables import ItemTable
     from ..datasets import make_advertiser_keywords
     from .binary import fit_table
 
@@ -78,7 +78,7 @@ def _cluster_table() -> "Fit":
     )
     n_rows, n_keywords = ads.X.shape
     labels = [f"industry {label}" for label in ads.labels]
-    table = BinaryTable(
+    table = ItemTable(
         X=ads.X,
         names=[f"keyword{column}" for column in range(n_keywords)],
         labels=labels,
@@ -96,7 +96,7 @@ def _cluster_table() -> "Fit":
     return fit
 
 
-def _show(fit: "Fit", name: str, tfidf: Any) -> None:
+def _show(fit: "Outcome", name: str, tfidf: Any) -> None:
     from sklearn.cluster import KMeans
 
     from .._table import Table

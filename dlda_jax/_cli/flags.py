@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import fields
 from typing import Any
 
-from .._files.options import TEXT_FORMATS, Coding, ReadOptions
+from .._files.options import TEXT_FORMATS, Coding, ReadOptions, Roles
 
 METHODS = (
     "gamma-dlda",
@@ -35,6 +35,23 @@ def whole_number(minimum: int, *words: str, maximum: int = 2**31 - 1) -> Callabl
     return parse
 
 
+def cluster_counts(text: str) -> int | range | None:
+    """A number, a range with both its ends, or None for auto."""
+    if text == "auto":
+        return None
+    try:
+        numbers = [whole_number(1)(part) for part in text.split(":")]
+    except argparse.ArgumentTypeError:
+        numbers = []
+    if len(numbers) == 1:
+        return int(numbers[0])
+    if len(numbers) == 2 and numbers[0] <= numbers[1]:
+        return range(numbers[0], numbers[1] + 1)
+    raise argparse.ArgumentTypeError(
+        f"expected a whole number from 1, a range as 2:10, or auto, not {text!r}"
+    )
+
+
 def number(text: str) -> float:
     try:
         value = float(text)
@@ -55,6 +72,12 @@ def path(text: str) -> str:
 def add_out_folder(parser: argparse.ArgumentParser, *, required: bool = True) -> None:
     parser.add_argument(
         "--out", required=required, type=path, metavar="DIR", help="the folder for the results"
+    )
+
+
+def add_compact(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--compact", action="store_true", help="save in model.npz only what predict needs"
     )
 
 
@@ -136,6 +159,13 @@ def add_coding(parser: argparse.ArgumentParser) -> None:
         metavar="C",
         help="a column that is not a feature; may be repeated",
     )
+    group.add_argument(
+        "--missing-value",
+        action="append",
+        default=[],
+        metavar="V",
+        help="a cell that means no answer, such as 999; may be repeated",
+    )
     rule = group.add_mutually_exclusive_group()
     rule.add_argument(
         "--yes-value",
@@ -155,7 +185,15 @@ def read_options(arguments: argparse.Namespace, *, auxiliary: bool = False) -> R
 
 
 def coding(arguments: argparse.Namespace) -> Coding:
-    return Coding(yes_values=arguments.yes_value, threshold=arguments.threshold)
+    return Coding(
+        yes_values=arguments.yes_value,
+        threshold=arguments.threshold,
+        missing_values=arguments.missing_value,
+    )
+
+
+def roles(arguments: argparse.Namespace) -> Roles:
+    return Roles(label=arguments.label_column, ignored=arguments.ignore_column)
 
 
 def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:

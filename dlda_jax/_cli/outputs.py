@@ -1,7 +1,9 @@
 """The results of a fit: a folder of files, and a summary on standard output."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+import secrets
+import tempfile
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,17 +18,13 @@ from .._files.cells import ID_NAMES, ends_like
 from .._files.options import STDIN
 from .._files.records import Records
 from .._table import Table
-from .._wording import counted
-from .console import progress, say
-
-_ALWAYS = ("clusters.csv", "summary.csv", "summary.json", "model.npz", "report.html")
-_SOMETIMES = ("topics.csv", "auxiliary.csv", "defining_features.csv")
-_NOT_CSV = (".xlsx", ".xls", ".parquet", ".json", ".jsonl", ".html", ".npz", ".gz")
+from .checks import SOMETIMES_WRITTEN
+from .console import progress, say, say_notes
 
 
 @dataclass(frozen=True, kw_only=True)
-class Fit:
-    """A fitted clusterer, and what it was fitted to."""
+class Outcome:
+    """A fitted clusterer, and what it was fitted to. `reading` goes into the model's file."""
 
     model: Any
     data: Any
@@ -36,41 +34,20 @@ class Fit:
     notes: Sequence[str] = ()
     tables: Mapping[str, results.Columns | Table] = field(default_factory=dict)
     selection: Any = None
-
-
-def check_folder(
-    folder: str | Path, inputs: Iterable[str | None], *, checkpoint: str | None = None
-) -> None:
-    paths = [Path(folder, name) for name in (*_ALWAYS, *_SOMETIMES)]
-    if checkpoint is not None:
-        if Path(checkpoint).resolve() in {path.resolve() for path in (Path(folder), *paths)}:
-            raise ValueError(f"--checkpoint {checkpoint} is where a result goes. Choose another.")
-        paths.append(Path(checkpoint))
-    results.check_outputs(paths, inputs)
-
-
-def check_csv_file(path: Path, inputs: Iterable[str | Path | None]) -> None:
-    results.check_outputs([path], inputs)
-    if path.suffix.lower() in _NOT_CSV:
-        raise ValueError(f"--out is written as CSV, so it cannot be a {path.suffix} file.")
-
-
-def check_n_clusters(n_clusters: int, n_rows: int) -> None:
-    if n_clusters > n_rows:
-        raise ValueError(f"-k asks for {n_clusters:,} clusters of only {counted(n_rows, 'row')}.")
+    reading: dict[str, Any] = field(default_factory=dict)
 
 
 def title_for(path: str) -> str:
     return "Clusters" if path == STDIN else f"Clusters of {Path(path).absolute().name}"
 
 
-def check_labels(labels: Sequence[str] | None) -> None:
-    if labels is not None and not any(labels):
-        raise ValueError("the --label-column is empty.")
-
-
-def finish(fit: Fit, folder: str) -> None:
-    write_folder(fit, Path(folder))
+def finish(fit: Outcome, folder: str, *, compact: bool) -> None:
+    try:
+        write_folder(fit, Path(folder), compact=compact)
+    except Exception as error:
+        if kept := _rescue(fit):
+            error.add_note(f"The fitted model is kept in {kept}, for dlda predict.")
+        raise
     print(fit.model.summary())
     if fit.labels is not None:
         print(f"\n{describe_scores(score(fit.labels, fit.model.labels_))}")
@@ -103,17 +80,20 @@ def describe_scores(scores: Mapping[str, float]) -> str:
     ).format(**scores)
 
 
-def write_folder(fit: Fit, folder: Path) -> None:
-    from .. import save, write_report
+def write_folder(fit: Outcome, folder: Path, *, compact: bool = False) -> None:
+    from .. import write_report
+    from .._storage.models import write_model
 
     progress("writing the results")
     model, summary = fit.model, fit.model.summary()
     rows = results.assignments(fit.records, model.labels_, model.cluster_names_, model.confidence_)
-    tables = {"clusters.csv": rows, "summary.csv": _for_spreadsheet(summary.table), **fit.tables}
+    tables = {"summary.csv": _for_spreadsheet(summary.table), **fit.tables}
     writers: dict[str, results.Writer] = {
         name: partial(results.write_csv, columns=table) for name, table in tables.items()
     }
-    writers["model.npz"] = partial(save, model)
+    notes = list(fit.notes)
+    writers["clusters.csv"] = lambda path: notes.extend(results.write_csv(path, rows))
+    writers["model.npz"] = partial(write_model, model, reading=fit.reading, compact=compact)
     writers["report.html"] = lambda path: write_report(
         model,
         path,
@@ -124,9 +104,27 @@ def write_folder(fit: Fit, folder: Path) -> None:
         title=fit.title,
     )
     content = _describe(fit, sorted([*writers, "summary.json"]))
-    writers["summary.json"] = partial(results.write_json, content=content)
+    writers["summary.json"] = partial(results.write_json, content=content | {"input_notes": notes})
     obsolete = [folder / name for name in _earlier_tables(folder) if name not in writers]
     results.write_together({folder / name: writers[name] for name in writers}, obsolete=obsolete)
+    say_notes(notes[len(fit.notes) :])
+
+
+def _rescue(fit: Outcome) -> Path | None:
+    """Save the model on another disk, perhaps, than the one that failed."""
+    from .._storage.models import write_model
+
+    for place in (tempfile.gettempdir, Path.home):
+        with suppress(Exception):
+            path = Path(place(), f"dlda-model-{secrets.token_hex(4)}.npz")
+            path.touch(0o600, exist_ok=False)
+            try:
+                write_model(fit.model, path, reading=fit.reading)
+            except BaseException:
+                path.unlink()
+                raise
+            return path
+    return None
 
 
 def _for_spreadsheet(clusters: Table) -> results.Columns:
@@ -136,7 +134,7 @@ def _for_spreadsheet(clusters: Table) -> results.Columns:
     return columns
 
 
-def _describe(fit: Fit, files: list[str]) -> dict[str, Any]:
+def _describe(fit: Outcome, files: list[str]) -> dict[str, Any]:
     model, summary = fit.model, fit.model.summary()
     tried = fit.selection.table if fit.selection else getattr(model, "selection_table_", None)
     return {
@@ -148,7 +146,6 @@ def _describe(fit: Fit, files: list[str]) -> dict[str, Any]:
         "n_unassigned": int((model.labels_ < 0).sum()),
         "scores": None if fit.labels is None else score(fit.labels, model.labels_),
         "notes": list(summary.notes),
-        "input_notes": list(fit.notes),
         "clusters": summary.table.to_records(),
         "selection": None if tried is None else tried.to_records(),
         "files": files,
@@ -159,7 +156,7 @@ def _earlier_tables(folder: Path) -> list[str]:
     """Tables that an earlier run says it wrote. Left in place, they would pass for this run's."""
     with suppress(OSError, ValueError, LookupError, TypeError):
         written = json.loads((folder / "summary.json").read_bytes())["files"]
-        return [name for name in _SOMETIMES if name in written]
+        return [name for name in SOMETIMES_WRITTEN if name in written]
     return []
 
 

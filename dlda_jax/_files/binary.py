@@ -1,7 +1,7 @@
-"""A yes/no matrix from a table, a list of pairs or a sparse matrix file."""
+"""A yes/no matrix from a table, a list of pairs, baskets or a sparse matrix file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,30 +9,21 @@ from scipy import sparse
 
 from .._wording import counted, listed
 from . import cells, yes_no
+from .baskets import read_basket_records, read_baskets
+from .columns import CODING_FLAGS, OR_CATEGORICAL, Column, check_zeros, choose_features
 from .formats import detect_format, read_records
+from .grid import RaggedError
 from .matrices import READERS, Matrix, read_matrix
-from .options import Coding, ReadOptions
-from .pairs import is_pair_list, read_pairs
-from .records import Records, default_name, find_column, is_default_name
-from .source import Source
-from .yes_no import Column
-
-
-@dataclass(frozen=True, kw_only=True)
-class BinaryTable:
-    """`X` holds ones, and NaN for missing cells. `records` has the user's own columns."""
-
-    X: sparse.csr_array
-    names: list[str]
-    labels: list[str] | None
-    records: Records
-    notes: list[str]
+from .options import Coding, ReadOptions, Roles
+from .pairs import pair_columns, read_pairs
+from .records import Records, default_name
+from .source import InputError, Source
+from .tables import ItemTable, is_by_position, item_table, match_features, set_aside
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Request:
-    label_column: str | None
-    ignored: Sequence[str]
+    roles: Roles
     coding: Coding
     features: list[str] | None
 
@@ -41,24 +32,28 @@ def read_binary(
     path: str | Path,
     options: ReadOptions | None = None,
     *,
-    label_column: str | None = None,
-    ignored: Sequence[str] = (),
+    roles: Roles | None = None,
     coding: Coding | None = None,
     features: Sequence[str] | None = None,
-) -> BinaryTable:
+) -> ItemTable:
     """With the `features` of a fitted model, the result has those columns, in that order."""
     source = Source(path, options)
     request = _Request(
-        label_column=label_column,
-        ignored=ignored,
+        roles=roles or Roles(),
         coding=coding or Coding(),
         features=None if features is None else list(features),
     )
     format = detect_format(source, for_texts=False)
-    if format in READERS:
+    if source.options.format == "baskets":
+        table = _from_baskets(source, read_basket_records(source, format), request)
+    elif format in READERS:
         table = _from_matrix(source, read_matrix(source, format), request)
     else:
-        table = _from_records(source, read_records(source, format, for_texts=False), request)
+        try:
+            records = read_records(source, format, for_texts=False)
+        except RaggedError as error:
+            raise InputError(f"{error} If each line lists items, pass --format baskets.") from None
+        table = _from_records(source, records, request)
     if features is None and not (table.X.data == 1).any():
         raise source.error("no cell says yes, so there is nothing to cluster.")
     if n_missing := int(np.isnan(table.X.data).sum()):
@@ -66,86 +61,67 @@ def read_binary(
     return table
 
 
-def _set_aside(source: Source, names: list[str], request: _Request) -> tuple[list[str], str | None]:
-    """The columns that may be features, and the label column."""
-    label = None
-    if request.label_column is not None:
-        label = find_column(source, names, request.label_column, "--label-column")
-    aside = {label, *(find_column(source, names, n, "--ignore-column") for n in request.ignored)}
-    # Once the labels are named, "class" and "target" are ordinary words.
-    suspect = cells.LABEL_NAMES if label is None else frozenset({"label"})
-    aside_too = [
-        name
-        for name in names
-        if name not in aside
-        and not is_default_name(name)
-        and cells.is_named(name, suspect)
-        and name not in (request.features or ())
-    ]
-    if aside_too and request.features is None:
-        source.note(f"left {listed(aside_too)} out of the fit as labels; see --label-column.")
-    aside.update(aside_too)
-    return [name for name in names if name not in aside], label
-
-
-def _from_records(source: Source, records: Records, request: _Request) -> BinaryTable:
-    names, label = _set_aside(source, list(records.columns), request)
-    if is_pair_list(source, records, names, known=set(request.features or ())):
-        return _from_pairs(source, read_pairs(source, records, names, label), label, request)
+def _from_records(source: Source, records: Records, request: _Request) -> ItemTable:
+    features, coding = request.features, request.coding
+    names, roles = set_aside(source, list(records.columns), request.roles, features)
+    if pair := pair_columns(source, records, names, known=set(features or ())):
+        pairs = read_pairs(source, records, pair, roles, coding)
+        return _from_listing(source, pairs, replace(request, roles=roles))
 
     def columns_of(chosen: list[str]) -> list[Column]:
-        return [Column(name, records.columns[name]) for name in chosen]
+        return [Column(name, records.columns[name], coding) for name in chosen]
 
-    if request.features is None:
-        columns = yes_no.choose_features(source, columns_of(names), request.coding)
+    if features is None:
+        # A few such columns are totals beside the answers, and are left out as text.
+        if 3 * len(records.formulas.intersection(names)) >= len(names):
+            records.refuse_formulas(source, names)
+        columns = choose_features(source, columns_of(names), coding)
     else:
-        if len(names) > len(request.features) and _by_position(names, request.features):
-            kept = yes_no.choose_features(source, columns_of(names), request.coding)
-            names = [column.name for column in kept]
-        columns = columns_of(_match(source, names, request.features))
-        yes_no.check_zeros(source, columns, request.coding)
-    return BinaryTable(
-        X=yes_no.to_matrix(source, records, columns, request.coding),
-        names=request.features or [column.name for column in columns],
-        labels=records.labels(label),
-        records=records,
-        notes=source.notes,
-    )
+        if len(names) > len(features) and is_by_position(names, features):
+            names = [column.name for column in choose_features(source, columns_of(names), coding)]
+        columns = columns_of(match_features(source, names, features))
+        check_zeros(source, columns, coding)
+    names = [column.name for column in columns]
+    records.refuse_formulas(source, names)
+    X, coding = yes_no.to_matrix(source, records, columns, coding, is_fit=features is None)
+    return item_table(source, X, features or names, records, roles, coding)
 
 
-def _from_matrix(source: Source, matrix: Matrix, request: _Request) -> BinaryTable:
+def _from_baskets(source: Source, records: Records, request: _Request) -> ItemTable:
+    if request.coding.is_given:
+        raise source.error("baskets list what is yes; --yes-value and --threshold do not apply.")
+    names, roles = set_aside(source, list(records.columns), request.roles, None)
+    baskets = read_baskets(source, records, names)
+    return _from_listing(source, baskets, replace(request, roles=roles))
+
+
+def _from_matrix(source: Source, matrix: Matrix, request: _Request) -> ItemTable:
     names = matrix.names or list(map(default_name, range(matrix.values.shape[1])))
     position = {name: index for index, name in enumerate(names)}
     records = matrix.records
-    about_rows = [name for name in records.columns if name not in position]
-    if request.label_column is None and not request.ignored:
-        kept, label = names, None  # the columns are words, and "label" may be one
-    else:
-        kept, label = _set_aside(source, names + about_rows, request)
+    kept, roles = names, request.roles
+    # With no column named, all are words, and "label" may be one.
+    if roles.about_rows or roles.ignored or roles.unused:
+        about_rows = [name for name in records.columns if name not in position]
+        kept, roles = set_aside(source, names + about_rows, roles, request.features)
         kept = [name for name in kept if name in position]
-    if label is not None and label not in records.columns:
-        column = matrix.values[:, [position[label]]].toarray().ravel().tolist()
-        columns = {**records.columns, label: list(map(cells.cell_text, column))}
-        records = Records(columns, records.places, records.place_name)
+    for name in set(roles.about_rows) - set(records.columns):
+        column = matrix.values[:, [position[name]]].toarray().ravel().tolist()
+        columns = {**records.columns, name: list(map(cells.cell_text, column))}
+        records = replace(records, columns=columns)
     if request.features is not None:
-        kept = _match(source, kept, request.features)
+        kept = match_features(source, kept, request.features)
     if not kept:
         raise source.error("no column is left that holds yes or no.")
-    chosen = np.array([position[name] for name in kept])
-    return BinaryTable(
-        X=_binarized(source, matrix, chosen, request.coding),
-        names=request.features or kept,
-        labels=records.labels(label),
-        records=records,
-        notes=source.notes,
-    )
+    X = _binarized(source, matrix, np.array([position[name] for name in kept]), request.coding)
+    return item_table(source, X, request.features or kept, records, roles, request.coding)
 
 
-def _from_pairs(source: Source, pairs: Matrix, label: str | None, request: _Request) -> BinaryTable:
-    names = pairs.names or []
-    X = _binarized(source, pairs, np.arange(len(names)), request.coding)
+def _from_listing(source: Source, listing: Matrix, request: _Request) -> ItemTable:
+    """From pairs or baskets, which name only what is present: a model's other features are no."""
+    names = listing.names or []
+    X = _binarized(source, listing, np.arange(len(names)), request.coding)
     if request.features is not None:
-        # A list names only what is present, so the model's other features are simply "no".
         position = {name: index for index, name in enumerate(request.features)}
         known = [index for index, name in enumerate(names) if name in position]
         if not known:
@@ -158,53 +134,24 @@ def _from_pairs(source: Source, pairs: Matrix, label: str | None, request: _Requ
         columns = np.array([position[names[index]] for index in known], np.int32)[X.indices]
         X = sparse.csr_array((X.data, columns, X.indptr), (X.shape[0], len(position)))
         X.sort_indices()
-    return BinaryTable(
-        X=X,
-        names=request.features or names,
-        labels=pairs.records.labels(label),
-        records=pairs.records,
-        notes=source.notes,
-    )
+    names = request.features or names
+    return item_table(source, X, names, listing.records, request.roles, request.coding)
 
 
 def _binarized(
     source: Source, matrix: Matrix, chosen: np.ndarray, coding: Coding
 ) -> sparse.csr_array:
+    values = matrix.values.data
+    values[np.isin(values, yes_no.numbers_among(coding.missing_values))] = np.nan
     X = matrix.values[:, chosen]
     if not coding.is_given:
-        rule = "Say what means yes with --yes-value or --threshold."
-        is_bad = yes_no.is_not_count(matrix.values.data) & np.isin(matrix.values.indices, chosen)
-        matrix.refuse(source, is_bad, f"That is not 0, 1 or a count. {rule}")
+        is_bad = yes_no.is_not_count(values) & np.isin(matrix.values.indices, chosen)
+        matrix.refuse(source, is_bad, f"That is not 0, 1 or a count. {CODING_FLAGS}.")
         if X.nnz == X.shape[0] * X.shape[1] and (X.data > 1).any():
-            raise source.error(f"no value is 0, so it is unclear what means yes. {rule}")
+            raise source.error(
+                f"no value is 0, so it is unclear what means yes. {CODING_FLAGS}. {OR_CATEGORICAL}"
+            )
     X.data = yes_no.binarize(source, X.data, coding)
     X.eliminate_zeros()
     X.sort_indices()
     return X
-
-
-def _by_position(names: list[str], features: list[str]) -> bool:
-    return all(map(is_default_name, names)) or all(map(is_default_name, features))
-
-
-def _match(source: Source, names: list[str], features: list[str]) -> list[str]:
-    """The file's column for each of a model's features."""
-    if _by_position(names, features):
-        if len(names) != len(features):
-            raise source.error(
-                f"{counted(len(names), 'column')}, but the model has {len(features):,}, and there "
-                "are no names to match them by. --ignore-column leaves one out."
-            )
-        if names != features:
-            source.note("matched the columns to the model's by position, for want of names.")
-        return names
-    present, wanted = set(names), set(features)
-    spare = {cells.name_key(name): name for name in names if name not in wanted}
-    matched = [f if f in present else spare.pop(cells.name_key(f), None) for f in features]
-    if absent := [f for f, name in zip(features, matched, strict=True) if name is None]:
-        raise source.error(
-            f"the model needs {counted(len(absent), 'more column')}: {listed(absent)}."
-        )
-    if spare:
-        source.note(f"the model does not use {listed(spare.values())}.")
-    return [name for name in matched if name is not None]

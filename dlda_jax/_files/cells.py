@@ -7,19 +7,18 @@ import re
 import unicodedata
 from typing import Any
 
-from .decoding import without_surrogates
-
 MISSING = frozenset(
     {"", "na", "n/a", "nan", "<na>", "null", "none", "\\n", "?", ".", "-"}
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 )
+CROSSES = frozenset("x×✗✘✕✖❌☒")  # yes as a tick, and no beside another mark
 # Spreadsheets write TRUE and FALSE in their user's language.
 YES = frozenset(
-    {"true", "t", "yes", "y", "x", "✓", "✔", "checked"}
+    {"true", "t", "yes", "y", "checked", "selected", *"✓✔✅☑√○◯", *CROSSES}
     | {"ja", "oui", "si", "sí", "sim", "wahr", "vrai", "verdadero", "vero", "verdadeiro", "waar"}
 )
 NO = frozenset(
-    {"false", "f", "no", "n", "unchecked"}
+    {"false", "f", "no", "n", "unchecked", "not selected", "☐"}
     | {"nein", "nee", "non", "não", "falsch", "faux", "falso", "onwaar"}
 )
 
@@ -30,6 +29,7 @@ TEXT_NAMES = frozenset(
 )
 LABEL_NAMES = frozenset({"label", "class", "target", "cluster", "true label", "ground truth"})
 ID_NAMES = frozenset({"id", "index", "row", "key", "uuid", "nr", "unnamed 0", "index level 0"})
+WEIGHT_NAMES = frozenset({"freq", "frequency", "weight", "wt", "count", "n"})
 FEATURE_NAMES = frozenset({"feature", "item", "keyword", "product", "word", "column", "col"})
 _USUAL_NAMES = (
     (TEXT_NAMES | LABEL_NAMES | ID_NAMES | FEATURE_NAMES)
@@ -41,14 +41,21 @@ _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?|[+-]?inf(?
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[, ']\d{3})+")
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 _LETTER = re.compile(r"[^\W\d_]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _LONGEST_VALUE = 100
+
+
+class Joined(str):
+    """A list of strings as one cell: words of a text, or the `parts` of a basket."""
+
+    parts: list[str]
 
 
 def plain(cell: str) -> str:
     """A short cell without case, padding or typographic variants, for looking it up."""
     start = cell.strip()[:_LONGEST_VALUE]
     value = unicodedata.normalize("NFKC", start).casefold().replace("\u2212", "-")
-    return value.removesuffix(".") or value
+    return value.removesuffix("\ufe0f").removesuffix(".") or value  # the first makes an emoji
 
 
 def as_number(value: str) -> float | None:
@@ -62,6 +69,10 @@ def name_key(name: str) -> str:
     """The same for `ticket_id`, `Ticket ID` and `ticketId`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:_LONGEST_VALUE])
     return " ".join(re.split(r"[\s_:.\-]+", plain(spaced))).strip()
+
+
+def words_of(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", plain(name[-_LONGEST_VALUE:]))
 
 
 def is_named(name: str, names: frozenset[str]) -> bool:
@@ -87,6 +98,11 @@ def n_words(cell: str) -> float:
     return max(spaced, len(_UNSPACED_SCRIPT.findall(start)) / 2)
 
 
+def without_surrogates(text: str) -> str:
+    """Half of an emoji, as cut-off JSON strings hold, cannot be written back."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
 def cell_text(value: Any) -> str:
     """A typed value from a workbook, JSON or Parquet, as a CSV file would spell it."""
     if isinstance(value, str):
@@ -102,7 +118,9 @@ def cell_text(value: Any) -> str:
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
-        return without_surrogates(" ".join(value))
+        joined = Joined(without_surrogates(" ".join(value)))
+        joined.parts = list(map(without_surrogates, value))
+        return joined
     if isinstance(value, list | dict):
         return without_surrogates(json.dumps(value, ensure_ascii=False, default=str))
     return str(value)

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from .._wording import counted, listed
 from . import cells, limits
 from .grid import Grid
-from .header import MAX_TITLE_ROWS, Row
+from .header import MAX_TITLE_ROWS, Row, kind
 from .source import Source
 
 SPACES = " "  # as a delimiter: any run of white space
-_DELIMITERS = ("\t", ";", "|", ",")  # a tie goes to the one least likely to be part of a cell
+DELIMITERS = ("\t", ";", "|", ",")  # a tie goes to the one least likely to be part of a cell
 _NO_DELIMITER = "\0"  # decoding removes it from the text
 _SNIFFED_LINES = 500
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
@@ -72,14 +72,14 @@ def find_delimiter(source: Source, *, is_table: bool, allow_spaces: bool) -> str
         return hint[1]
     fits = {
         delimiter: fit
-        for delimiter in _DELIMITERS
+        for delimiter in DELIMITERS
         if any(delimiter in line for line in lines)
         and (fit := _fit(lines, delimiter, source.options.quotes, is_table=is_table))
     }
     if fits:
         return max(fits, key=lambda delimiter: fits[delimiter])
     if allow_spaces:
-        for delimiter in (*_DELIMITERS, SPACES):
+        for delimiter in (*DELIMITERS, SPACES):
             if 2 * sum(delimiter in line.strip() for line in lines) > len(lines):
                 return delimiter
     return None
@@ -138,9 +138,10 @@ def _parse(lines: list[str], delimiter: str, quotes: str | None) -> _Parsed:
     if delimiter == SPACES:
         lines = [" ".join(line.split()) for line in lines]
     if quotes == "none" or not any('"' in line for line in lines):
-        for index, line in enumerate(lines):
-            parsed.add(line.split(delimiter), line, index)
-        return parsed
+        rows = [
+            line.split(delimiter) if delimiter in line or line.strip() else [] for line in lines
+        ]
+        return _Parsed(rows, list(range(1, len(rows) + 1)))
     is_padded = _is_padded(lines, delimiter)
     index = 0
     with _any_field_size():
@@ -156,7 +157,10 @@ def _parse(lines: list[str], delimiter: str, quotes: str | None) -> _Parsed:
 def _is_padded(lines: list[str], delimiter: str) -> bool:
     """Whether a space stands between delimiters and opening quotes, as in `1, "a, b"`."""
     start = "\n".join(lines[:_SNIFFED_LINES])
-    return delimiter in ",;|" and start.count(delimiter + ' "') > start.count(delimiter + '"')
+    if delimiter not in ",;|":
+        return False
+    outside, n_tight = re.subn(rf'(?<![^{delimiter}\n])"(?:[^"]|"")*+"', "", start)
+    return outside.count(delimiter + ' "') > n_tight - start.count('\n"') - start.startswith('"')
 
 
 def _parse_until_stray(
@@ -169,21 +173,24 @@ def _parse_until_stray(
     try:
         for row in reader:
             stop = start + reader.line_num
-            if delimiter == "\t" and quotes is None and _swallows_tabs(lines[index:stop], row):
-                break
-            parsed.add(row, lines[index], index)
             if stop > index + 1:
+                if delimiter == "\t" and quotes is None and _swallows_rows(lines[index:stop], row):
+                    break
                 parsed.spanning.append(index + 1)
+            parsed.add(row, lines[index], index)
             index = stop
     except csv.Error:
         pass
     return index
 
 
-def _swallows_tabs(lines: list[str], row: Row) -> bool:
+def _swallows_rows(lines: list[str], row: Row) -> bool:
     """Whether two stray quotes enclose what are whole rows, as in a TSV without quoting."""
-    n_tabs = {line.count("\t") for line in lines if line.strip()}
-    return len(lines) > 1 and len(n_tabs) == 1 and n_tabs != {0} and len(row) > 1
+    alone = [line.split("\t") for line in lines if line.strip()]
+    if len(row) == 1 or any(len(other) != len(row) for other in alone):
+        return False
+    numbered = [index for index, cell in enumerate(row) if kind(cell) == "number"]
+    return all(kind(other[i]) in ("number", "missing") for other in alone for i in numbered)
 
 
 def _split_leniently(line: str, delimiter: str) -> Row:

@@ -2,8 +2,10 @@
 
 import os
 import re
-from html.parser import HTMLParser
+import warnings
 from pathlib import Path
+
+from bs4 import BeautifulSoup
 
 from .._wording import counted, listed
 from . import limits
@@ -12,6 +14,7 @@ from .source import InputError, Source
 
 HTML_SUFFIXES = (".html", ".htm", ".xhtml")
 _CLUTTER = frozenset({"thumbs.db", "desktop.ini", "__macosx", "__pycache__"})
+_INLINE_TAGS = ["a", "b", "i", "u", "em", "strong", "span", "code", "mark", "sub", "sup"]
 _TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".xlsx", ".parquet")
 
 
@@ -96,30 +99,12 @@ def _document_text(source: Source) -> str:
     text = source.text
     if source.suffix not in HTML_SUFFIXES:
         return text.strip()
-    page = _VisibleText()
-    with source.reading_as("HTML"):
-        page.feed(text)
-        page.close()
-    return " ".join("".join(page.pieces).split())
-
-
-class _VisibleText(HTMLParser):
-    _HIDDEN = frozenset({"script", "style", "nav", "template"})
-    _INLINE = frozenset({"a", "b", "i", "u", "em", "strong", "span", "code", "mark", "sub", "sup"})
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.pieces: list[str] = []
-        self._hidden_depth = 0
-
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        self._hidden_depth += tag in self._HIDDEN
-        self.pieces.append("" if tag in self._INLINE else " ")
-
-    def handle_endtag(self, tag: str) -> None:
-        self._hidden_depth = max(0, self._hidden_depth - (tag in self._HIDDEN))
-        self.pieces.append("" if tag in self._INLINE else " ")
-
-    def handle_data(self, data: str) -> None:
-        if not self._hidden_depth:
-            self.pieces.append(data)
+    with source.reading_as("HTML"), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # advice to programmers, on pages that look like XML
+        page = BeautifulSoup(text, "html.parser")
+        for menu in page.find_all("nav"):
+            menu.extract()
+        for tag in page.find_all(_INLINE_TAGS):  # these can stand inside a word
+            tag.unwrap()
+        page.smooth()
+        return " ".join(page.get_text(" ").split())

@@ -5,6 +5,7 @@ from .documents import HTML_SUFFIXES, read_document, read_folder
 from .grid import to_records
 from .json_records import looks_like_json, read_json
 from .matrices import header_numbers
+from .options import LIST_FORMATS
 from .parquet import read_parquet
 from .records import Records
 from .source import Source
@@ -26,7 +27,7 @@ def detect_format(source: Source, *, for_texts: bool) -> str:
         return "folder"
     if not source.data:
         raise source.error("there is nothing in it.")
-    if source.options.format not in (None, "pairs"):  # pairs can come in any kind of table
+    if source.options.format not in (None, *LIST_FORMATS):
         return str(source.options.format)
     if source.data.startswith(b"PAR1") and source.data.endswith(b"PAR1"):
         return "parquet"

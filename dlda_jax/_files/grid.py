@@ -1,18 +1,20 @@
 """Rows of cells, as CSV files and sheets hold them, to named columns."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
+from operator import itemgetter
 
 from .._wording import counted, listed, quoted
 from . import cells
-from .header import SURE, Row, find_header, n_filled
+from .header import SURE, Row, find_header, holds_own_name, n_filled, n_subheadings
 from .records import SAMPLE_ROWS, Records, distinct_names
-from .source import Source
+from .source import InputError, Source
 
 _TOTALS = frozenset({"total", "totals", "grand total", "sum"})
-# Dashes, a unit in brackets, or the field codes that Qualtrics puts below its header.
-_UNIT = re.compile(r'-*|[(\[][^\d\s]{1,8}[)\]]|\{"ImportId":.*\}')
+
+
+class RaggedError(InputError):
+    """Rows are longer than the table is wide."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,8 @@ def to_records(source: Source, grid: Grid) -> Records:
         header = ["", *header]
     source.check_shape(len(body), len(header), len(body) * len(header))
     rows = _even_rows(source, grid, header, body)
-    names, columns = distinct_names(header), list(zip(*rows, strict=True))
+    names = distinct_names(header)
+    columns = [list(map(itemgetter(index), rows)) for index in range(len(header))]
     used = [index for index, column in enumerate(columns) if header[index].strip() or any(column)]
     if used and not has_header:
         used = list(range(used[0], used[-1] + 1))  # only their positions identify the columns
@@ -98,20 +101,19 @@ def _data_rows(source: Source, grid: Grid, header: Row | None, first: int) -> li
         return body
     if blank := [index for index in body if not rows[index]]:
         source.note(f"skipped {counted(len(blank), 'blank row')} ({grid.where(blank)}).")
-    # Numbered columns are left alone: 0,1 is also a row of data.
-    is_repeatable = header is not None and any(map(cells.n_words, header))
-    repeats = [index for index in body if is_repeatable and rows[index] == header]
-    if repeats:
+        body = [index for index in body if rows[index]]
+    if header is None:
+        return body
+    top = [rows[index] for index in body[:SAMPLE_ROWS]]
+    # Numbered columns are left alone: 0,1 is also a row of data. So is one that ticks every box.
+    columns = zip(*(row for row in top if row != header), strict=False)
+    is_unique = any(map(cells.n_words, header)) and not any(map(holds_own_name, header, columns))
+    if repeats := [index for index in body if is_unique and rows[index] == header]:
         source.note(f"skipped a repeat of the header ({grid.where(repeats)}).")
-    units = body[:1] if header and len(body) > 1 and _are_units(rows[first]) else []
-    if units:
-        source.note(f"skipped {grid.where(units)} as a row of units, dashes or field codes.")
-    skipped = {*blank, *repeats, *units}
-    return [index for index in body if index not in skipped]
-
-
-def _are_units(row: Row) -> bool:
-    return n_filled(row) > 0 and all(_UNIT.fullmatch(cell.strip()) for cell in row)
+        body = [index for index in body if rows[index] != header]
+    if n_more := n_subheadings(header, [rows[index] for index in body[:SAMPLE_ROWS]]):
+        source.note(f"skipped {grid.where(body[:n_more])} as units, questions or field codes.")
+    return body[n_more:]
 
 
 def _usual_width(rows: list[Row]) -> int:
@@ -134,6 +136,8 @@ def _even_rows(source: Source, grid: Grid, header: Row, body: list[int]) -> list
     """Rows as wide as the header: short ones are padded, and long ones joined up again."""
     width = len(header)
     rows = [grid.rows[index] for index in body]
+    if set(map(len, rows)) == {width}:
+        return rows
     named_width = max((i + 1 for i, name in enumerate(header) if name.strip()), default=width)
     short, long = [], []
     for position, row in enumerate(rows):
@@ -155,9 +159,9 @@ def _even_rows(source: Source, grid: Grid, header: Row, body: list[int]) -> list
         where = grid.where([body[position] for position in long])
         column = _free_text_column(header, rows)
         if column is None or grid.delimiter is None:
-            raise source.error(
-                f"{where}: {len(rows[long[0]])} cells, but the table has {width} columns. Put "
-                f"cells that hold the delimiter in double quotes, or check "
+            raise RaggedError(
+                f"{source.name}: {where}: {len(rows[long[0]])} cells, but the table has {width} "
+                "columns. Put cells that hold the delimiter in double quotes, or check "
                 f"{source.flag('delimiter')} and {source.flag('header-row')}."
             )
         for position in long:

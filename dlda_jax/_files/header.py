@@ -13,6 +13,10 @@ Row = list[str]
 MAX_TITLE_ROWS = 30
 _BODY_ROWS = 200
 _JUDGED_COLUMNS = 60
+# Dashes, or a unit in brackets.
+_UNIT = re.compile(r"-*|[(\[][^\d\s]{1,8}[)\]]")
+_FIELD_CODE = '{"ImportId":'  # Qualtrics' last header row
+_SUBHEADINGS = frozenset({"response", "open ended response"})  # SurveyMonkey's
 SURE = 1.0  # a score from which a row needs no comment as the header
 
 
@@ -47,6 +51,34 @@ def find_header(rows: Sequence[Row]) -> tuple[int, float]:
         return top[start], best
     is_set_apart = top[start] > top[start - 1] + 1 or all(len(rows[i]) == 1 for i in top[:start])
     return (top[start], best) if is_set_apart and width > 1 else (top[0], score(0))
+
+
+def n_subheadings(header: Row, rows: Sequence[Row]) -> int:
+    """How many of the `rows` below a header go on describing the columns."""
+    for index, row in enumerate(rows[:2]):
+        if n_filled(row) and all(cell.startswith(_FIELD_CODE) for cell in row if cell):
+            return index + 1
+    if len(rows) < 2 or not n_filled(first := rows[0]):
+        return 0
+    if all(_UNIT.fullmatch(cell.strip()) for cell in first):
+        return 1
+    # A record has a number or a date wherever all the others do.
+    typed = []
+    for index, cell in enumerate(first[:_JUDGED_COLUMNS]):
+        kinds = {kind(row[index]) for row in rows[1:_BODY_ROWS] if index < len(row)} - {"missing"}
+        if kinds and kinds <= {"number", "code", "flag"}:
+            typed.append(cell)
+    if not typed or any(kind(cell) in ("number", "code", "flag") for cell in typed):
+        return 0
+    keys = [cells.name_key(cell) for cell in first]
+    restates = any(key and key == cells.name_key(n) for key, n in zip(keys, header, strict=False))
+    are_questions = len({cell for cell in typed if kind(cell) == "prose"}) >= 3
+    return int(restates or are_questions or not _SUBHEADINGS.isdisjoint(keys))
+
+
+def holds_own_name(name: str, column: Sequence[str]) -> bool:
+    """Whether it is a tick box of a survey tool: empty, or else the option that heads it."""
+    return kind(name) in ("word", "pair", "prose") and set(column) == {name, ""}
 
 
 def n_filled(row: Row) -> int:
@@ -91,7 +123,7 @@ def _is_group_row(row: Row, below: Row) -> bool:
 
 def _header_score(head: Row, body: list[Row]) -> float:
     """The sum of the columns' votes."""
-    if all(_kind(cell) == "word" for cell in head[:_JUDGED_COLUMNS] if cell):
+    if all(kind(cell) == "word" for cell in head[:_JUDGED_COLUMNS] if cell):
         body = [row for row in body if row != head]  # files joined end to end repeat their header
     if len(body) > 1 and all(len(row) == len(head) + 1 for row in body):
         head = ["", *head]
@@ -99,6 +131,8 @@ def _header_score(head: Row, body: list[Row]) -> float:
     columns = [[row[index] for row in body if index < len(row)] for index in judged]
     if _are_numbered(head[:_JUDGED_COLUMNS], columns):
         return SURE / 2
+    if n_filled(head[1:]) == len(head) - 1 and sum(map(holds_own_name, head, columns)) > 1:
+        return SURE
     has_sentence = any(map(_is_sentence, head[:_JUDGED_COLUMNS]))
     votes = [_vote(head[index], columns[index], has_sentence) for index in judged]
     # Files of several columns mostly have a header; a lone column mostly has none.
@@ -108,46 +142,46 @@ def _header_score(head: Row, body: list[Row]) -> float:
 def _is_sentence(cell: str) -> bool:
     """Whether it reads as a text, and not as a heading or a survey's question."""
     text = cell.strip()
-    if _kind(cell) != "prose" or text.endswith(("?", ":")):
+    if kind(cell) != "prose" or text.endswith(("?", ":")):
         return False
     return text[0].islower() or text.endswith((".", "!")) or cells.n_words(text) > 5
 
 
 def _vote(name: str, column: list[str], is_beside_sentence: bool) -> float:
-    kind = _kind(name)
-    filled = [cell for cell in column if _kind(cell) != "missing"]
-    if kind == "missing":
+    own = kind(name)
+    filled = [cell for cell in column if kind(cell) != "missing"]
+    if own == "missing":
         return 0
     if cells.plain(name) in ("text", "label", "id"):
         return 2
     if cells.plain(name) in set(map(cells.plain, filled)):
         return -1
-    usual = Counter(map(_kind, filled)).most_common(1)[0][0] if filled else None
+    usual = Counter(map(kind, filled)).most_common(1)[0][0] if filled else None
     if cells.is_usual_name(name):
         if is_beside_sentence and usual in ("word", "pair"):
             return 0.2  # "question" and "order" are also categories
         # "Refund order" among other short texts is more likely one of them.
-        return 0.2 if kind == "pair" and usual in ("word", "pair") else 2
+        return 0.2 if own == "pair" and usual in ("word", "pair") else 2
     if not filled:
-        return -1 if kind in ("number", "flag") else 0
+        return -1 if own in ("number", "flag") else 0
     if usual == "prose":
-        if kind != "prose":
-            return 1 if all(_kind(cell) == "prose" for cell in filled) and kind != "pair" else 0.2
+        if own != "prose":
+            return 1 if all(kind(cell) == "prose" for cell in filled) and own != "pair" else 0.2
         is_question = name.rstrip().endswith(("?", ":"))
         return 0.5 if is_question and not any(c.rstrip().endswith("?") for c in filled) else -1
     if usual in ("word", "pair"):
         return 0
-    if kind == usual == "code":
+    if own == usual == "code":
         return -1 if _shape(name) in set(map(_shape, filled)) else 0.5
-    return -1 if kind == usual else 1
+    return -1 if own == usual else 1
 
 
 def _are_numbered(head: Row, columns: list[list[str]]) -> bool:
     """Whether distinct numbers name the columns, as pandas' 0, 1, 2 and years and codes do."""
-    numbered = [index for index, cell in enumerate(head) if _kind(cell) == "number"]
+    numbered = [index for index, cell in enumerate(head) if kind(cell) == "number"]
     numbers = [cells.as_number(cells.plain(head[index])) or 0 for index in numbered]
-    if numbers == [0, 1] and any(_kind(cell) == "prose" for column in columns for cell in column):
-        return all(_kind(cell) != "number" for column in columns[-1:] for cell in column)
+    if numbers == [0, 1] and any(kind(cell) == "prose" for column in columns for cell in column):
+        return all(kind(cell) != "number" for column in columns[-1:] for cell in column)
     if len(numbers) < 3 or len(set(numbers)) < len(numbers):
         return False
     if len(numbers) > 3 and all(b == a + 1 for a, b in pairwise(numbers)):
@@ -156,7 +190,7 @@ def _are_numbered(head: Row, columns: list[list[str]]) -> bool:
     return max(numbers[1:]) > 1 and all((cells.as_number(value) or 0) <= 1 for value in values)
 
 
-def _kind(cell: str) -> str:
+def kind(cell: str) -> str:
     return _kind_of_start(cell[:200])
 
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 STDIN = "-"
 
-_TABLES = ("csv", "json", "xlsx", "parquet")
+TABLE_FORMATS = ("csv", "json", "xlsx", "parquet")
+LIST_FORMATS = ("pairs", "baskets")  # each can come in any kind of table
 _MATRICES = ("mtx", "npz", "cluto", "uci")
-TEXT_FORMATS = (*_TABLES, "lines", "document", "gibbslda", *_MATRICES)
-BINARY_FORMATS = (*_TABLES, "pairs", *_MATRICES)
+TEXT_FORMATS = (*TABLE_FORMATS, "lines", "document", "gibbslda", *_MATRICES)
+BINARY_FORMATS = (*TABLE_FORMATS, *LIST_FORMATS, *_MATRICES)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,14 +27,34 @@ class ReadOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Coding:
-    """What means yes in a binary table: these values, or numbers above this one.
+class Roles:
+    """The columns of a table that are not its items. Those in `unused` need not be there."""
 
-    Where `empty_is_missing` is not known, a table with no cell that says no is read as tick boxes.
+    label: str | None = None
+    weight: str | None = None
+    covariates: Sequence[str] = ()
+    ignored: Sequence[str] = ()
+    unused: Sequence[str] = ()
+
+    @property
+    def about_rows(self) -> list[str]:
+        return [name for name in (self.label, self.weight, *self.covariates) if name is not None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Coding:
+    """What means yes in a table (these values, or numbers above this one), and what no answer.
+
+    The rest is what a fit found, for reading later rows alike: the `answers` among which it took
+    the yes values, and the positions of the features that are `tick_boxes`.
     """
 
     yes_values: Sequence[str] = ()
     threshold: float | None = None
+    missing_values: Sequence[str] = ()
+    answers: Sequence[str] = ()
+    tick_boxes: Sequence[int] = ()
+    cross_is_no: bool = False
     empty_is_missing: bool = False
 
     @property

@@ -14,17 +14,28 @@ SAMPLE_ROWS = 500
 
 @dataclass(frozen=True)
 class Records:
-    """Equally long columns under distinct names, and where in the file each row began."""
+    """Equally long columns under distinct names, and where in the file each row began.
+
+    `formulas` are the columns of a workbook that mostly hold formulas without a value.
+    """
 
     columns: dict[str, Sequence[str]]
     places: Sequence[int]
     place_name: str = "line"
+    formulas: frozenset[str] = frozenset()
 
     def __len__(self) -> int:
         return len(self.places)
 
     def where(self, row: int) -> str:
         return f"{self.place_name} {self.places[row]}"
+
+    def refuse_formulas(self, source: Source, names: Iterable[str]) -> None:
+        if found := [name for name in names if name in self.formulas]:
+            raise source.error(
+                f"the formulas under {listed(found)} were never calculated. Open the file in a "
+                "spreadsheet program and save it."
+            )
 
     def labels(self, name: str | None) -> list[str] | None:
         """A column as labels, with "" where there is none."""

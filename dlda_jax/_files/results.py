@@ -18,31 +18,43 @@ import numpy as np
 
 from .._storage.atomic import atomic_path
 from .._table import Table
-from .decoding import without_surrogates
+from .._wording import counted
+from .cells import without_surrogates
 from .options import STDIN
 from .records import Records
 
 Columns = Mapping[str, Sequence[Any] | np.ndarray]
-Writer = Callable[[Path], None]
+Writer = Callable[[Path], object]
 
 # Excel's limits. A longer cell spills into the rows below it.
 MAX_CELL_LENGTH = 32_767
 MAX_SHEET_COLUMNS = 16_384
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
-_NEGATIVE_NUMBER = re.compile(r"-(?:[0-9]*[.,]?[0-9]+(?:[eE][+-]?[0-9]+)?)?")
+_CURRENCY = "[$¢-¥\u20a0-\u20bf]"
+# A lone dash, or a signed number with its separators and perhaps a currency or a short unit.
+_AMOUNT = re.compile(
+    rf" *(?:-|[+-] ?(?:{_CURRENCY}|[A-Z]{{3}} )? ?[.,]?\d[\d.,'’ \xa0\u202f]*(?:[eE][+-]?\d+)?"
+    rf"(?:[%‰]|{_CURRENCY}|°?[^\W\d_]{{1,3}})?) *"
+)
+_MAY_NEED_CARE = re.compile(r"\0[\s=+\-@＝＋－＠]")  # in cells that each follow a NUL
 
 
 def assignments(
-    records: Records, clusters: np.ndarray, names: Sequence[str], confidence: np.ndarray
+    records: Records,
+    clusters: np.ndarray,
+    names: Sequence[str],
+    confidence: np.ndarray,
+    **more: np.ndarray,
 ) -> Columns:
-    """Each record's number and cluster, then the user's own columns."""
+    """Each record's number and cluster, any `more` results, then the user's own columns."""
     # `row` comes first so that a byte-order mark never sticks to a name that a script looks up.
     columns: dict[str, Sequence[Any] | np.ndarray] = {
         "row": range(1, len(records) + 1),
         "cluster": clusters,
-        "name": [names[cluster] if cluster >= 0 else "" for cluster in clusters.tolist()],
+        "name": np.array([*names, ""], dtype=object)[clusters],
         "confidence": np.round(confidence.astype(np.float64), 4),
+        **more,
     }
     taken = {*columns, *records.columns}
     for name, column in records.columns.items():
@@ -56,16 +68,22 @@ def assignments(
     return columns
 
 
-def write_csv(path: Path, columns: Columns | Table) -> None:
-    """UTF-8, with the byte-order mark that Excel needs only if any character is not ASCII."""
-    text = _as_text(columns)
+def write_csv(path: Path, columns: Columns | Table) -> list[str]:
+    """UTF-8, with the byte-order mark that Excel needs only if any character is not ASCII.
+
+    Returns notes on the cells that were changed.
+    """
+    text, notes = _as_text(columns)
     is_ascii = all(name.isascii() and all(map(str.isascii, text[name])) for name in text)
     with path.open("w", encoding="utf-8" if is_ascii else "utf-8-sig", newline="") as stream:
         _write_rows(stream, text)
+    return notes
 
 
-def print_csv(stream: TextIO, columns: Columns | Table) -> None:
-    _write_rows(stream, _as_text(columns))
+def print_csv(stream: TextIO, columns: Columns | Table) -> list[str]:
+    text, notes = _as_text(columns)
+    _write_rows(stream, text)
+    return notes
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
@@ -128,39 +146,65 @@ def _ignoring_interrupts() -> Iterator[None]:
         signal.signal(signal.SIGINT, previous)
 
 
-def _as_text(columns: Columns | Table) -> dict[str, Sequence[str]]:
+def _as_text(columns: Columns | Table) -> tuple[dict[str, Sequence[str]], list[str]]:
     text: dict[str, Sequence[str]] = {}
-    n_cut = 0
+    n_cut = n_guarded = 0
     for name in columns.columns if isinstance(columns, Table) else columns:
-        column = columns[name]
-        cells = column.tolist() if isinstance(column, np.ndarray) else column
-        spelled = {cell: _spell(cell) for cell in set(cells)}
-        cut = {cell for cell, spelling in spelled.items() if _is_too_long(spelling)}
-        spelled.update({cell: _cut(spelled[cell]) for cell in cut})
-        n_cut += sum(cell in cut for cell in cells) if cut else 0
-        heading = _cut(_spell(name)) if _is_too_long(name) else _spell(name)
+        cells = _spelled(columns[name])
+        if _may_need_care(cells):
+            guarded = list(map(_guard, cells))
+            n_guarded += sum(
+                new[:1] == "'" != old[:1] for old, new in zip(cells, guarded, strict=True)
+            )
+            n_cut += sum(map(_is_too_long, guarded))
+            cells = list(map(_fitted, guarded))
+        heading = _fitted(_guard(name))
         while heading in text:
             heading += "_"
-        # Wide tables are mostly unchanged, and are then not copied.
-        is_same = all(cell is spelling for cell, spelling in spelled.items())
-        text[heading] = cells if is_same else [spelled[cell] for cell in cells]
+        text[heading] = cells
     if n_cut:
         warnings.warn(
             f"cut {n_cut:,} cell(s) of the output to the {MAX_CELL_LENGTH:,} characters that a "
             "spreadsheet holds; the model saw them whole.",
             stacklevel=3,
         )
-    return text
+    note = (
+        f"put an apostrophe before {counted(n_guarded, 'cell')} of the results that a spreadsheet "
+        "would run as a formula."
+    )
+    return text, [note] if n_guarded else []
+
+
+def _spelled(column: Sequence[Any] | np.ndarray) -> Sequence[str]:
+    cells = column.tolist() if isinstance(column, np.ndarray) else column
+    if isinstance(cells, range):
+        return list(map(str, cells))
+    if set(map(type, cells)) <= {str}:
+        return cells  # as the user's own columns are, which are then not copied
+    spelled = {cell: _spell(cell) for cell in set(cells)}
+    return list(map(spelled.__getitem__, cells))
+
+
+def _may_need_care(cells: Sequence[str]) -> bool:
+    """One quick look at a whole column, which mostly spares the slow one at each cell."""
+    joined = "\0" + "\0".join(cells)
+    return (
+        _MAY_NEED_CARE.search(joined) is not None
+        or joined.count("\0") > len(cells)
+        or without_surrogates(joined) != joined
+        or 2 * max(map(len, cells), default=0) > MAX_CELL_LENGTH
+    )
+
+
+def _guard(cell: str) -> str:
+    """An apostrophe keeps a spreadsheet from running a cell as a formula."""
+    cell = without_surrogates(cell).replace("\0", "")
+    return "'" + cell if _FORMULA.match(cell) and not _AMOUNT.fullmatch(cell) else cell
 
 
 def _spell(cell: Any) -> str:
-    """A cell as text. An apostrophe keeps a spreadsheet from running it as a formula."""
     if isinstance(cell, tuple):
-        cell = ", ".join(map(str, cell))
-    if isinstance(cell, str):
-        cell = without_surrogates(cell).replace("\0", "")
-        is_formula = _FORMULA.match(cell) and not _NEGATIVE_NUMBER.fullmatch(cell)
-        return "'" + cell if is_formula else cell
+        return ", ".join(map(str, cell))
     if isinstance(cell, bool):
         return str(cell).lower()
     if isinstance(cell, float):
@@ -173,7 +217,9 @@ def _is_too_long(cell: str) -> bool:
     return 2 * len(cell) > MAX_CELL_LENGTH and len(cell.encode("utf-16-le")) > 2 * MAX_CELL_LENGTH
 
 
-def _cut(cell: str) -> str:
+def _fitted(cell: str) -> str:
+    if not _is_too_long(cell):
+        return cell
     start = cell.encode("utf-16-le")[: 2 * (MAX_CELL_LENGTH - 3)]
     return start.decode("utf-16-le", "ignore") + "..."
 

@@ -12,11 +12,12 @@ from . import cells, limits
 from .formats import detect_format, read_records
 from .matrices import READERS, Matrix, read_matrix
 from .options import ReadOptions
-from .records import Records, find_column, match_column, sample
+from .records import SAMPLE_ROWS, Records, find_column, match_column, sample
 from .source import Source
 
 # How programs spell an absent text. "None" and "NA" alone say nothing either.
 _NO_TEXT = frozenset(cell for cell in cells.MISSING if len(cell) > 1)
+_NO_TEXT |= {"[removed]", "[deleted]"}
 _PROSE_WORDS = 2.5  # above a person's name
 
 
@@ -31,6 +32,7 @@ class Texts:
     labels: list[str] | None
     records: Records
     notes: list[str]
+    text_columns: Sequence[str] = ()
     n_numbered_words: int | None = None
 
 
@@ -40,8 +42,12 @@ def read_texts(
     *,
     text_columns: Sequence[str] = (),
     label_column: str | None = None,
+    fitted_columns: Sequence[str] = (),
 ) -> Texts:
-    """The texts to cluster. Several `text_columns` are joined."""
+    """The texts to cluster. Several `text_columns` are joined.
+
+    Without them, a model's `fitted_columns` are taken if the file has them all.
+    """
     source = Source(path, options)
     content = _read(source)
     records = content.records if isinstance(content, Matrix) else content
@@ -56,6 +62,12 @@ def read_texts(
     if isinstance(content, Matrix):
         return _from_counts(source, content, label)
     chosen = [find_column(source, names, name, "--text-column") for name in text_columns]
+    if not chosen and fitted_columns:
+        fitted = [match_column(names, name) for name in fitted_columns]
+        if all(fitted) and label not in fitted:
+            chosen = list(filter(None, fitted))
+        elif len(names) > 1:
+            source.note(f"the model was fitted on {listed(fitted_columns)}, which this file lacks.")
     if label in chosen:
         raise source.error(f"{quoted(str(label))} cannot be both the text and the label.")
     return _from_records(source, records, chosen or [_guess_column(source, records, label)], label)
@@ -105,14 +117,20 @@ def _read(source: Source) -> Records | Matrix:
 
 
 def _from_records(source: Source, records: Records, chosen: list[str], label: str | None) -> Texts:
-    columns = [list(map(_text_of, records.columns[name])) for name in dict.fromkeys(chosen)]
-    texts = ["\n".join(filter(None, parts)) for parts in zip(*columns, strict=True)]
-    return Texts(texts=texts, labels=records.labels(label), records=records, notes=source.notes)
+    chosen = list(dict.fromkeys(chosen))
+    records.refuse_formulas(source, [*chosen, *([label] if label else [])])
+    texts, *more = (list(map(_text_of, records.columns[name])) for name in chosen)
+    if more:
+        texts = ["\n".join(filter(None, parts)) for parts in zip(texts, *more, strict=True)]
+    labels = records.labels(label)
+    return Texts(
+        texts=texts, labels=labels, records=records, notes=source.notes, text_columns=chosen
+    )
 
 
 def _text_of(cell: str) -> str:
     text = cell.strip()
-    return "" if len(text) < 8 and text.lower() in _NO_TEXT else text
+    return "" if len(text) < 10 and text.lower() in _NO_TEXT else text
 
 
 def _guess_column(
@@ -125,10 +143,8 @@ def _guess_column(
         for name in records.columns
         if name != label and not cells.is_named(name, cells.LABEL_NAMES)
     ]
+    samples = {name: list(filter(_text_of, sample(records.columns[name]))) for name in names}
     exact = [name for name in names if cells.name_key(name) == "text"]
-    if len(exact) == 1:
-        return exact[0]
-    samples = {name: sample(records.columns[name]) for name in names}
     lengths = {name: fmean(map(cells.n_words, samples[name] or [""])) for name in names}
     wordy = [name for name in names if lengths[name] > 0 and not _is_id(name, samples[name])]
     # Categories repeat, however many words they have.
@@ -138,6 +154,14 @@ def _guess_column(
         if lengths[name] >= _PROSE_WORDS and 5 * len(set(samples[name])) > len(samples[name])
     ]
     named = [name for name in wordy if cells.ends_like(name, cells.TEXT_NAMES)]
+    if len(exact) == 1:
+        # Such as the body of posts that are mostly a title and a link.
+        is_hollow = 5 * len(set(samples[exact[0]])) < min(len(records), SAMPLE_ROWS // 2)
+        fuller = [name for name in named if name in prose and name not in exact]
+        if not (is_hollow and fuller):
+            return exact[0]
+        source.note(f"passed over {quoted(exact[0])}, which is mostly empty or the same.")
+        prose, named = fuller, fuller
     if longest and prose:
         candidates = [max(prose, key=lambda name: lengths[name])]
     else:
@@ -150,6 +174,7 @@ def _guess_column(
             source.note(f"took the texts from {quoted(candidates[0])}{rest}; {flag} picks others.")
         return candidates[0]
     if not candidates:
+        records.refuse_formulas(source, names)
         raise source.error(
             f"none of the columns {listed(records.columns)} looks like text. Name one with {flag}, "
             "or use dlda binary for a yes/no table."

@@ -79,10 +79,20 @@ def test_predict_keeps_every_text_and_warns_in_one_plain_line(dlda):
     assert re.fullmatch(r"dlda: note: .*blank.*\ndlda: warning: 2 of 4 texts .*\n", output.err)
 
 
+def test_predict_remembers_the_text_column(dlda, files, column):
+    dlda("cluster tickets.xlsx --text-column description -k 2 --method direct --compact --out out")
+    frame = pd.DataFrame({"text": files.texts[::-1], "description": files.texts})
+    frame.to_csv("new.csv", index=False)
+    dlda("predict out/model.npz new.csv --out again.csv")
+    assert column("again.csv", "cluster", int) == files.clusters
+    assert len(dlda_jax.load("out/model.npz").embedding_) == 0
+
+
 def test_hostile_cells_stay_text(dlda, files, column):
     texts = [f"=SUM(A1) <script>alert(1)</script> {text}" for text in files.texts]
     pd.DataFrame({"cluster": "@mine", "text": texts}).to_csv("odd.csv", index=False)
-    dlda("cluster odd.csv -k 2 --method direct --out out")
+    assert "before 48 cells" in dlda("cluster odd.csv -k 2 --method direct --out out").err
+    assert "before 48 cells" in summary("out")["input_notes"][-1]
     assert column("out/clusters.csv", "text") == ["'" + text for text in texts]
     assert column("out/clusters.csv", "input_cluster") == ["'@mine"] * 24
     assert "<script>alert" not in Path("out/report.html").read_text("utf-8")
@@ -124,7 +134,7 @@ def test_tables_in_every_form_give_the_same_clusters(dlda, files, column):
         dlda(f"binary {name} -k 2 --out out")
         assert column("out/clusters.csv", "cluster", int) == files.clusters
         assert dlda_jax.load("out/model.npz").n_features_in_ == 6
-        dlda(f"predict out {name} --out again.csv")
+        dlda(f"predict out {name.split()[0]} --out again.csv")
         assert Path("again.csv").read_bytes() == Path("out/clusters.csv").read_bytes()
 
 
@@ -203,13 +213,18 @@ def test_predict_refuses_a_model_that_reads_no_files(dlda):
 @pytest.mark.parametrize(
     ("failure", "status"), [(OSError(28, "No space left on device"), 2), (KeyboardInterrupt(), 130)]
 )
-def test_a_failed_run_leaves_the_last_results(dlda, monkeypatch, failure, status):
+def test_a_failed_write_loses_neither_the_last_results_nor_the_fit(
+    dlda, monkeypatch, failure, status
+):
     def fail(*arguments, **options):
         raise failure
 
     dlda("cluster tickets.csv -k 2 --method direct --out out")
     before = contents("out")
+    monkeypatch.setattr("tempfile.tempdir", str(Path.cwd()))
     monkeypatch.setattr("dlda_jax._report.write_report", fail)
     output = dlda("cluster tickets.csv -k 3 --method direct --out out", status=status)
     assert len(output.err.splitlines()) == 1
     assert contents("out") == before
+    if status == 2:
+        assert dlda_jax.load(re.search(r"kept in (\S+),", output.err)[1]).n_clusters_ == 3

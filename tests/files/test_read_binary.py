@@ -2,6 +2,7 @@ import gzip
 import io
 import json
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from scipy import io as scipy_io
 from scipy import sparse
 
 from dlda_jax._files.binary import read_binary
-from dlda_jax._files.options import Coding, ReadOptions
+from dlda_jax._files.options import Coding, ReadOptions, Roles
 
 B = np.array([[1, 1, 0, 0], [1, 1, 1, 0], [0, 0, 1, 1], [0, 1, 1, 1]])
 NAMES = ["beer", "chips", "milk", "tea"]
@@ -36,9 +37,9 @@ def spelled(no, yes):
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, name="a.csv", options=None, **request):
+    def read(content, name="a.csv", options=None, roles=None, **request):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_binary(tmp_path / name, options, **request)
+        return read_binary(tmp_path / name, options, roles=Roles(**roles or {}), **request)
 
     return read
 
@@ -51,6 +52,14 @@ FORMS = {
     "y_n.csv": spelled("n", "y"),
     "y_n_no_header.csv": spelled("n", "y").partition("\n")[2],
     "ticks.csv": spelled("", "x"),
+    "checks_and_crosses.csv": spelled("x", "✓"),
+    "emoji.csv": spelled("❌", "✔️"),
+    "mixed_ticks.csv": spelled("", "x").replace("x", "✓", 2),
+    "option_names.csv": csv_of(pd.DataFrame(np.where(B, NAMES, ""), columns=NAMES)),
+    "options_after_questions.csv": csv_of(
+        pd.DataFrame(np.where(B, NAMES, ""), columns=[f"What do you buy? [{n}]" for n in NAMES])
+    ),
+    "patterns.csv": csv_of(FRAME.assign(Freq=[0, 1, 2, 1])),
     "floats.csv": spelled("0.0", "1.0"),
     "decimal_commas.csv": csv_of(FRAME * 1.0, sep=";", decimal=","),
     "counts.csv": csv_of(pd.DataFrame(COUNTS, columns=NAMES)),
@@ -94,6 +103,8 @@ FORMS = {
     "pairs_swapped.csv": "product,order\n" + "".join(f"{NAMES[j]},{i}\n" for i, j in PAIRS),
     "triples.csv": "a,b,n\n"
     + "".join(f"{i},{NAMES[j]},{n}\n" for (i, j), n in np.ndenumerate(COUNTS)),
+    "order_lines.csv": "day,order_id,product,price\n"
+    + "".join(f"May {i + 1},{i},{NAMES[j]},{j}.50\n" for i, j in PAIRS),
     "pairs.jsonl": "\n".join(json.dumps({"user": int(i), "item": NAMES[j]}) for i, j in PAIRS),
 }
 
@@ -118,6 +129,10 @@ def test_every_form_gives_the_same_matrix(read, name):
         ("text_id.csv", "'who'"),
         ("label.csv", "'Label'"),
         ("class_first.data", "--label-column"),
+        ("patterns.csv", "--weight-column"),
+        ("counts.csv", "dlda categorical"),
+        ("checks_and_crosses.csv", "'✓' as yes and 'x' as no"),
+        ("order_lines.csv", "'day', 'price'"),
         ("totals.csv", "totals in line 6"),
         ("pairs.csv", "10 pairs as 4 rows ('row') with 4 features"),
     ],
@@ -148,6 +163,90 @@ def test_a_row_with_no_answers_keeps_its_place(read, name, row):
         "a.xlsx": saved(lambda stream: frame.to_excel(stream, index=False)),
     }[name]
     assert_array_equal(read(content, name).X.toarray(), frame)
+
+
+@pytest.mark.parametrize("tick", ["x", "yes", "1"])
+def test_tick_boxes_are_decided_column_by_column(read, tick):
+    frame = pd.read_csv(io.StringIO(spelled("", tick)), dtype=str)
+    table = read(csv_of(frame.assign(consent=["yes", "no", "", "yes"])))
+    assert_array_equal(table.X.toarray(), np.c_[B, [1, 0, np.nan, 1]])
+    # One row alone cannot show it, so the fit's coding is carried over.
+    alone = f"beer,chips,milk,tea,consent\n{tick},,,,no\n,,,,\n{tick},,,,\n"
+    again = read(alone, features=table.names, coding=replace(table.coding, empty_is_missing=True))
+    assert_array_equal(again.X.toarray()[::2], [[1, 0, 0, 0, 0], [1, 0, 0, 0, np.nan]])
+
+
+def test_a_question_that_all_agree_on_keeps_its_gaps(read):
+    X = read("a,b,c\ny,n,y\nn,,y\n,y,\ny,n,y\n").X
+    assert_array_equal(X.toarray()[:, 2], [1, 1, np.nan, 1])
+
+
+def test_empty_cells_can_be_declared_missing(read):
+    X = read(spelled("", "x"), coding=Coding(missing_values=[""])).X
+    assert_array_equal(X.toarray(), np.where(B, 1, np.nan))
+
+
+@pytest.mark.parametrize("code", ["9", "999", "-99", "Don't know"])
+def test_a_code_for_no_answer_is_refused_until_it_is_named(read, code):
+    content = CSV + f"1,{code},0,{code}\n"
+    with pytest.raises(ValueError, match=r"line 6 .* under 'chips'.*--missing-value"):
+        read(content)
+    X = read(content, coding=Coding(missing_values=[code.upper()])).X
+    assert_array_equal(X.toarray(), [*B, [1, np.nan, 0, np.nan]])
+
+
+def test_a_fits_yes_value_is_not_forced_on_plain_rows(read):
+    fitted = read(spelled("1", "2"), coding=Coding(yes_values=["2"])).coding
+    assert_array_equal(read(CSV, features=NAMES, coding=fitted).X.toarray(), B)
+    assert read("beer,chips,milk,tea\n1,1,1,1\n", features=NAMES, coding=fitted).X.nnz == 0
+
+
+ITEMS = [[NAMES[j] for j in row.nonzero()[0]] for row in B]
+LINES = [",".join(items) for items in ITEMS]
+BASKETS = {
+    "lines.csv": "\n".join(LINES),
+    "semicolons.txt": "\n".join(LINES).replace(",", "; "),
+    "numbers.dat": "\n".join(" ".join(map(str, row.nonzero()[0] + 1)) for row in B),
+    "padded.csv": csv_of(pd.DataFrame(ITEMS)),
+    "numbered.csv": csv_of(pd.DataFrame(ITEMS, columns=["Item 1", "Item 2", "Item 3"])),
+    "ids.csv": "\n".join(f"b{row},{line}" for row, line in enumerate(LINES)),
+    "one_cell.csv": "id,shop,items\n"
+    + "\n".join(f"{row},north,{';'.join(items)}" for row, items in enumerate(ITEMS)),
+    "quoted_cell.csv": csv_of(pd.DataFrame({"items": LINES})),
+    "python_lists.csv": pd.DataFrame({"basket": ITEMS}).to_csv(),
+    "lists.json": json.dumps(ITEMS),
+    "lists.parquet": pd.DataFrame({"id": range(4), "items": ITEMS}).to_parquet(),
+    "rows.xlsx": saved(lambda to: pd.DataFrame(ITEMS).to_excel(to, header=False, index=False)),
+}
+
+
+@pytest.mark.parametrize("name", BASKETS)
+def test_baskets_in_every_form(read, name):
+    table = read(BASKETS[name], name, ReadOptions(format="baskets"))
+    assert_array_equal(table.X.toarray(), B)
+    assert table.names == (list("1234") if name == "numbers.dat" else NAMES)
+
+
+def test_a_yes_no_table_is_not_read_as_baskets(read):
+    with pytest.raises(ValueError, match="--format csv"):
+        read(CSV, options=ReadOptions(format="baskets"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        csv_of(FRAME.assign(w=[2, 0.5, 0, 1], sex=["F", "f ", "", "M"])),
+        "row,item,w,sex\n"
+        + "".join(f"{i},{NAMES[j]},{[2, 0.5, 0, 1][i]},{'FF M'[i]}\n" for i, j in PAIRS),
+    ],
+    ids=["table", "pairs"],
+)
+def test_weights_and_covariates_belong_to_the_rows(read, content):
+    table = read(content, roles={"weight": "W", "covariates": ["sex"]})
+    assert_array_equal(table.X.toarray(), B)
+    assert (table.weights.tolist(), table.covariates) == ([2, 0.5, 0, 1], {"sex": [*"FF", "", "M"]})
+    with pytest.raises(ValueError, match=r"'F' under 'sex'.*numbers from 0 up"):
+        read(content, roles={"weight": "sex", "ignored": ["w"]})
 
 
 def test_yes_no_columns_named_like_a_pair_list_are_a_table(read):
@@ -200,11 +299,13 @@ def test_a_word_for_yes_mixes_with_ordinary_columns(read):
     [
         (csv_of(FRAME.assign(sex=[1, 2, 2, 1])), "'sex' holds 1, 2 and never 0"),
         (CSV + "1,maybe,0,0\n", "line 6 has 'maybe' under 'chips'"),
-        (CSV + "1,0,0,0,1\n", "line 6: 5 cells"),
+        (CSV + "1,0,0,0,1\n", "line 6: 5 cells.*--format baskets"),
+        ("order,product,price\n1,a,2.50\n1,b,3\n2,c,3\n", "--ignore-column 'price'"),
+        ("a,b\n1,3\n2,1\n3,2\n1,1\n2,3\n3,3\n".replace("\n", ",1,2\n"), "dlda categorical"),
         ("2,3,1\n2,4,5\n3,3,2\n4,5,1\n", "--format csv or --format pairs"),
         ("a,b\n0,0\n0,0\n", "no cell says yes"),
         ("row,feature\nr1,a\n,b\nr1,c\nr2,a\n", "line 3 has no 'row'"),
-        ('order,items\n1,"beer,chips"\n2,"milk,tea"\n3,tea\n', "a cell cannot list several"),
+        ('order,items\n1,"beer,chips"\n2,"milk,tea"\n3,tea\n', "--format baskets"),
         (saved(np.savez, a=B, b=B), "save_npz"),
         (saved(np.savez, a=np.array([{}])), "not a readable"),
     ],
@@ -254,13 +355,13 @@ def test_bad_indices_in_an_npz_are_refused(read):
     ids=["named", "numbered", "matrix", "pairs"],
 )
 def test_the_label_column_stays_out_of_the_matrix(read, name, content, column):
-    table = read(content, name, label_column=column)
+    table = read(content, name, roles={"label": column})
     assert table.labels == ["0", "0", "1", "1"]
     assert_array_equal(table.X.toarray(), B)
 
 
 def test_ignored_columns_are_kept_for_the_output(read):
-    table = read(csv_of(FRAME.assign(price=0.5)), ignored=["price"])
+    table = read(csv_of(FRAME.assign(price=0.5)), roles={"ignored": ["price"]})
     assert (table.names, list(table.records.columns)) == (NAMES, [*NAMES, "price"])
 
 
@@ -327,8 +428,8 @@ def test_a_declared_size_past_the_limit_is_refused(read):
 
 
 def test_the_original_cnae9_equals_the_clean_copy(data_dir):
-    clean = read_binary(data_dir / "cnae9" / "data.csv", label_column="label")
-    original = read_binary(data_dir / "cnae9" / "CNAE-9.data", label_column="1")
+    clean = read_binary(data_dir / "cnae9" / "data.csv", roles=Roles(label="label"))
+    original = read_binary(data_dir / "cnae9" / "CNAE-9.data", roles=Roles(label="1"))
     unflagged = read_binary(data_dir / "cnae9" / "CNAE-9.data")
     assert clean.X.shape == (1080, 856)
     assert original.labels == clean.labels

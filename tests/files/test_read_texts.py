@@ -77,6 +77,20 @@ LABELLED_FORMS = {
     "export_details.csv": "Report,Tickets\nDate,2024-05-01\n\n" + CSV,
     "export_details.xlsx": workbook(Data=[["Report:", "Tickets"], ["By:", "Ann"], [], *ROWS]),
     "qualtrics.csv": delimited([ROWS[0], ['{"ImportId":"QID1"}'] * 2, *ROWS[1:]]),
+    "qualtrics_questions.csv": delimited(
+        [ROWS[0], ["Which team?", "What went wrong?"], ['{"ImportId":"QID1"}'] * 2, *ROWS[1:]]
+    ),
+    "restated_header.xlsx": workbook(
+        Data=[
+            ["StartDate", *ROWS[0]],
+            ["Start Date", "Which team?", "What went wrong?"],
+            *(["2024-05-01", *row] for row in ROWS[1:]),
+        ]
+    ),
+    "survey_monkey.csv": delimited(
+        [["id", *ROWS[0]], ["", "Response", "Open-Ended Response"]]
+        + [[101 + number, *row] for number, row in enumerate(ROWS[1:])]
+    ),
     "joined_with_gap.csv": delimited([*ROWS[:3], [], ROWS[0], *ROWS[3:]]),
     "comments.csv": "# Exported: today\n# Source: here, there\n" + CSV,
     "group_names.csv": "Details,Values\n" + CSV,
@@ -152,7 +166,7 @@ def test_a_clean_file_needs_no_note(write):
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        ("windows.csv", ["Windows-1252", "café", "--encoding"]),
+        ("windows.csv", ["windows-1252", "café", "--encoding"]),
         ("title.csv", ["line 1", "title", "--header-row"]),
         ("unquoted_commas.csv", ["line 3", "'text'"]),
         ("joined_files.csv", ["line 4", "header"]),
@@ -177,6 +191,12 @@ def test_assumptions_are_said(write, name, words):
 def test_stray_quotes_in_a_tsv_lose_nothing(write, texts):
     content = "label\ttext\n" + "".join(f"a\t{text}\n" for text in texts)
     assert read_texts(write("a.tsv", content)).texts == texts
+
+
+@pytest.mark.parametrize(("text", "encoding"), [("привет мир", "cp1251"), ("无法登录", "gbk")])
+def test_another_code_page_gets_a_note_that_shows_the_line(write, text, encoding):
+    read = read_texts(write("a.csv", f"text\n{text}\n".encode(encoding)))
+    assert all(part in read.notes[0] for part in ("line 2", read.texts[0], "--encoding"))
 
 
 def test_a_stray_quote_in_a_csv_does_not_swallow_rows(write):
@@ -220,9 +240,10 @@ def test_lines_are_taken_whole(write, lines):
         ("text\n# one\n# two\nthree\n", ["# one", "# two", "three"]),
         ("bug,a b c\norder,d e f\nidea,g h i\nidea,j k l\n", ["a b c", "d e f", "g h i", "j k l"]),
         ("question,a b c\nbug,d e f\nbug,g h i\n", ["a b c", "d e f", "g h i"]),
+        ("id,text\nunknown,a b\n2,c d\n3,e f\n", ["a b", "c d", "e f"]),
         ("Hi, a b c\nSorry, d e f\nWell, g h\n", ["Hi, a b c", "Sorry, d e f", "Well, g h"]),
     ],
-    ids=["header", "name", "total", "title", "comment", "second label", "first label", "commas"],
+    ids=["header", "name", "total", "title", "comment", "label 2", "label 1", "no id", "commas"],
 )
 def test_data_is_not_mistaken_for_what_surrounds_a_table(write, content, texts):
     assert read_texts(write("a.csv", content)).texts == texts
@@ -266,6 +287,22 @@ def test_reading_by_lines_is_not_suggested_for_a_workbook(write):
     path = write("a.xlsx", workbook(Data=[["Subject", "Body"], *zip(TEXTS, TEXTS, strict=True)]))
     with pytest.raises(ValueError, match=r"to join columns\.$"):
         read_texts(path)
+
+
+def test_a_text_column_that_is_mostly_empty_gives_way(write):
+    rows = [[f"{text} no. {n}", ["", "[removed]"][n % 2]] for n, text in enumerate(TEXTS * 3)]
+    rows[0][1] = "the only post with a body"
+    read = read_texts(write("a.csv", delimited([["title", "text"], *rows])))
+    assert read.texts == [title for title, _ in rows]
+    assert "passed over 'text'" in read.notes[0]
+
+
+def test_a_models_columns_are_taken_where_the_file_has_them(write):
+    path = write("a.csv", "Subject,text\nkiwi,plum fig\nbus,tram\n")
+    assert read_texts(path, fitted_columns=["subject"]).texts == ["kiwi", "bus"]
+    other = read_texts(path, fitted_columns=["subject", "body"])
+    assert other.texts == ["plum fig", "tram"]
+    assert "'subject', 'body'" in other.notes[0]
 
 
 def test_a_label_is_never_taken_for_the_text(write):
@@ -365,9 +402,7 @@ BAD_FILES = {
     "header.csv": ("label,text\n", "no rows"),
     "numbers.csv": ("a,b\n1,0\n0,1\n", "--text-column.*dlda binary"),
     "ragged.csv": ("title,body\na,b\na,b\na, b,c\n", "line 4: 3 cells.*--delimiter"),
-    "cyrillic.csv": ("text\nпривет мир\n".encode("cp1251"), "line 2.*--encoding"),
-    "chinese.csv": ("text\n无法登录账户\n".encode("gbk"), "--encoding"),
-    "japanese.csv": ("text\nログインできません\n".encode("cp932"), "--encoding"),
+    "noise.csv": (bytes(range(256)), "not text"),
     "cut.json": ('[{"text": "a"},\n{"text', "line 2"),
     "deep.json": ("[" * 100_000, "JSON"),
     "two_lists.json": (json.dumps({"train": RECORDS, "test": RECORDS}), "'train', 'test'"),

@@ -1,6 +1,5 @@
 """Whatever a file holds, reading it ends in a result or in one clear line."""
 
-import csv
 import gzip
 import io
 import json
@@ -15,7 +14,8 @@ from scipy import io as scipy_io
 from scipy import sparse
 
 from dlda_jax._files.binary import read_binary
-from dlda_jax._files.options import BINARY_FORMATS, TEXT_FORMATS, Coding, ReadOptions
+from dlda_jax._files.categorical import read_categorical
+from dlda_jax._files.options import BINARY_FORMATS, TEXT_FORMATS, Coding, ReadOptions, Roles
 from dlda_jax._files.source import InputError
 from dlda_jax._files.texts import read_auxiliary, read_texts
 
@@ -73,7 +73,8 @@ def check_every_reader(path, content, options=None):
         partial(read_texts, label_column="1"),
         read_auxiliary,
         read_binary,
-        partial(read_binary, label_column="1", coding=Coding(yes_values=["2"])),
+        read_categorical,
+        partial(read_binary, roles=Roles(label="1"), coding=Coding(yes_values=["2"])),
         partial(read_binary, features=["x", "y"], coding=Coding(threshold=0.5)),
     ):
         try:
@@ -82,10 +83,14 @@ def check_every_reader(path, content, options=None):
             messages = [str(error)]
         else:
             messages = result.notes
-            n_rows = result.X.shape[0] if hasattr(result, "X") else len(result.texts)
+            X = getattr(result, "X", None) if read is not read_categorical else None
+            if read is read_categorical:
+                [n_rows] = set(map(len, result.X.values()))
+            else:
+                n_rows = len(result.texts) if X is None else X.shape[0]
             assert n_rows == len(result.records) > 0
             assert all(len(column) == n_rows for column in result.records.columns.values())
-            if hasattr(result, "X"):
+            if X is not None:
                 assert result.X.shape[1] == len(result.names)
                 assert ((result.X.data == 1) | np.isnan(result.X.data)).all()
         assert all(line.startswith(f"{path}: ") and "\n" not in line for line in messages)
@@ -114,19 +119,3 @@ def test_damaged_files(folder, name, place, n_lost, patch):
     content = SAMPLES[name]
     start = int(place * len(content))
     check_every_reader(folder / name, content[:start] + patch.encode() + content[start + n_lost :])
-
-
-@settings(max_examples=100)
-@given(
-    st.lists(st.text("ab ,;|\"\n'é", max_size=12), min_size=1, max_size=8),
-    st.sampled_from(",;\t"),
-    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
-    st.booleans(),
-)
-def test_a_written_table_comes_back_whole(folder, texts, delimiter, encoding, text_first):
-    rows = [("id", "text"), *((str(row), text) for row, text in enumerate(texts))]
-    with open(folder / "a.csv", "w", encoding=encoding, newline="") as stream:
-        csv.writer(stream, delimiter=delimiter).writerows(
-            row[::-1] if text_first else row for row in rows
-        )
-    assert read_texts(folder / "a.csv").texts == [text.strip() for text in texts]

@@ -50,9 +50,10 @@ def test_clashing_columns_are_kept(tmp_path):
 
 
 def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
-    formulas = ["=SUM(A1)", "+1+1", "-2+3", "@bob hi", " =1", "\tx", "＝1"]
-    harmless = ["-1", "-2.5e-3", "-", "a=b", "<script>"]
-    results.write_csv(tmp_path / "a.csv", {"n": range(12), "=name": formulas + harmless})
+    formulas = ["=SUM(A1)", "+1+1", "-2+3", "@bob hi", " =1", "\tx", "＝1", "-1+A1"]
+    harmless = ["-1", "-2.5e-3", "-", "a=b", "<script>", "-12%", "-$5.00", "-1 234,50 €", "+3 kg"]
+    notes = results.write_csv(tmp_path / "a.csv", {"n": range(17), "=name": formulas + harmless})
+    assert "8 cells" in notes[0]
     cells = [row["'=name"] for row in rows_of(tmp_path / "a.csv")]
     assert cells == ["'" + cell for cell in formulas] + harmless
 

@@ -1,0 +1,79 @@
+"""A saved model, and new data read the way that its own was."""
+
+import argparse
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._files.binary import read_binary
+from .._files.options import Coding
+from .._files.records import default_name
+from .._files.tables import ItemTable
+from .._files.texts import Texts, read_texts
+from . import flags
+from .startup import load_libraries
+
+Reading = dict[str, Any]  # part of the model file's format: add keys, and change none
+
+
+def model_path(arguments: argparse.Namespace) -> Path:
+    path = Path(arguments.model)
+    return path / "model.npz" if path.is_dir() else path
+
+
+def open_model(arguments: argparse.Namespace, *kinds: str) -> tuple[Any, Reading]:
+    load_libraries()
+    from .._storage.models import read_model
+
+    path = model_path(arguments)
+    model, reading = read_model(path)
+    if (kind := type(model).__name__) not in kinds:
+        raise ValueError(
+            f"{path} holds a {kind}; {arguments.command} needs a {' or '.join(kinds)}."
+        )
+    return model, reading
+
+
+def reading_of_texts(texts: Texts) -> Reading:
+    return {"text_columns": list(texts.text_columns)}
+
+
+def reading_of_table(table: ItemTable, format: str | None) -> Reading:
+    roles = table.roles
+    return {
+        "coding": asdict(table.coding),
+        "unused_columns": [name for name in (roles.label, roles.weight, *roles.ignored) if name],
+        "baskets": format == "baskets",
+    }
+
+
+def read_new_texts(arguments: argparse.Namespace, reading: Reading) -> Texts:
+    return read_texts(
+        arguments.input,
+        flags.read_options(arguments),
+        text_columns=arguments.text_column,
+        label_column=arguments.label_column,
+        fitted_columns=reading.get("text_columns", ()),
+    )
+
+
+def read_new_rows(arguments: argparse.Namespace, model: Any, reading: Reading) -> ItemTable:
+    options, given = flags.read_options(arguments), flags.coding(arguments)
+    if reading.get("baskets") and options.format is None:
+        options = replace(options, format="baskets")
+    roles = replace(flags.roles(arguments), unused=reading.get("unused_columns", ()))
+    known = reading.get("coding", {}).items()
+    coding = Coding(**{name: value for name, value in known if name in vars(given)})
+    coding = replace(coding, missing_values=given.missing_values or coding.missing_values)
+    names = getattr(model, "feature_names_in_", map(default_name, range(model.n_features_in_)))
+    names = list(map(str, names))
+    if given.is_given:
+        coding = replace(coding, yes_values=given.yes_values, threshold=given.threshold, answers=())
+    elif not coding.is_given and model.binarize != "auto":
+        coding = replace(coding, threshold=model.binarize)
+    model.set_params(binarize="auto")  # the reader does it, and it must not be done twice
+    has_missing = bool(np.ptp(model._expected_trials, axis=-1).max() > 0)
+    coding = replace(coding, empty_is_missing=has_missing)
+    return read_binary(arguments.input, options, roles=roles, coding=coding, features=names)

@@ -1,0 +1,49 @@
+"""A table of items with any number of answers, as words or codes."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from .._wording import counted
+from .columns import MOST_ANSWERS, Column, without_ids_and_weights
+from .formats import detect_format, read_records
+from .options import TABLE_FORMATS, Coding, ReadOptions, Roles
+from .source import Source
+from .tables import ItemTable, answers_of, is_by_position, item_table, match_features, set_aside
+
+
+def read_categorical(
+    path: str | Path,
+    options: ReadOptions | None = None,
+    *,
+    roles: Roles | None = None,
+    coding: Coding | None = None,
+    known: Mapping[str, Sequence[str]] | None = None,
+) -> ItemTable:
+    """With the answers `known` to a fitted model, the result has its items, spelled its way."""
+    source, coding = Source(path, options), coding or Coding()
+    format = detect_format(source, for_texts=False)
+    if format not in TABLE_FORMATS:
+        raise source.error(
+            f"this is not a table of answers ({format}). Try dlda binary or cluster."
+        )
+    records = read_records(source, format, for_texts=False)
+    features = None if known is None else list(known)
+    names, roles = set_aside(source, list(records.columns), roles or Roles(), features)
+    columns = {name: Column(name, records.columns[name], coding) for name in names}
+    if features is None or (len(names) > len(features) and is_by_position(names, features)):
+        items = without_ids_and_weights(
+            source, list(columns.values()), lambda column: len(column.spellings) <= MOST_ANSWERS
+        )
+        names = [column.name for column in items]
+    if features is not None:
+        names = match_features(source, names, features)
+    if not names:
+        raise source.error("no column is left that holds answers.")
+    records.refuse_formulas(source, names)
+    X = {
+        feature: answers_of(columns[name], known[feature] if known else ())
+        for feature, name in zip(features or names, names, strict=True)
+    }
+    if n_missing := sum(answers.count("") for answers in X.values()):
+        source.note(f"read {counted(n_missing, 'cell')} as missing; --missing-value names more.")
+    return item_table(source, X, list(X), records, roles, coding)
