@@ -10,24 +10,20 @@ from sklearn.base import ClusterMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._fitting.texts.corpus import make_tokenizer, read_corpus
-from .._fitting.texts.methods import (
-    METHODS,
-    METHODS_WITH_AUXILIARY,
-    ClusterModel,
-    fit_cluster_model,
-)
+from .._fitting.texts.fit import fit_texts
+from .._fitting.texts.model import TextModel
 from .._fitting.texts.names import (
     auxiliary_note,
     count_cluster_words,
     describe_clusters,
     topics_note,
 )
-from .._storage.state import Estimator
+from .._fitting.texts.partition import Assignment, directions
+from .._fitting.texts.settings import TextSettings, make_tokenizer
+from .._storage.state import Estimator, public_estimator
 from .._summary import Summary
 from .._text.texts import as_texts
 from .._text.vectorizer import Vocabulary, count_forms
-from .._validation import check_choice, check_integer, is_auto
 from .._wording import counted
 from ..core._layout.sharding import Devices
 
@@ -59,6 +55,8 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         Whose stop words and stemmer to use.
     stop_words : "auto", None or list of str
         "auto" drops the language's stop words, numbers and single letters.
+    extra_stop_words : None or list of str
+        Words to drop besides those, in all their forms.
     stem : bool
         Whether forms of one word count together.
     min_texts : int or "auto"
@@ -85,6 +83,12 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         The commonest form of the word in each column of `vectorize`.
     embedding_ : array (texts, dimensions)
         Equal to `transform(texts)`.
+    cluster_centers_ : array (clusters, dimensions)
+        The mean direction of each cluster's texts.
+    cluster_word_counts_ : sparse array (clusters, words)
+        How many of a cluster's texts hold each word.
+    history_ : dict or None
+        The record of the topic model's sweeps, or of the mixture's or co-clustering's iterations.
     topic_model_ : DLDA, LDA or None
     auxiliary_relevance_, auxiliary_used_ : arrays (auxiliary texts,) or None
         A score from 0 to 1, and whether the fit used the text.
@@ -104,7 +108,8 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         "_vocabulary_state",
         "_model_state",
         "_needs_tokenizer",
-        "_cluster_word_texts",
+        "cluster_centers_",
+        "cluster_word_counts_",
         "_cluster_table",
         "_notes",
     )
@@ -126,6 +131,7 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         tokenizer: Callable[[str], Iterable[str]] | None = None,
         language: str = "auto",
         stop_words: str | Collection[str] | None = "auto",
+        extra_stop_words: Collection[str] | None = None,
         stem: bool = True,
         min_texts: int | str = "auto",
         strip_html: bool = True,
@@ -151,6 +157,7 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         self.tokenizer = tokenizer
         self.language = language
         self.stop_words = stop_words
+        self.extra_stop_words = extra_stop_words
         self.stem = stem
         self.min_texts = min_texts
         self.strip_html = strip_html
@@ -170,61 +177,56 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         `auxiliary` holds long texts on the same subjects. `checkpoint` is a file in which the
         topic model keeps its progress, and from which the same call resumes.
         """
-        params = self.get_params(deep=False)
-        method = check_choice("method", self.method, METHODS)
-        check_choice("features", self.features, ("auto", "paper"))
+        settings = TextSettings.from_params(self.get_params(deep=False))
         texts = as_texts(texts)
         auxiliary = [] if auxiliary is None else as_texts(auxiliary, "auxiliary")
-        if not texts:
-            raise ValueError("There are no texts to cluster.")
-        if not is_auto(self.n_clusters) and check_integer("n_clusters", self.n_clusters) > len(
-            texts
-        ):
-            raise ValueError(f"n_clusters={self.n_clusters} is more than the {len(texts)} texts.")
-
-        corpus = read_corpus(texts, auxiliary if method in METHODS_WITH_AUXILIARY else [], params)
-        model, embedding, selection = fit_cluster_model(corpus, params, checkpoint)
-        self.labels_, probabilities = model.assign(corpus.short, embedding)
-        self.confidence_ = np.where(self.labels_ < 0, 0, probabilities.max(axis=1))
-        self.n_clusters_ = len(model.cluster_numbers)
-        self.embedding_ = embedding
+        corpus, features, embedded, partition, selection = fit_texts(
+            texts, auxiliary, settings, checkpoint=checkpoint, find=public_estimator
+        )
+        model = TextModel(method=self.method, features=features, partition=partition)
+        assigned = model.assign(corpus.short, embedded, verbose=self.verbose)
+        self.labels_, self.confidence_ = assigned.labels, assigned.confidence
+        self.n_clusters_ = partition.n_clusters
+        self.embedding_ = embedded
+        self.cluster_centers_ = directions(embedded, self.labels_, self.n_clusters_)
         self.auxiliary_relevance_, self.auxiliary_used_ = corpus.relevance, corpus.is_used
         self.selection_table_ = selection
         self._vocabulary_state = corpus.vocabulary.to_dict()
         self._model_state = model.to_dict()
         self._needs_tokenizer = self.tokenizer is not None
-        self._cluster_word_texts = count_cluster_words(corpus.short, self.labels_, self.n_clusters_)
+        self.cluster_word_counts_ = count_cluster_words(
+            corpus.short, self.labels_, self.n_clusters_
+        )
         self._cluster_table = describe_clusters(
             texts,
             self.labels_,
-            weighted=model.weigh(corpus.short),
+            weighted=features.weigh(corpus.short),
             confidence=self.confidence_,
-            word_texts=self._cluster_word_texts,
+            word_texts=self.cluster_word_counts_,
             vocabulary=self.vocabulary_,
         )
-        notes = [auxiliary_note(method, len(auxiliary), corpus.is_used, corpus.is_related)]
-        if model.topic_model is not None:
-            notes.append(topics_note(model.topic_model.topic_word_, corpus.counts))
+        notes = [auxiliary_note(self.method, len(auxiliary), corpus.is_used, corpus.is_related)]
+        if features.topic_model is not None:
+            counts = sparse.vstack([corpus.short, corpus.auxiliary], "csr")
+            notes.append(topics_note(features.topic_model.topic_word_, counts))
         if selection is not None:
             notes.append("The number of clusters was chosen from the data.")
-        self._notes = (*notes, *_warn_of_empty_texts(corpus.short))
+        self._notes = (*notes, *_warn_of_empty_texts(self.labels_))
         return self
 
     def predict(self, texts: Any) -> np.ndarray:
         """The cluster of each text, or -1 for a text with no known word."""
-        counts = self.vectorize(texts)
-        _warn_of_empty_texts(counts)
-        return self._model.assign(counts, self._model.embed(counts))[0]
+        labels = self._assign(texts).labels
+        _warn_of_empty_texts(labels)
+        return labels
 
     def predict_proba(self, texts: Any) -> np.ndarray:
         """How sure each cluster is, as (texts, clusters); equal shares without a known word."""
-        counts = self.vectorize(texts)
-        return self._model.assign(counts, self._model.embed(counts))[1]
+        return np.asarray(self._assign(texts, with_probabilities=True).probabilities)
 
     def transform(self, texts: Any) -> np.ndarray:
         """The texts' features, as (texts, dimensions); zeros for a text with no known word."""
-        counts = self.vectorize(texts)
-        return self._model.embed(counts)
+        return self._embed(texts)[1]
 
     def fit_transform(self, texts: Any, y: Any = None, **fit_params: Any) -> np.ndarray:
         """Fit, and return `embedding_`."""
@@ -242,12 +244,17 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
                 "This model was fitted with a tokenizer function, which a file cannot hold. "
                 "Give it again in Python: model.set_params(tokenizer=...)."
             )
-        forms = count_forms(as_texts(texts), make_tokenizer(self.get_params(deep=False)))
         # The look-up tables of a large vocabulary take longer to build than a batch to predict.
         cached = getattr(self, "_vocabulary", None)
         if cached is None or cached.words is not self.vocabulary_:
             self._vocabulary = Vocabulary.from_dict(self._vocabulary_state)
-        return self._vocabulary.count(forms)
+        tokenizer = make_tokenizer(self.get_params(deep=False), self._vocabulary.rules)
+        return self._vocabulary.count(count_forms(as_texts(texts), tokenizer))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Names for the columns of `transform`."""
+        check_is_fitted(self, "labels_")
+        return np.array([f"textclusterer{at}" for at in range(self.embedding_.shape[1])], object)
 
     def summary(self) -> Summary:
         """The clusters with their sizes, names, distinctive words and typical texts."""
@@ -271,14 +278,41 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
     @property
     def topic_model_(self) -> Any:
         """The fitted `DLDA` or `LDA`, or None for a method without topics."""
-        return self._model.topic_model
+        return self._model.features.topic_model
 
     @property
-    def _model(self) -> ClusterModel:
-        return ClusterModel(**self._model_state)
+    def history_(self) -> Any:
+        """The record of the topic model's sweeps, or of the clusterer's iterations, if any."""
+        return getattr(self.topic_model_ or self._model.partition.rule, "history_", None)
+
+    @property
+    def _model(self) -> TextModel:
+        return TextModel.from_dict(self._model_state)
+
+    def _embed(self, texts: Any) -> tuple[sparse.csr_array, np.ndarray]:
+        counts = self.vectorize(texts)
+        return counts, self._model.features.embed(counts)
+
+    def _assign(self, texts: Any, **options: bool) -> Assignment:
+        counts, embedded = self._embed(texts)
+        return self._model.assign(counts, embedded, **options)
+
+    @classmethod
+    def _upgrade(cls, attributes: dict[str, Any], version: int) -> dict[str, Any]:
+        state = dict(attributes)
+        state.pop("_vocabulary", None)
+        state["_model_state"] = TextModel.from_version_1(state["_model_state"]).to_dict()
+        state["cluster_word_counts_"] = state.pop("_cluster_word_texts")
+        state["cluster_centers_"] = directions(
+            state["embedding_"], state["labels_"], state["n_clusters_"]
+        )
+        return state
 
     def _saved_params(self) -> dict[str, Any]:
-        return {**self.get_params(deep=False), "tokenizer": None}
+        params = self.get_params(deep=False)
+        if isinstance(self.n_clusters, range):
+            params["n_clusters"] = (self.n_clusters[0], self.n_clusters[-1])
+        return params | {"tokenizer": None}
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -286,12 +320,10 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         return tags
 
 
-def _warn_of_empty_texts(counts: sparse.csr_array) -> list[str]:
-    n_empty = np.count_nonzero(np.diff(counts.indptr) == 0)
+def _warn_of_empty_texts(labels: np.ndarray) -> list[str]:
+    n_empty = np.count_nonzero(labels < 0)
     if not n_empty:
         return []
-    message = (
-        f"{n_empty:,} of {counted(counts.shape[0], 'text')} had no known word and got cluster -1."
-    )
+    message = f"{n_empty:,} of {counted(len(labels), 'text')} had no known word and got cluster -1."
     warnings.warn(message, stacklevel=3)
     return [message]

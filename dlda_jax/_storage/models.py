@@ -2,16 +2,15 @@
 
 import os
 from collections.abc import KeysView
-from importlib import import_module
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
+from .._validation import is_seed
 from .archive import FORMAT_VERSION, UnreadableError, read_archive, write_archive
 from .consistency import find_inconsistency, without_rows
-from .state import Estimator
+from .state import public_estimator
 
 _KIND = "model"
 
@@ -72,15 +71,8 @@ def read_model(path: str | os.PathLike[str]) -> tuple[Any, dict[str, Any]]:
     return model, reading
 
 
-def _estimator_class(name: str) -> Any:
-    """The public estimator of this name, or None. A file can name no other class."""
-    package = import_module("..", __package__)
-    found = getattr(package, name) if name in package.__all__ else None
-    return found if isinstance(found, type) and issubclass(found, Estimator) else None
-
-
 def _is_our_estimator(value: Any) -> bool:
-    return type(value) is _estimator_class(type(value).__name__)
+    return type(value) is public_estimator(type(value).__name__)
 
 
 def _is_fitted(model: Any) -> bool:
@@ -104,7 +96,9 @@ def _to_record(model: Any, compact: bool) -> dict[str, Any]:
 
 
 def _storable(name: str, argument: Any) -> Any:
-    if name == "devices" or (name == "random_state" and not isinstance(argument, Integral)):
+    if name == "random_state":
+        return int(argument) if is_seed(argument) else None
+    if name == "devices":
         return None
     if callable(argument):
         raise ValueError(f"Cannot save the function given as {name}; set it to None first.")
@@ -117,7 +111,7 @@ def _storable(name: str, argument: Any) -> Any:
 
 def _from_record(record: dict[str, Any], version: int) -> Any:
     name, arguments, attributes = record["class"], record["arguments"], record["attributes"]
-    estimator_class = _estimator_class(name)
+    estimator_class = public_estimator(name)
     _refuse_unknown("estimator", {name}, {name} if estimator_class else ())
     if attributes and version < FORMAT_VERSION:
         attributes = estimator_class._upgrade(attributes, version)

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping
+from importlib import import_module
 from inspect import signature
 from typing import Any, ClassVar, Self
 
@@ -59,6 +60,13 @@ class Estimator(BaseEstimator):
         if not _lists_devices(devices):
             return super().__sklearn_clone__()
         return clone(copy.copy(self).set_params(devices=None)).set_params(devices=devices)
+
+
+def public_estimator(name: str) -> Any:
+    """The public estimator class of this name, or None. It is imported only now."""
+    package = import_module("..", __package__)
+    found = getattr(package, name) if name in package.__all__ else None
+    return found if isinstance(found, type) and issubclass(found, Estimator) else None
 
 
 def _lists_devices(value: Any) -> bool:

@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import silhouette_score
 from sklearn.preprocessing import normalize
 
-from dlda_jax._fitting.texts.partition import choose_n_clusters, mean_silhouette
+from dlda_jax._fitting.texts.choice import choose_n_clusters, mean_silhouette
 
 
 def test_the_silhouette_equals_scikit_learns():

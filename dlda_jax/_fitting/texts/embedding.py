@@ -47,7 +47,7 @@ def tf_idf(counts: sparse.csr_array, idf: np.ndarray) -> sparse.csr_array:
 
 def embed(weighted: sparse.csr_array, vectors: np.ndarray) -> np.ndarray:
     """Rows of length 1, or 0 without a known word. Each row is summed on its own."""
-    return _unit(weighted @ vectors)
+    return unit_rows(weighted @ vectors)
 
 
 def word_vectors(
@@ -66,7 +66,7 @@ def word_vectors(
         vectors *= emphasis * np.linalg.norm(vectors, axis=1, keepdims=True) ** recipe.sharpness
         if rounds_left:
             moved = center_corpora(embed(weighted, vectors), n_short)
-            positions = _unit(moved + recipe.anchor * start)
+            positions = unit_rows(moved + recipe.anchor * start)
     return vectors.astype(np.float32)
 
 
@@ -84,12 +84,12 @@ def topic_positions(topic_counts: np.ndarray, n_short: int, n_dimensions: int) -
     n_chains, n_documents, n_topics = topic_counts.shape
     roots = np.empty((n_documents, n_chains, n_topics), np.float32)
     np.sqrt(topic_counts.transpose(1, 0, 2), out=roots)
-    table = center_corpora(_unit(roots.reshape(n_documents, -1)), n_short)
+    table = center_corpora(unit_rows(roots.reshape(n_documents, -1)), n_short)
     moments = np.zeros((table.shape[1], table.shape[1]))
     for batch in gen_batches(n_documents, _BATCH_ROWS):
         moments += table[batch].T @ table[batch]
     axes = np.linalg.eigh(moments)[1][:, ::-1][:, :n_dimensions]
-    return _unit(table @ axes.astype(np.float32))
+    return unit_rows(table @ axes.astype(np.float32))
 
 
 def center_corpora(rows: np.ndarray, n_short: int) -> np.ndarray:
@@ -99,10 +99,10 @@ def center_corpora(rows: np.ndarray, n_short: int) -> np.ndarray:
         if has_words.any():
             mean = corpus.sum(axis=0, dtype=np.float64) / has_words.sum()
             np.subtract(corpus, mean.astype(np.float32), out=corpus, where=has_words)
-    return _unit(rows)
+    return unit_rows(rows)
 
 
-def _unit(rows: np.ndarray) -> np.ndarray:
+def unit_rows(rows: np.ndarray) -> np.ndarray:
     """In place. scikit-learn's `normalize` would leave very short rows as they are."""
     lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=np.float64))[:, None]
     return np.divide(rows, lengths, out=rows, where=lengths > 0)

@@ -1,104 +1,133 @@
-"""From embedded texts to clusters: how many, which, and how sure."""
+"""From embedded texts to clusters. A cluster owns one or more leaves of a tree of centres."""
 
-import warnings
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
+import jax
 import numpy as np
-from scipy import sparse, special
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import gen_batches
 
-from ..._estimators.kmeans import SphericalKMeans
-from ..._table import Table
+from ...core._baselines.assignment import NO_PARENT, PADDING, Tree, assign
+from ...core._layout.backends import backend
+from ...core._layout.padding import pad, padded_size
 from ..labels import membership
-
-# A sample of this size fixes the centres as well as all rows would.
-_FIT_ROWS = 20_000
-_FIT_ROWS_PER_CLUSTER = 200
-
-_CANDIDATES = (*range(2, 13), 14, 16, 18, 20, 22, 25, 28, 32, 36, 42, 48, 56, 64, 80, 96, 128)
-_SELECTION_ROWS = 4_000
-_SELECTION_STARTS = 3
-_FEW_CLUSTERS = 10
+from .embedding import unit_rows
+from .progress import stage
 
 
-def fit_k_means(features: Any, n_clusters: int, *, bisect: bool, seed: int) -> SphericalKMeans:
-    if bisect:
-        return SphericalKMeans(n_clusters, algorithm="bisect", random_state=seed).fit(features)
-    n_rows = max(_FIT_ROWS, _FIT_ROWS_PER_CLUSTER * n_clusters)
-    if not sparse.issparse(features):
-        features = _sample(features, n_rows, seed)
-    return SphericalKMeans(n_clusters, random_state=seed).fit(features)
+class Assignment(NamedTuple):
+    """One entry for each text. A text without features has leaf and label -1, and zeros."""
+
+    leaves: np.ndarray
+    labels: np.ndarray
+    confidence: np.ndarray
+    cosines: np.ndarray
+    probabilities: np.ndarray | None
 
 
-def choose_n_clusters(embedding: np.ndarray, seed: int) -> tuple[int, Table]:
-    """The number with the best score, and the table of those tried.
+@dataclass(frozen=True, kw_only=True)
+class Partition:
+    """Arrays have an entry for each centre. The field names are part of the file format.
 
-    The score is s - (1 - s) / min(k, 10) for the mean silhouette s of k clusters. The silhouette
-    alone favours two or three clusters whenever the subjects fall into broad families; the
-    penalty removes that, and vanishes where a few clusters are truly apart.
+    A text goes to the nearest centre without a parent, then to that centre's nearest child, and
+    so on. A `rule` is an estimator whose prediction replaces the first of those steps. `owners`
+    has each leaf's cluster, and -1 for a centre with children. The softmax of a text's projections
+    on the leaves' `axes` gives its confidence. A centre of zeros takes no text.
     """
-    rows = _sample(embedding, _SELECTION_ROWS, seed)
-    scores: dict[int, float] = {}
-    for n_clusters in _CANDIDATES:
-        best = max(scores, key=scores.__getitem__, default=2)
-        if n_clusters > min(len(rows) // 2, 4 * best + 20):
-            break
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            model = SphericalKMeans(n_clusters, n_init=_SELECTION_STARTS, random_state=seed)
-            labels = model.fit(rows).labels_
-        if labels.max() + 1 < n_clusters:
-            break
-        silhouette = mean_silhouette(rows, labels)
-        scores[n_clusters] = silhouette - (1 - silhouette) / min(n_clusters, _FEW_CLUSTERS)
-    scores = scores or {1: 0.0}
-    table = Table({"n_clusters": list(scores), "score": list(scores.values())})
-    return max(scores, key=scores.__getitem__), table
+
+    centers: np.ndarray
+    axes: np.ndarray
+    parents: np.ndarray
+    owners: np.ndarray
+    n_clusters: int
+    rule: Any = None
+
+    @classmethod
+    def flat(
+        cls, centers: np.ndarray, axes: np.ndarray, owners: np.ndarray, rule: Any = None
+    ) -> Self:
+        return cls(
+            centers=centers.astype(np.float32),
+            axes=axes.astype(np.float32),
+            parents=np.full(len(owners), NO_PARENT),
+            owners=owners,
+            n_clusters=int(owners.max()) + 1,
+            rule=rule,
+        )
+
+    def assign(
+        self,
+        embedded: np.ndarray,
+        is_known: np.ndarray,
+        rule_rows: Any = None,
+        *,
+        with_probabilities: bool = False,
+        verbose: bool = False,
+    ) -> Assignment:
+        """`rule_rows` is what the `rule` sees of the texts that `is_known` marks."""
+        n_texts, known = len(embedded), np.flatnonzero(is_known)
+        leaves, (confidence, cosines) = np.full(n_texts, -1), np.zeros((2, n_texts))
+        shape = (n_texts if with_probabilities else 0, self.n_clusters)
+        probabilities = np.full(shape, 1 / self.n_clusters)
+        starts = np.full(len(known), NO_PARENT)
+        if self.rule is not None and len(known):
+            starts = self.rule.predict(rule_rows)
+        # A mixture has probabilities of its own, for as long as its clusters are the leaves.
+        is_mixture = (
+            hasattr(self.rule, "predict_proba") and len(self.owners) == self.rule.n_clusters
+        )
+        tree, size = self._tree(), backend().batch_rows
+        with stage("Assigning", len(known), "text", verbose) as bar:
+            for batch in gen_batches(len(known), size) if len(known) else ():
+                rows = known[batch]
+                padded = pad(embedded[rows], (size, len(tree.centers)), np.float32)
+                found = jax.device_get(assign(padded, pad(starts[batch], (size,), np.int32), tree))
+                leaves[rows], cosines[rows], shares = (part[: len(rows)] for part in found)
+                if is_mixture:
+                    shares = self.rule.predict_proba(rule_rows[batch]) @ self._ownership()
+                confidence[rows] = shares[np.arange(len(rows)), self.owners[leaves[rows]]]
+                if with_probabilities:
+                    probabilities[rows] = shares[:, : self.n_clusters]
+                bar.update(len(rows))
+        labels = np.append(self.owners, -1)[leaves]
+        return Assignment(
+            leaves, labels, confidence, cosines, probabilities if with_probabilities else None
+        )
+
+    def _ownership(self) -> np.ndarray:
+        return self.owners[:, None] == np.arange(self.n_clusters)
+
+    def _tree(self) -> Tree:
+        n_centers, n_dimensions = self.centers.shape
+        shape = (padded_size(n_dimensions, 64), padded_size(n_centers, 32))
+        is_used = self.centers.any(axis=1) | (self.owners == 0)
+        parents = np.full(shape[1], PADDING, np.int32)
+        parents[:n_centers] = np.where(is_used, self.parents, PADDING)
+        tree = Tree(
+            centers=pad(self.centers.T, shape, np.float32),  # type: ignore[arg-type]
+            axes=pad(self.axes.T, shape, np.float32),  # type: ignore[arg-type]
+            parents=parents,  # type: ignore[arg-type]
+            ownership=pad(  # type: ignore[arg-type]
+                self._ownership() & is_used[:, None],
+                (shape[1], padded_size(self.n_clusters, 32)),
+                np.float32,
+            ),
+        )
+        return jax.device_put(tree)
 
 
-def mean_silhouette(rows: np.ndarray, labels: np.ndarray) -> float:
-    """By cosine distance, for unit rows. Cluster sums make it linear in the rows, where
-    scikit-learn's is quadratic."""
-    own = (np.arange(len(rows)), labels)
-    sizes = np.bincount(labels)
-    totals = rows @ (membership(labels).T @ rows).T
-    within = 1 - (totals[own] - 1) / np.maximum(sizes[labels] - 1, 1)
-    distances = 1 - totals / sizes
-    distances[own] = np.inf
-    nearest = distances.min(axis=1)
-    silhouettes = (nearest - within) / np.maximum(np.maximum(within, nearest), 1e-6)
-    return float(np.where(sizes[labels] > 1, silhouettes, 0).mean())
+def directions(embedded: np.ndarray, labels: np.ndarray, n_groups: int) -> np.ndarray:
+    """The unit mean of each group's rows; zeros for an empty group."""
+    return unit_rows(membership(labels, n_groups).astype(np.float32).T @ embedded)
 
 
-def confidence_axes(embedding: np.ndarray, labels: np.ndarray, n_clusters: int) -> np.ndarray:
-    """The clusters' directions, scaled so that a softmax of the projections is a fair confidence.
+def confidence_scale(embedded: np.ndarray, labels: np.ndarray) -> float:
+    """The factor on cosines that makes their softmax a fair confidence.
 
-    The scale is relative to how far a usual text's own cluster stands out, so that it suits any
-    features, and grows with the number of rivals.
+    It is relative to how far a usual text's own cluster stands out, so that it suits any features,
+    and grows with the number of rivals.
     """
-    sums = membership(labels, n_clusters).T @ embedding.astype(np.float64)
-    centers = sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-12)
-    n_found = labels.max() + 1
-    cosines = sums[:n_found] @ centers[:n_found].T
+    sums = membership(labels).T @ embedded.astype(np.float64)
+    cosines = sums @ unit_rows(sums.copy()).T
     lead = (cosines.diagonal() - cosines.mean(axis=1)).sum() / np.count_nonzero(labels >= 0)
-    return centers[:n_found] * (2 + np.log(n_found)) / max(lead, 1e-3)
-
-
-def cluster_probabilities(
-    embedding: np.ndarray, labels: np.ndarray, axes: np.ndarray, n_clusters: int
-) -> np.ndarray:
-    """(rows, clusters), with 0 for empty clusters."""
-    logits = np.full((len(embedding), n_clusters), -np.inf)
-    logits[:, : len(axes)] = embedding.astype(np.float64) @ axes.T
-    # Bisection and co-clustering do not always choose the nearest centre; then it is a toss-up.
-    own = (np.arange(len(labels)), np.clip(labels, 0, len(axes) - 1))
-    assigned = logits[own]
-    logits = np.minimum(logits, assigned[:, None] - 1e-9)
-    logits[own] = assigned
-    return special.softmax(logits, axis=1) if len(logits) else logits
-
-
-def _sample(rows: np.ndarray, size: int, seed: int) -> np.ndarray:
-    if len(rows) <= size:
-        return rows
-    return rows[np.sort(np.random.default_rng(seed).choice(len(rows), size, replace=False))]
+    return float((2 + np.log(len(sums))) / max(lead, 1e-3))

@@ -24,10 +24,10 @@ class Dense:
         return self.values.shape
 
     def times(self, factor: Array) -> Array:
-        return jnp.matmul(self.values, factor, precision=lax.Precision.HIGHEST)
+        return matmul(self.values, factor)
 
     def transposed_times(self, factor: Array) -> Array:
-        return jnp.matmul(factor.T, self.values, precision=lax.Precision.HIGHEST).T
+        return matmul(factor.T, self.values).T
 
     def sum_rows(self, labels: Array, n_groups: int) -> Array:
         """The sum of each group's rows, as (columns, groups). Larger labels are left out."""
@@ -98,6 +98,11 @@ def pad_sparse(X: sparse.csr_array, n_rows: int, n_entries: int) -> Sparse:
         n_blocks=jax.device_put(np.int32(-(-X.nnz // block))),
         shape=(n_rows, padded_size(X.shape[1], 1024)),
     )
+
+
+def matmul(left: Array, right: Array) -> Array:
+    """A product in full float32, where a GPU would default to TF32."""
+    return jnp.matmul(left, right, precision=lax.Precision.HIGHEST)
 
 
 def first_maximum(scores: Array) -> tuple[Array, Array]:

@@ -23,25 +23,29 @@ class Backend:
     uses_threads: bool
     # Whether a scatter adds floats in a fixed order, so that its sums repeat exactly.
     has_ordered_scatter: bool
+    # Whether topics are drawn by unrolled lanes, which suit vector units, or by one reduction.
+    draws_by_lanes: bool
 
 
 CPU = Backend(
     block_tokens=2**15,
     fold_in_cells=2**17,
     product_entries=2**11,
-    batch_rows=2**12,
+    batch_rows=2**11,
     group_cells=2**21,
     uses_threads=True,
     has_ordered_scatter=True,
+    draws_by_lanes=True,
 )
 ACCELERATOR = Backend(
     block_tokens=2**22,
     fold_in_cells=2**23,
     product_entries=2**18,
-    batch_rows=2**17,
+    batch_rows=2**15,
     group_cells=2**26,
     uses_threads=False,
     has_ordered_scatter=False,
+    draws_by_lanes=False,
 )
 
 

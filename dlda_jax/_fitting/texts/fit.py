@@ -1,0 +1,83 @@
+"""A whole text fit: count words, learn features, partition them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._table import Table
+from ..._text.texts import Text
+from ..labels import renumber_by_size
+from .choice import choose_n_clusters, fit_k_means
+from .corpus import CountedTexts, count_texts, has_words
+from .features import Features, fit_features
+from .methods import FindEstimator
+from .model import known_texts, rule_rows
+from .partition import Partition, confidence_scale, directions
+from .settings import TextSettings
+
+
+class TextFit(NamedTuple):
+    corpus: CountedTexts
+    features: Features
+    embedded: np.ndarray
+    partition: Partition
+    selection: Table | None
+
+
+def fit_texts(
+    texts: list[Text],
+    auxiliary: list[Text],
+    settings: TextSettings,
+    *,
+    checkpoint: Any,
+    find: FindEstimator,
+) -> TextFit:
+    if not texts:
+        raise ValueError("There are no texts to cluster.")
+    _check_enough(len(texts), "texts", settings)
+    if checkpoint is not None and settings.method.topics is None:
+        raise ValueError("This method has no topic model, and so keeps no checkpoint.")
+    corpus = count_texts(texts, auxiliary, settings)
+    _check_enough(has_words(corpus.short).sum(), "texts that have a known word", settings)
+    if not settings.method.uses_short and not corpus.auxiliary.nnz:
+        raise ValueError("The lda-long method learns from auxiliary texts, but there are none.")
+    features = fit_features(corpus, settings, checkpoint, find)
+    embedded = features.embed(corpus.short)
+    return TextFit(
+        corpus, features, embedded, *_partition(corpus, features, embedded, settings, find)
+    )
+
+
+def _check_enough(n_texts: int, what: str, settings: TextSettings) -> None:
+    fewest = settings.n_clusters or (settings.candidates[0] if settings.candidates[0] > 2 else 0)
+    if fewest > n_texts:
+        raise ValueError(f"n_clusters={fewest} is more than the {n_texts} {what}.")
+
+
+def _partition(
+    corpus: CountedTexts,
+    features: Features,
+    embedded: np.ndarray,
+    settings: TextSettings,
+    find: FindEstimator,
+) -> tuple[Partition, Table | None]:
+    method, seed = settings.method, settings.seed
+    is_known = known_texts(corpus.short, embedded)
+    embedded, n_clusters, selection = embedded[is_known], settings.n_clusters, None
+    if n_clusters is None:
+        n_clusters, selection = choose_n_clusters(embedded, seed)
+    rows = rule_rows(method.rows, features, corpus.short[is_known], embedded)
+    if method.clusterer == "SphericalKMeans":
+        rule = fit_k_means(rows, n_clusters, bisect=settings.is_paper, seed=seed)
+    else:
+        rule = find(method.clusterer)(n_clusters, random_state=seed)
+        options = {"binarize": 0, "devices": settings.devices, "verbose": settings.verbose}
+        rule.set_params(**{name: options[name] for name in options.keys() & rule.get_params()})
+        rule.fit(rows, **({"auxiliary": corpus.auxiliary} if corpus.auxiliary.nnz else {}))
+    leaves = rule.predict(rows)
+    labels, order = renumber_by_size(leaves, n_clusters)
+    centers = directions(embedded, leaves, n_clusters)
+    axes = centers * confidence_scale(embedded, labels)
+    if method.rows == "embedding" and not settings.is_paper:
+        centers, rule = rule.cluster_centers_, None
+    return Partition.flat(centers, axes, np.argsort(order), rule), selection
