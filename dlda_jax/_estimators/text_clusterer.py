@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Collection, Iterable
+from os import PathLike, fspath
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.base import ClusterMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from .._fitting.texts.encoder import check_encoder, check_vectors, encode
 from .._fitting.texts.fit import fit_texts
 from .._fitting.texts.model import TextModel
 from .._fitting.texts.names import (
@@ -36,14 +38,17 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
 
     Parameters
     ----------
-    n_clusters : int or "auto"
-        "auto" chooses from 2 to 128 by the silhouette.
+    n_clusters : int, "auto" or (lowest, highest)
+        "auto" chooses from 2 to 128.
     method : str
         "gamma-dlda", "alpha-dlda", "lda-short", "lda-long" or "lda-both" (k-means on that topic
         model), "direct" (k-means on TF-IDF), "self-taught" (co-clustering) or "hbbmm".
     features : "auto" or "paper"
         "auto" embeds texts through word vectors made from several chains. "paper" takes one
         chain's scaled topic shares, as in section 3.5 of the paper, and repeated bisection.
+    encoder : None, a sentence-transformers name or folder, or a function of a list of texts
+        Its vectors join the word vectors. After `load`, a name is only looked for on this machine
+        and a function is missing; give either again with `set_params`.
     filter_auxiliary : bool
         Whether to leave out auxiliary texts that look unrelated.
     n_topics, n_auxiliary_topics, doc_topic_prior, topic_word_prior, switch_prior, n_iter, n_chains
@@ -114,12 +119,16 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         "_notes",
     )
 
+    # No file holds this, so only the user's own word allows a download.
+    _may_download = False
+
     def __init__(
         self,
-        n_clusters: int | str = "auto",
+        n_clusters: int | str | tuple[int, int] | range = "auto",
         *,
         method: str = "gamma-dlda",
         features: str = "auto",
+        encoder: Any = None,
         filter_auxiliary: bool = True,
         n_topics: int | str = "auto",
         n_auxiliary_topics: int | str = "auto",
@@ -146,6 +155,7 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         self.n_clusters = n_clusters
         self.method = method
         self.features = features
+        self.encoder = encoder
         self.filter_auxiliary = filter_auxiliary
         self.n_topics = n_topics
         self.n_auxiliary_topics = n_auxiliary_topics
@@ -170,18 +180,31 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         self.verbose = verbose
 
     def fit(
-        self, texts: Any, y: Any = None, *, auxiliary: Any = None, checkpoint: Any = None
+        self,
+        texts: Any,
+        y: Any = None,
+        *,
+        auxiliary: Any = None,
+        embeddings: Any = None,
+        checkpoint: Any = None,
     ) -> Self:
         """Cluster `texts`. `y` is ignored.
 
-        `auxiliary` holds long texts on the same subjects. `checkpoint` is a file in which the
-        topic model keeps its progress, and from which the same call resumes.
+        `auxiliary` holds long texts on the same subjects. `embeddings` are ready vectors of
+        `texts`, in place of the encoder's; without an `encoder`, new texts then need theirs too.
+        `checkpoint` is a file in which the topic model keeps its progress, and from which the same
+        call resumes.
         """
         settings = TextSettings.from_params(self.get_params(deep=False))
         texts = as_texts(texts)
         auxiliary = [] if auxiliary is None else as_texts(auxiliary, "auxiliary")
         corpus, features, embedded, partition, selection = fit_texts(
-            texts, auxiliary, settings, checkpoint=checkpoint, find=public_estimator
+            texts,
+            auxiliary,
+            settings,
+            embeddings=embeddings,
+            checkpoint=checkpoint,
+            find=public_estimator,
         )
         model = TextModel(method=self.method, features=features, partition=partition)
         assigned = model.assign(corpus.short, embedded, verbose=self.verbose)
@@ -193,7 +216,7 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         self.selection_table_ = selection
         self._vocabulary_state = corpus.vocabulary.to_dict()
         self._model_state = model.to_dict()
-        self._needs_tokenizer = self.tokenizer is not None
+        self._needs_tokenizer, self._may_download = self.tokenizer is not None, True
         self.cluster_word_counts_ = count_cluster_words(
             corpus.short, self.labels_, self.n_clusters_
         )
@@ -214,19 +237,19 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         self._notes = (*notes, *_warn_of_empty_texts(self.labels_))
         return self
 
-    def predict(self, texts: Any) -> np.ndarray:
+    def predict(self, texts: Any, *, embeddings: Any = None) -> np.ndarray:
         """The cluster of each text, or -1 for a text with no known word."""
-        labels = self._assign(texts).labels
+        labels = self._assign(texts, embeddings).labels
         _warn_of_empty_texts(labels)
         return labels
 
-    def predict_proba(self, texts: Any) -> np.ndarray:
+    def predict_proba(self, texts: Any, *, embeddings: Any = None) -> np.ndarray:
         """How sure each cluster is, as (texts, clusters); equal shares without a known word."""
-        return np.asarray(self._assign(texts, with_probabilities=True).probabilities)
+        return np.asarray(self._assign(texts, embeddings, with_probabilities=True).probabilities)
 
-    def transform(self, texts: Any) -> np.ndarray:
+    def transform(self, texts: Any, *, embeddings: Any = None) -> np.ndarray:
         """The texts' features, as (texts, dimensions); zeros for a text with no known word."""
-        return self._embed(texts)[1]
+        return self._embed(texts, embeddings)[1]
 
     def fit_transform(self, texts: Any, y: Any = None, **fit_params: Any) -> np.ndarray:
         """Fit, and return `embedding_`."""
@@ -250,6 +273,27 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
             self._vocabulary = Vocabulary.from_dict(self._vocabulary_state)
         tokenizer = make_tokenizer(self.get_params(deep=False), self._vocabulary.rules)
         return self._vocabulary.count(count_forms(as_texts(texts), tokenizer))
+
+    def encode(self, texts: Any) -> np.ndarray | None:
+        """The encoder's vectors, to pass as `embeddings` to several calls; None without one."""
+        check_is_fitted(self, "labels_")
+        if self._model.features.encoder_width is None:
+            return None
+        if self.encoder is None:
+            raise ValueError(
+                "This model was fitted with embeddings or an encoder function, which a file cannot "
+                "hold. In Python, pass embeddings=, or call model.set_params(encoder=...)."
+            )
+        check_encoder(self.encoder)
+        return encode(
+            as_texts(texts), self.encoder, may_download=self._may_download, verbose=self.verbose
+        )
+
+    def set_params(self, **params: Any) -> Self:
+        """Change arguments. Naming an `encoder` allows its download."""
+        if "encoder" in params:
+            self._may_download = True
+        return super().set_params(**params)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Names for the columns of `transform`."""
@@ -289,12 +333,18 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
     def _model(self) -> TextModel:
         return TextModel.from_dict(self._model_state)
 
-    def _embed(self, texts: Any) -> tuple[sparse.csr_array, np.ndarray]:
-        counts = self.vectorize(texts)
-        return counts, self._model.features.embed(counts)
+    def _embed(self, texts: Any, embeddings: Any) -> tuple[sparse.csr_array, np.ndarray]:
+        texts = as_texts(texts)
+        counts, features = self.vectorize(texts), self._model.features
+        encoded = self.encode(texts) if embeddings is None else embeddings
+        if encoded is not None:
+            if features.encoder_width is None:
+                raise ValueError("This model was fitted without embeddings, so it takes none.")
+            encoded = check_vectors(encoded, len(texts), features.encoder_width, "embeddings")
+        return counts, features.embed(counts, encoded)
 
-    def _assign(self, texts: Any, **options: bool) -> Assignment:
-        counts, embedded = self._embed(texts)
+    def _assign(self, texts: Any, embeddings: Any, **options: bool) -> Assignment:
+        counts, embedded = self._embed(texts, embeddings)
         return self._model.assign(counts, embedded, **options)
 
     @classmethod
@@ -312,7 +362,8 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         params = self.get_params(deep=False)
         if isinstance(self.n_clusters, range):
             params["n_clusters"] = (self.n_clusters[0], self.n_clusters[-1])
-        return params | {"tokenizer": None}
+        is_named = isinstance(self.encoder, str | PathLike)
+        return params | {"tokenizer": None, "encoder": fspath(self.encoder) if is_named else None}
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

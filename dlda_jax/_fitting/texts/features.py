@@ -1,12 +1,13 @@
 """From word counts to vectors."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from . import embedding
+from .blend import Blend, fit_blend
 from .corpus import CountedTexts, has_words
 from .methods import FindEstimator
 from .settings import TextSettings
@@ -26,12 +27,27 @@ class Features:
     word_vectors: np.ndarray | None = None
     topic_model: Any = None
     topic_scales: np.ndarray | float = 1.0
+    # The fields of a `Blend`, for a model with an encoder.
+    blend: dict[str, Any] | None = None
+
+    @property
+    def encoder_width(self) -> int | None:
+        return None if self.blend is None else len(self.blend["mean"])
 
     def weigh(self, counts: sparse.csr_array) -> sparse.csr_array:
         return embedding.tf_idf(counts, self.idf)
 
-    def embed(self, counts: sparse.csr_array) -> np.ndarray:
-        """Rows of length 1, or 0 without a known word."""
+    def embed(self, counts: sparse.csr_array, encoded: np.ndarray | None = None) -> np.ndarray:
+        """Rows of length 1, or 0 for a text with no known word and no `encoded` vector."""
+        by_words = self.embed_words(counts)
+        return by_words if encoded is None else Blend(**self.blend or {}).apply(by_words, encoded)
+
+    def with_encoder(
+        self, counts: sparse.csr_array, encoded: np.ndarray, settings: TextSettings
+    ) -> Self:
+        return replace(self, blend=vars(fit_blend(self.embed_words(counts), encoded, settings)))
+
+    def embed_words(self, counts: sparse.csr_array) -> np.ndarray:
         if self.word_vectors is not None:
             return embedding.embed(self.weigh(counts), self.word_vectors)
         features = np.zeros((counts.shape[0], len(self.topic_model.topic_word_)), np.float32)

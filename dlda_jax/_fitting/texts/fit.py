@@ -9,6 +9,7 @@ from ..._text.texts import Text
 from ..labels import renumber_by_size
 from .choice import choose_n_clusters, fit_k_means
 from .corpus import CountedTexts, count_texts, has_words
+from .encoder import check_vectors, encode
 from .features import Features, fit_features
 from .methods import FindEstimator
 from .model import known_texts, rule_rows
@@ -29,6 +30,7 @@ def fit_texts(
     auxiliary: list[Text],
     settings: TextSettings,
     *,
+    embeddings: Any,
     checkpoint: Any,
     find: FindEstimator,
 ) -> TextFit:
@@ -37,15 +39,29 @@ def fit_texts(
     _check_enough(len(texts), "texts", settings)
     if checkpoint is not None and settings.method.topics is None:
         raise ValueError("This method has no topic model, and so keeps no checkpoint.")
+    encoded = _encoded(texts, embeddings, settings)
     corpus = count_texts(texts, auxiliary, settings)
-    _check_enough(has_words(corpus.short).sum(), "texts that have a known word", settings)
+    if encoded is None:
+        _check_enough(has_words(corpus.short).sum(), "texts that have a known word", settings)
     if not settings.method.uses_short and not corpus.auxiliary.nnz:
         raise ValueError("The lda-long method learns from auxiliary texts, but there are none.")
     features = fit_features(corpus, settings, checkpoint, find)
-    embedded = features.embed(corpus.short)
+    if encoded is not None:
+        features = features.with_encoder(corpus.short, encoded, settings)
+    embedded = features.embed(corpus.short, encoded)
     return TextFit(
         corpus, features, embedded, *_partition(corpus, features, embedded, settings, find)
     )
+
+
+def _encoded(texts: list[Text], embeddings: Any, settings: TextSettings) -> np.ndarray | None:
+    if embeddings is None and settings.encoder is None:
+        return None
+    if settings.method.rows != "embedding":
+        raise ValueError("This method clusters words alone, so it takes no encoder or embeddings.")
+    if embeddings is not None:
+        return check_vectors(embeddings, len(texts), None, "embeddings")
+    return encode(texts, settings.encoder, may_download=True, verbose=settings.verbose)
 
 
 def _check_enough(n_texts: int, what: str, settings: TextSettings) -> None:

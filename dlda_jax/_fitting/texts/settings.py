@@ -10,6 +10,7 @@ from ..._text.language import LANGUAGES
 from ..._text.tokenizer import HASHTAG_MODES, RULES, Tokenizer
 from ..._validation import check_choice, check_integer, draw_seed, is_auto
 from ...core._layout.sharding import Devices, row_mesh, spans_processes
+from .encoder import check_encoder
 from .methods import METHODS, Method
 
 _USUAL_RANGE = range(2, 129)
@@ -27,6 +28,7 @@ class TextSettings:
     candidates: range
     method: Method
     is_paper: bool
+    encoder: Any
     filter_auxiliary: bool
     tokenizer: Tokenizer
     # The arguments of `choose_vocabulary`, and those of the topic model that are not "auto".
@@ -44,12 +46,14 @@ class TextSettings:
                 "TextClusterer runs in one process. Across processes, fit DLDA on counts over one "
                 "vocabulary."
             )
+        check_encoder(params["encoder"])
         n_clusters, candidates = _read_n_clusters(params["n_clusters"])
         return cls(
             n_clusters=n_clusters,
             candidates=candidates,
             method=METHODS[check_choice("method", params["method"], METHODS)],
             is_paper=check_choice("features", params["features"], ("auto", "paper")) == "paper",
+            encoder=params["encoder"],
             filter_auxiliary=_check_flag("filter_auxiliary", params["filter_auxiliary"]),
             tokenizer=make_tokenizer(params, RULES),
             words=_word_options(params),
