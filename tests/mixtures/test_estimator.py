@@ -189,9 +189,10 @@ def test_an_interrupted_fit_resumes_to_the_same_model(tmp_path, monkeypatch, n_c
             raise KeyboardInterrupt
         advance(*arguments)
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(race.Race, "advance", interrupted)
+    monkeypatch.setattr(race.Race, "advance", interrupted)
+    with pytest.raises(KeyboardInterrupt):
         HBBMM(6, random_state=0).fit(X, checkpoint=path)
+    monkeypatch.undo()
     monkeypatch.delattr(starts, "search")
     for _ in ("resumed", "finished"):
         resumed = HBBMM(6).fit(X, checkpoint=path)

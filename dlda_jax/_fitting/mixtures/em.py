@@ -28,7 +28,7 @@ from .race import Race, group_size
 # The tables of (clusters, rows + features) that one run holds at its peak.
 _TABLES_PER_RUN = 12
 # A group of EM takes this share of a back end's room, since it lasts as long as its slowest run.
-_GROUP_SHARE = 1 / 16
+_GROUP_SHARE = 1 / 4
 # The winner climbs on if its own empirical prior differs by more than this share.
 _PRIOR_TOLERANCE = 0.05
 
@@ -172,11 +172,11 @@ class Fitter:
         trials = np.broadcast_to(found.trials[used], ones.shape).clip(0)
         counts = ClusterCounts(sizes=found.sizes[used[:2]], ones=ones, trials=trials)  # type: ignore[arg-type]
         prior = self._prior_for(ones[0], trials[0], table)
-        runs = MixtureParameters(*starts.first_parameters(counts, rows.n_answers, self.n_init, rng))
+        runs = MixtureParameters(*starts.first_parameters(counts, sample, self.n_init, rng))
         return {
             "iteration": 0,
             "race": Race.begin(table.to_states(runs, prior)).export(),
-            "group_size": table.group_size(len(runs.weights)),
+            "group_size": table.group_size(min(len(runs.weights), self.n_init)),
             "prior": prior,
             "is_prior_final": self.prior is not None,
         }

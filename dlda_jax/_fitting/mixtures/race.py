@@ -15,7 +15,7 @@ from ...core.hbbmm._em import State
 
 _CHUNK = 10
 # A start is given up if this many iterations at its present pace would not make it the best.
-_PATIENCE = 300
+_PATIENCE = 1000
 
 
 def group_size(n_runs: int, cells_of_one: int, *, share: float = 1) -> int:

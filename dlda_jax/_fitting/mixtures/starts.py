@@ -18,10 +18,14 @@ from .race import group_size, in_groups
 
 # Up to here a row hardly shapes its own cluster, and the best optima are often not partitions.
 _FEW_FEATURES = 32
+# Local optima multiply with the clusters. Tables with fewer distinct rows than this can afford
+# several random starts in place of each one.
+_CHEAP_ROWS, _MOST_TRIES = 2048, 8
 # A sample has this share of the rows, and enough for a cluster and for a rate to be seen.
 _SAMPLE_SHARE, _ROWS_PER_CLUSTER, _ONES_PER_RATE = 0.25, 256, 8
-# Every start is annealed if its tables are no larger than this. Beyond, fewer are in proportion.
-_ANNEALING_CELLS = 1 << 18
+# Every start is annealed if its tables are no larger than this. Beyond, fewer are in proportion,
+# down to this share.
+_ANNEALING_CELLS, _FEWEST = 1 << 18, 0.2
 
 
 def take_sample(rows: WeightedRows, n_clusters: int, mesh: Mesh | None) -> WeightedRows:
@@ -39,30 +43,31 @@ def take_sample(rows: WeightedRows, n_clusters: int, mesh: Mesh | None) -> Weigh
 def search(
     sample: Data, is_cluster: np.ndarray, n_init: int, rng: np.random.Generator, *, verbose: bool
 ) -> ClusterCounts:
-    """The counts of the best third of `n_init` partitions, best first."""
+    """Of `n_init` k-means, the best are annealed: the counts of their best third, best first."""
     draw = partial(rng.random, dtype=np.float32)
     cells = len(is_cluster) * (sample._n_rows + len(sample._is_feature))
     points = _start.embed(draw, sample, is_cluster)
     centers, cosines = jax.device_get(_start.split(draw, n_init, sample, points, is_cluster))
-    chosen = _best(cosines, int(np.ceil(n_init * min(_ANNEALING_CELLS / cells, 1))))
+    chosen = _best(cosines, int(np.ceil(n_init * np.clip(_ANNEALING_CELLS / cells, _FEWEST, 1))))
     groups = in_groups(chosen, group_size(len(chosen), cells))
     found = [
         jax.device_get(_start.anneal(draw, sample, points, centers[group], is_cluster))
         for group in tqdm(groups, "Starts", disable=not verbose)
     ]
     counts, fits = jax.tree.map(lambda *parts: np.concatenate(parts)[: len(chosen)], *found)
-    return jax.tree.map(lambda leaf: leaf[_best(fits, -(-n_init // 3))], counts)
+    return jax.tree.map(lambda leaf: leaf[_best(fits, -(-len(chosen) // 3))], counts)
 
 
 def first_parameters(
-    counts: Any, n_answers: np.ndarray | None, n_init: int, rng: np.random.Generator
+    counts: Any, sample: WeightedRows, n_init: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Weights and rates from partitions. With few features, random ones fill up to `n_init`."""
-    n_starts, n_clusters, width = counts.ones.shape
+    """Weights and rates from partitions. With few features, random ones are added."""
+    (n_starts, n_clusters, width), n_answers = counts.ones.shape, sample.n_answers
     smoothed: Any = _start.smooth(counts, 2 if n_answers is None else n_answers.repeat(n_answers))
     sizes, probs = smoothed.sizes, smoothed.ones / smoothed.trials
     if (width if n_answers is None else len(n_answers)) <= _FEW_FEATURES:
-        rates = rng.random((n_init - n_starts, n_clusters, width))
+        tries = min(max(_CHEAP_ROWS // len(sample.weights), 1), 2 ** (n_clusters - 1), _MOST_TRIES)
+        rates = rng.random(((n_init - n_starts) * tries, n_clusters, width))
         rates /= 1 if n_answers is None else item_totals(rates, n_answers)
         sizes, probs = np.vstack([sizes, np.ones(rates.shape[:2])]), np.vstack([probs, rates])
     return sizes / sizes.sum(axis=1, keepdims=True), probs

@@ -31,20 +31,22 @@ def best_prior(
     bounds: tuple[float, float] = _FREE_BOUNDS,
 ) -> np.ndarray:
     """The prior with the highest `log_evidence`, found on histograms of the counts."""
-    terms = [(*rest, *_histogram(counts)) for *rest, counts in _terms(ones, trials, n_answers)]
+    parts = []
+    for factor, uses, counts in _terms(ones, trials, n_answers):
+        means, repeats = _histogram(counts)
+        parts.append((factor * repeats / ones.size, np.tile(uses, (len(means), 1)), means))
+    factors, uses, counts = map(np.concatenate, zip(*parts, strict=True))
 
     def loss(log_prior: np.ndarray) -> tuple[float, np.ndarray]:
-        prior, value, gradient = np.exp(log_prior), 0.0, np.zeros_like(log_prior)
-        for factor, uses, counts, repeats in terms:
-            offset = uses @ prior
-            value += factor * repeats @ (gammaln(offset + counts) - gammaln(offset))
-            gradient += factor * repeats @ (digamma(offset + counts) - digamma(offset)) * uses
-        return -value, -prior * gradient
+        prior = np.exp(log_prior)
+        offsets = uses @ prior
+        value = factors @ (gammaln(offsets + counts) - gammaln(offsets))
+        return -value, -prior * (factors * (digamma(offsets + counts) - digamma(offsets)) @ uses)
 
     mean = (ones.sum() + 1) / (trials.sum() + 2)
     start = np.log(np.clip([mean, 1 - mean] if n_answers is None else [1], *bounds))
     limits = [np.log(bounds)] * len(start)
-    best = optimize.minimize(loss, start, jac=True, bounds=limits, options={"ftol": 1e-14})
+    best = optimize.minimize(loss, start, jac=True, bounds=limits, options={"ftol": 1e-11, "gtol": 1e-8})
     return np.exp(best.x)
 
 
