@@ -29,7 +29,7 @@ def find_homographs(texts: FormCounts, lists: StopLists) -> list[str]:
     by_language = uses.T @ ((votes == ranked[:, -1:]) & is_clear[:, None]).astype(np.int32)
     foreign = (by_language * ~is_listed).sum(axis=1)
     is_homograph = (foreign >= _MOST_FOREIGN_SHARE * by_language.sum(axis=1)) & (uses.sum(0) > 0)
-    return sorted({words[index] for index in np.flatnonzero(is_homograph)})
+    return sorted({words[index] for index in np.flatnonzero(is_homograph).tolist()})
 
 
 def without_own_stop_words(

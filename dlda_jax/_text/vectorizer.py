@@ -61,6 +61,12 @@ class Vocabulary:
         ]
         return np.array(columns, np.int32)
 
+    def is_function_word(self, form: str) -> bool:
+        """Whether the built-in rules drop the form, from some texts at least."""
+        word = fold(form, self.rules)
+        is_listed = word in self.stop_words or word in self._listed
+        return self.drops_fragments and (is_listed or _is_single_letter(form))
+
     def to_dict(self) -> dict[str, Any]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return values | {name: sorted(values[name]) for name in _SETS}
@@ -76,6 +82,10 @@ class Vocabulary:
         by_word = {word: column for column, word in enumerate(self.words.tolist())}
         return by_word, {stem: column for column, stem in enumerate(self.stems.tolist())}
 
+    @cached_property
+    def _listed(self) -> frozenset[str]:
+        return frozenset().union(*(self.stop_lists or {}).values()) - self.homographs
+
     def _is_stopped(self, form: str) -> bool:
         return fold(form, self.rules) in self.stop_words
 
@@ -89,8 +99,9 @@ class Vocabulary:
         if self._is_stopped(form) or self._printable(form) != form:
             return False
         if form.isdecimal():
-            return not self.drops_fragments or (len(form) > 1 and self.rules > 1)
-        return not (self.drops_fragments and len(form) == 1 and form.islower())
+            # Leading zeros mostly follow a separator, as in "12,000" and "8:05".
+            return not self.drops_fragments or (len(form.lstrip("0")) > 1 and self.rules > 1)
+        return not (self.drops_fragments and _is_single_letter(form))
 
 
 _SETS = ("stop_words", "stop_stems", "homographs")
@@ -158,6 +169,10 @@ def extend_vocabulary(
         words=np.concatenate([vocabulary.words, found.words[new]]),
         stems=np.concatenate([vocabulary.stems, found.stems[new]]),
     )
+
+
+def _is_single_letter(form: str) -> bool:
+    return len(form) == 1 and form.islower()
 
 
 def _with_lists(empty: Vocabulary, texts: FormCounts, languages: Sequence[str]) -> Vocabulary:

@@ -1,6 +1,7 @@
 """Telling the user what `TextClusterer` found: words, names, typical texts and notes."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
+from itertools import chain, count
 
 import numpy as np
 from scipy import sparse
@@ -8,12 +9,19 @@ from sklearn.preprocessing import normalize
 
 from ..._table import Table
 from ..._text.texts import Text, as_string
+from ..._text.tokenizer import Tokenizer
+from ..._text.vectorizer import Vocabulary
 from ..._wording import counted
 from ...metrics import topic_coherence, topic_diversity
 from ..labels import membership
+from .phrases import PhraseFinder, Seed
 
 _N_WORDS = 10
-_N_NAME_WORDS = 3
+# Pairs of characters merge into far fewer words.
+_N_CANDIDATES = 80
+_N_NAME_TERMS = 3
+_N_NAME_WORDS = 7
+_SAMPLE_SIZE = 4000
 _N_TYPICAL = 3
 _TYPICAL_LENGTH = 300
 
@@ -32,58 +40,101 @@ def describe_clusters(
     weighted: sparse.csr_array,
     confidence: np.ndarray,
     word_texts: sparse.csr_array,
-    vocabulary: np.ndarray,
+    vocabulary: Vocabulary | np.ndarray,
+    tokenizer: Tokenizer | None = None,
+    clusters: Sequence[int] | None = None,
+    taken: Iterable[str] = (),
 ) -> Table:
-    n_clusters = word_texts.shape[0]
-    sizes = np.bincount(labels[labels >= 0], minlength=n_clusters)
+    """A row for each of `clusters` (by default all), whose names differ from those `taken`.
+
+    `word_texts` is from `count_cluster_words`, and may count more texts than are given.
+    """
+    if isinstance(vocabulary, np.ndarray):
+        vocabulary = Vocabulary(
+            words=vocabulary, stems=vocabulary, stop_words=frozenset(), stem_language=None
+        )
+    numbers = np.arange(word_texts.shape[0]) if clusters is None else np.array(clusters, int)
+    sizes = np.bincount(labels[labels >= 0], minlength=word_texts.shape[0])
     totals = word_texts.sum(axis=0)
-    words, typical = [], []
-    for cluster in range(n_clusters):
-        columns = _distinctive_words(word_texts[[cluster]], sizes[cluster], totals, sizes.sum())
-        words.append(tuple(vocabulary[columns].tolist()))
-        rows = np.flatnonzero(labels == cluster)
+    # A cluster has at least as many texts as hold its commonest word.
+    known_sizes = np.maximum(sizes, word_texts.max(axis=1).toarray().ravel())
+    finder = PhraseFinder(vocabulary, tokenizer or Tokenizer(rules=vocabulary.rules))
+    used = {_gist(name) for name in taken}
+    names, words, typical = [], [], []
+    for cluster in numbers:
+        rows, weights = _distinct_sample(np.flatnonzero(labels == cluster), weighted)
+        present = weighted[rows].sign()
+        inside = word_texts[[cluster]].toarray()[0]
+        size = max(known_sizes[cluster], 1)
+        shares = (weights / weights.sum()) @ present if len(rows) else inside / size
+        columns = _distinctive_words(shares, size, totals - inside, known_sizes.sum())
+        sample = [
+            (as_string(texts[row]), weight)
+            for row, weight in zip(rows, weights.tolist(), strict=True)
+        ]
+        holders = sparse.lil_array(present[:, columns].T).rows
+        seeds = (
+            Seed(column, shares[column], [sample[place] for place in places])
+            for column, places in zip(columns.tolist(), holders, strict=True)
+        )
+        top, terms = finder.describe(seeds, _N_WORDS)
+        names.append(_new_name(terms, used))
+        used.add(_gist(names[-1]))
+        words.append(tuple(top))
         typical.append(_typical_texts(texts, rows, weighted[rows], confidence[rows]))
-    names = [", ".join(top[:_N_NAME_WORDS]) or "(empty)" for top in words]
-    return Table(
-        {
-            "cluster": np.arange(n_clusters),
-            "size": sizes,
-            "name": names,
-            "words": words,
-            "typical": typical,
-        }
-    )
+    columns_by_name = {"name": names, "words": words, "typical": typical}
+    return Table({"cluster": numbers, "size": sizes[numbers], **columns_by_name})
+
+
+def _distinct_sample(rows: np.ndarray, weighted: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """Rows that differ in their words, and weights that grow only slowly with their repeats."""
+    if len(rows) > _SAMPLE_SIZE:
+        rows = np.sort(np.random.default_rng(0).choice(rows, _SAMPLE_SIZE, replace=False))
+    signatures = weighted[rows].sign() @ np.random.default_rng(0).random(weighted.shape[1])
+    _, first, repeats = np.unique(signatures, return_index=True, return_counts=True)
+    order = np.argsort(first)
+    return rows[first[order]], 1 + np.log(repeats[order])
 
 
 def _distinctive_words(
-    inside: sparse.csr_array, size: int, totals: np.ndarray, n_texts: int
+    shares: np.ndarray, size: int, elsewhere: np.ndarray, n_texts: int
 ) -> np.ndarray:
     """By share of the cluster's texts times the log of its ratio to the overall share."""
-    share = inside.data / max(size, 1)
-    score = share * np.log(share * n_texts / totals[inside.indices])
-    return inside.indices[np.lexsort((inside.indices, -share, -score.round(12)))[:_N_WORDS]]
+    columns = np.flatnonzero(shares)
+    share = shares[columns]
+    score = share * np.log(share * n_texts / (share * size + elsewhere[columns]))
+    return columns[np.lexsort((columns, -share.round(12), -score.round(12)))[:_N_CANDIDATES]]
+
+
+def _new_name(terms: list[str], used: Collection[frozenset[str]]) -> str:
+    """The first few terms, and as many more as it takes to differ from the names in use."""
+    n_words = np.cumsum([len(term.split()) for term in terms[:_N_NAME_TERMS]])
+    n_terms = max(int(np.sum(n_words <= _N_NAME_WORDS)), 1)
+    plain = ", ".join(terms[:n_terms]) or "(empty)"
+    longer = (", ".join(terms[:n]) for n in range(n_terms + 1, len(terms) + 1))
+    numbered = (f"{plain} ({n})" for n in count(2))
+    return next(name for name in chain([plain], longer, numbered) if _gist(name) not in used)
+
+
+def _gist(name: str) -> frozenset[str]:
+    """What names share that differ only in order, case or commas."""
+    return frozenset(name.casefold().replace(",", " ").split())
 
 
 def _typical_texts(
     texts: Sequence[Text], rows: np.ndarray, weighted: sparse.csr_array, confidence: np.ndarray
 ) -> tuple[str, ...]:
-    """Sure members that use many of the cluster's words; no two with the same words."""
+    """Sure members that use many of the cluster's words."""
     if not len(rows):
         return ()
     # Word presence, unlike the cosine, does not put texts of one common word first.
     n_words = np.diff(weighted.indptr)
     center = normalize(weighted.sum(axis=0)[None])[0]
     score = confidence * (weighted.sign() @ center) / np.sqrt(n_words + np.median(n_words))
-    chosen: dict[bytes, str] = {}
-    for place in np.argsort(-score, kind="stable"):
-        words = weighted.indices[weighted.indptr[place] : weighted.indptr[place + 1]]
-        text = as_string(texts[rows[place]])
-        if len(text) > _TYPICAL_LENGTH:
-            text = text[: _TYPICAL_LENGTH - 1] + "…"
-        chosen.setdefault(words.tobytes(), text)
-        if len(chosen) == _N_TYPICAL:
-            break
-    return tuple(chosen.values())
+    best = [as_string(texts[row]) for row in rows[np.argsort(-score, kind="stable")[:_N_TYPICAL]]]
+    return tuple(
+        text if len(text) <= _TYPICAL_LENGTH else text[: _TYPICAL_LENGTH - 1] + "…" for text in best
+    )
 
 
 def auxiliary_note(
