@@ -55,7 +55,8 @@ class Selection:
         lowest = self.table["n_clusters"][values.argmin()]
         if lowest == self.n_clusters:
             return f"{chosen} has the lowest {self.criterion}"
-        if self.n_clusters == self.table["n_clusters"][self.table["bic"].argmin()]:
+        sizes = self.table["n_clusters"]
+        if sizes[0] < self.n_clusters == sizes[self.table["bic"].argmin()]:
             return f"{chosen} has the lowest bic, and the lowest icl, at {lowest}, is no clear gain"
         return (
             f"{chosen} is the smallest within {_STANDARD_ERRORS} standard errors of the lowest "

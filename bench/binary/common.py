@@ -1,4 +1,4 @@
-"""What the benchmarks of the Bernoulli mixture share: real tables, and plain peers."""
+"""What the benchmarks of the mixtures share: real tables, and plain peers."""
 
 import time
 from collections.abc import Callable
@@ -23,6 +23,13 @@ def read_table(name: str) -> tuple[np.ndarray, np.ndarray | None]:
     table = pd.read_csv(data_dir() / name / "data.csv")
     labels = table.pop("label").to_numpy() if "label" in table else None
     return table.to_numpy(np.float64), labels
+
+
+def read_survey(name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The items of one of poLCA's tables, and its other columns."""
+    table = pd.read_csv(data_dir() / name / "data.csv")
+    n_items = {"election": 12, "cheating": 4}.get(name, table.shape[1])
+    return table.iloc[:, :n_items], table.iloc[:, n_items:]
 
 
 def timed(function: Callable[[], Any]) -> tuple[Any, float]:

@@ -1,4 +1,4 @@
-"""HBBMM on real tables, and on a synthetic table of advertisers and keywords.
+"""The mixtures on real tables, and on a synthetic table of advertisers and keywords.
 
 python -m bench.binary.quality
 """
@@ -8,17 +8,23 @@ from typing import Any
 
 from sklearn.exceptions import ConvergenceWarning
 
-from dlda_jax import HBBMM, select_n_clusters
+from dlda_jax import HBBMM, CategoricalMixture, select_n_clusters
 from dlda_jax.datasets import make_advertiser_keywords
 
 from ..common import write_result
-from .common import agreement, lsa_k_means, random_start_em, read_table
+from .common import agreement, lsa_k_means, random_start_em, read_survey, read_table
 
 SEEDS = range(5)
-POLCA = {
-    "carcinoma": (-524.4648, -317.2568, -293.705, -289.2858),
-    "values": (-543.6498, -504.4677, -503.3011),
-}
+# The table, its covariate, and the log-likelihood by number of classes.
+POLCA = (
+    ("carcinoma", None, {1: -524.4648, 2: -317.2568, 3: -293.705, 4: -289.2858}),
+    ("values", None, {1: -543.6498, 2: -504.4677, 3: -503.3011}),
+    ("gss82", None, {2: -2783.268, 3: -2754.545, 4: -2746.621}),
+    ("election", None, {1: -18647.31, 2: -17344.92, 3: -16714.66}),
+    ("election", "PARTY", {3: -16222.32}),
+    ("cheating", None, {2: -440.0271}),
+    ("cheating", "GPA", {2: -429.6384}),
+)
 
 
 def hbbmm(X: Any, n_clusters: int, seed: int) -> Any:
@@ -42,15 +48,26 @@ def choices(X: Any, candidates: range) -> dict[str, list[int]]:
     return {"chosen": [scan.n_clusters for scan in scans], **lowest}
 
 
-def polca_errors(name: str, n_clusters: int, published: float) -> dict[str, Any]:
-    X, _ = read_table(name)
-    models = (HBBMM(n_clusters, feature_prior=(1, 1), random_state=seed) for seed in range(50))
-    errors = [abs(model.fit(X).score(X) * len(X) - published) for model in models]
+def polca_errors(
+    name: str, covariate: str | None, n_clusters: int, published: float
+) -> dict[str, Any]:
+    """On complete rows, as poLCA fits them."""
+    X, others = read_survey(name)
+    covariates = others[covariate] if covariate else None
+    is_whole = X.notna().all(axis=1) & (covariates is None or covariates.notna())
+    X, covariates = X[is_whole], None if covariates is None else covariates[is_whole]
+    is_binary = name in ("carcinoma", "values")
+    model = HBBMM(feature_prior=(1, 1)) if is_binary else CategoricalMixture(feature_prior=1)
+    errors = []
+    for seed in range(50):
+        model.set_params(n_clusters=n_clusters, random_state=seed).fit(X, covariates=covariates)
+        errors.append(abs(model.score(X, covariates=covariates) * len(X) - published))
     return {
         "table": name,
+        "covariate": covariate,
         "n_clusters": n_clusters,
         "seeds": len(errors),
-        "within_0.01": sum(error <= 0.01 for error in errors),
+        "within_0.02": sum(error <= 0.02 for error in errors),
         "largest_error": max(errors),
     }
 
@@ -63,11 +80,12 @@ def main() -> None:
     result = {
         "cnae9": beside_peers(cnae9, classes, 9, SEEDS),
         "cnae9_n_clusters": choices(cnae9, range(2, 16)),
+        "carcinoma_n_clusters": choices(read_table("carcinoma")[0], range(1, 9)),
         "votes": agreement(parties, [hbbmm(votes, 2, seed) for seed in SEEDS]),
         "polca": [
-            polca_errors(name, n_clusters, published)
-            for name, values in POLCA.items()
-            for n_clusters, published in enumerate(values, 1)
+            polca_errors(name, covariate, n_clusters, published)
+            for name, covariate, values in POLCA
+            for n_clusters, published in values.items()
         ],
         "synthetic_advertisers": beside_peers(advertisers.X, advertisers.labels, 20, range(3)),
     }

@@ -6,6 +6,7 @@ from scipy.special import betaln, gammaln
 from sklearn.exceptions import DataConversionWarning
 
 from dlda_jax import HBBMM, SphericalKMeans, select_n_clusters
+from dlda_jax._fitting.mixtures.names import describe_clusters
 from dlda_jax._selection import _first_as_good
 from dlda_jax.datasets import make_binary
 
@@ -75,6 +76,30 @@ def test_the_planted_features_define_and_name_the_clusters():
         expected = set(model.feature_names_in_[TABLE.is_defining[planted]])
         assert set(row["features"][:5]) <= expected
         assert row["name"] == model.cluster_names_[cluster] == ", ".join(row["features"][:3])
+
+
+def test_clusters_that_share_their_strongest_features_are_named_by_what_separates_them():
+    names = ["tax", "aid", "arms", "crime", "a", "b"]
+    defining = {
+        "cluster": np.repeat([0, 1, 2], 3),
+        "feature": np.array([0, 1, 2, 2, 1, 0, 3, 4, 5]),
+        "direction": np.full(9, "higher"),
+    }
+    probs = np.array([[1, 1, 1, 0.9, 0.5, 0], [1, 1, 1, 0.1, 0.2, 0], [0, 0, 0, 1, 1, 1]])
+    arguments = (np.ones(3), np.arange(6), names.__getitem__)
+    expected = ["tax, aid, crime", "arms, aid, not crime", "crime, a, b"]
+    assert describe_clusters(defining, probs, *arguments)[0] == expected
+    same = describe_clusters(defining, probs[[0, 0, 2]], *arguments)[0]
+    assert same[:2] == ["tax, aid, arms (0)", "arms, aid, tax (1)"]
+
+
+@pytest.mark.slow
+def test_no_two_clusters_of_votes_are_named_alike(data_dir):
+    table = pd.read_csv(data_dir / "votes" / "data.csv").drop(columns="label")
+    for n_clusters in range(2, 9):
+        names = HBBMM(n_clusters, random_state=0).fit(table).cluster_names_
+        assert len({frozenset(name.split(", ")) for name in names}) == n_clusters
+        assert not any(name.endswith(")") for name in names)
 
 
 def test_one_cluster_has_no_defining_features():

@@ -74,10 +74,10 @@ def _as_array(table: Any, what: str) -> np.ndarray:
 
 
 def _code(name: str, cells: Any) -> CodedColumn:
-    declared = []
+    declared: Any = ()
     if isinstance(cells, nw.Series):
-        if nw.is_ordered_categorical(cells):
-            declared = cells.cat.get_categories().to_list()
+        if isinstance(cells.dtype, nw.Enum):
+            declared = cells.dtype.categories
         cells = np.where(cells.is_null().to_numpy(), None, np.array(cells.to_list(), object))
     cells = cells.tolist() if hasattr(cells, "tolist") else list(cells)
     try:

@@ -82,7 +82,9 @@ class DenseBits:
     cells: UInt8[Array, "rows columns"]
 
     def times(self, factor: Float[Array, "... columns"]) -> Float[Array, "... rows"]:
-        return matmul(factor, self.cells.T.astype(factor.dtype))
+        # On a CPU, transposing the cells first would take a fifth of an EM iteration.
+        axes = (((factor.ndim - 1,), (1,)), ((), ()))
+        return lax.dot_general(factor, self.cells.astype(factor.dtype), axes, lax.Precision.HIGHEST)
 
     def transposed_times(self, factor: Float[Array, "... rows"]) -> Float[Array, "... columns"]:
         return matmul(factor, self.cells.astype(factor.dtype))

@@ -46,7 +46,9 @@ def best_prior(
     mean = (ones.sum() + 1) / (trials.sum() + 2)
     start = np.log(np.clip([mean, 1 - mean] if n_answers is None else [1], *bounds))
     limits = [np.log(bounds)] * len(start)
-    best = optimize.minimize(loss, start, jac=True, bounds=limits, options={"ftol": 1e-11, "gtol": 1e-8})
+    best = optimize.minimize(
+        loss, start, jac=True, bounds=limits, options={"ftol": 1e-11, "gtol": 1e-8}
+    )
     return np.exp(best.x)
 
 

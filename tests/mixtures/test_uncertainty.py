@@ -1,0 +1,171 @@
+"""Covariates with their standard errors, the bootstrap, and the likelihood-ratio test."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import optimize
+from scipy.special import log_softmax, logsumexp
+from surveys import make_survey
+
+from dlda_jax import HBBMM, CategoricalMixture, select_n_clusters
+from dlda_jax._fitting.mixtures import replicates
+from dlda_jax.core.hbbmm import _covariates
+
+CODES, _, COVARIATE = make_survey(240, n_clusters=2, lean=0.4, slope=1.5, gaps=0.05)
+BINARY = np.where(np.isnan(CODES), np.nan, CODES % 2)
+WEIGHTS = 1 + np.arange(240) % 3
+COVARIATES = pd.DataFrame({"income": 5e4 + 1e4 * COVARIATE, "site": ["north", "south"] * 120})
+
+
+def log_likelihood(values, X):
+    """Of two classes, from three coefficients and the logits of all answers but the first."""
+    terms = np.column_stack([np.ones(len(X)), COVARIATE, np.arange(len(X)) % 2])
+    joint = log_softmax(np.column_stack([np.zeros(len(X)), terms @ values[:3]]), axis=1)
+    sizes = np.nanmax(X, axis=0).astype(int)
+    items = np.hsplit(values[3:].reshape(2, -1), sizes.cumsum()[:-1])
+    for column, logits in zip(X.T, items, strict=True):
+        logs = log_softmax(np.pad(logits, ((0, 0), (1, 0))), axis=1)
+        joint += (column[:, None] == np.arange(logs.shape[1])) @ logs.T
+    return WEIGHTS @ logsumexp(joint, axis=1)
+
+
+@pytest.mark.parametrize(
+    ("model", "X"),
+    [(HBBMM(feature_prior=(1, 1)), BINARY), (CategoricalMixture(feature_prior=1), CODES[:, :5])],
+)
+def test_coefficients_and_errors_are_those_of_the_likelihood(model, X):
+    model.set_params(random_state=0).fit(X, sample_weight=WEIGHTS, covariates=COVARIATES)
+    table, probs = model.coefficients(), model.feature_probs_
+    assert table["covariate"].tolist() == ["intercept", "income", "site=south"]
+    assert model.covariate_names_.tolist() == ["income", "site"]
+    if isinstance(model, HBBMM):
+        logits = np.log(probs / (1 - probs))
+    else:
+        items = np.hsplit(probs, np.cumsum(list(map(len, model.categories_)))[:-1])
+        logits = np.hstack([np.log(item[:, 1:] / item[:, :1]) for item in items])
+    to_standard = np.array([[1, 5e4, 0], [0, 1e4, 0], [0, 0, 1]])
+    found = np.append(to_standard @ table["coefficient"], logits)
+    score = model.score(X, sample_weight=WEIGHTS, covariates=COVARIATES)
+    assert score * WEIGHTS.sum() == pytest.approx(log_likelihood(found, X))
+    best = optimize.minimize(lambda values: -log_likelihood(values, X), found)
+    np.testing.assert_allclose(found[:3], best.x[:3], atol=0.01)
+
+    def gradient(values):
+        return optimize.approx_fprime(values, log_likelihood, 1e-4, X)
+
+    covariance = np.linalg.inv(-optimize.approx_fprime(found, gradient, 1e-4))[:3, :3]
+    back = np.linalg.inv(to_standard)
+    errors = np.sqrt(np.diag(back @ covariance @ back.T))
+    np.testing.assert_allclose(table["standard_error"], errors, rtol=0.01)
+    assert table["p_value"][1] < 1e-3
+
+
+def test_with_too_many_rates_errors_take_them_as_known(monkeypatch):
+    def errors():
+        model = CategoricalMixture(random_state=0).fit(CODES, covariates=COVARIATES)
+        return model.coefficients()["standard_error"]
+
+    full = errors()
+    monkeypatch.setattr(_covariates, "MOST_UNCERTAIN_RATES", 0)
+    ratios = errors() / full
+    assert 0.5 < ratios.min() <= ratios.max() < 1
+
+
+@pytest.mark.parametrize(
+    ("covariates", "message"),
+    [
+        (COVARIATES[:9], "9 rows, but X has 240"),
+        (COVARIATES.assign(age=[None, *range(239)]), "'age' is missing in 1 row"),
+        (COVARIATES.assign(age=["n/a", *range(239)]), "'age' has 'n/a' among numbers"),
+        (COVARIATES.assign(age=[np.inf, *range(239)]), "'age' must hold finite"),
+        (COVARIATES.assign(year=2019.7), "'year' is constant"),
+        (COVARIATES.assign(wave="first"), "'wave' is constant"),
+        (COVARIATES.assign(euros=COVARIATES["income"] * 0.9), "'euros' is constant, or follows"),
+        (COVARIATES.assign(id=[f"r{i}" for i in range(240)]), "'id' looks like ids"),
+    ],
+)
+def test_bad_covariates_are_refused_by_name(covariates, message):
+    with pytest.raises(ValueError, match=message):
+        HBBMM().fit(BINARY, covariates=covariates)
+
+
+def test_prediction_needs_the_covariates_of_the_fit():
+    model = CategoricalMixture(random_state=0).fit(CODES, covariates=COVARIATES)
+    alone = model.predict_proba(CODES[1:2], covariates=COVARIATES.iloc[1:2, ::-1])
+    np.testing.assert_array_equal(alone[0], model.predict_proba(CODES, covariates=COVARIATES)[1])
+    with pytest.raises(ValueError, match="pass covariates="):
+        model.predict(CODES)
+    with pytest.raises(ValueError, match="'east', unseen"):
+        model.predict(CODES, covariates=COVARIATES.assign(site="east"))
+    with pytest.raises(ValueError, match="had no covariates"):
+        model.fit(CODES).predict(CODES, covariates=COVARIATES)
+    assert len(model.coefficients()) == 0
+    assert len(model.set_params(n_clusters=1).fit(CODES, covariates=COVARIATES).coefficients()) == 0
+
+
+def test_intervals_of_distinct_classes_are_binomial():
+    codes, _, _ = make_survey(240, n_clusters=2, lean=0.8, gaps=0.05)
+    model = CategoricalMixture(feature_prior=1, random_state=0).fit(codes, sample_weight=WEIGHTS)
+    model.bootstrap(codes, sample_weight=WEIGHTS, level=0.9)
+    assert model.interval_level_ == 0.9
+    profiles, shares = model.profiles(), model.shares()
+    for table, rates, n_rows in [
+        (profiles, profiles["rate"], profiles["answered"]),
+        (shares, shares["share"], WEIGHTS.sum()),
+    ]:
+        margins = 1.645 * np.sqrt(rates * (1 - rates) / n_rows)
+        np.testing.assert_allclose(table["low"], rates - margins, atol=0.012)
+        np.testing.assert_allclose(table["high"], rates + margins, atol=0.012)
+
+
+def test_each_replicate_equals_a_fit_to_its_own_weights():
+    model = HBBMM(feature_prior=(2, 2), random_state=0).fit(BINARY, covariates=COVARIATES)
+    rows, fitter = model._read(BINARY, None, COVARIATES), model._fitter()
+    _, probs, n_unfinished = replicates.bootstrap(
+        fitter, model._parameters(), model._prior, rows, 3
+    )
+    draws = np.random.default_rng(0).multinomial(240, np.full(240, 1 / 240), 3)
+    for found, weights in zip(probs, draws, strict=True):
+        alone = fitter.fit(rows.distinct()._replace(weights=weights.astype(float))).parameters.probs
+        assert min(np.abs(found - order).max() for order in (alone, alone[::-1])) < 0.005
+    assert n_unfinished == 0
+
+
+@pytest.mark.parametrize(
+    ("fitted", "given", "message"),
+    [
+        ({}, {"sample_weight": WEIGHTS}, "rows, weights and covariates of the fit"),
+        ({}, {"level": 95}, "between 0 and 1"),
+        ({}, {"n_replicates": 1}, "at least 2"),
+        ({"sample_weight": WEIGHTS / 480}, {"sample_weight": WEIGHTS / 480}, "Scale them"),
+    ],
+)
+def test_the_bootstrap_refuses(fitted, given, message):
+    model = HBBMM(1).fit(BINARY, **fitted)
+    with pytest.raises(ValueError, match=message):
+        model.bootstrap(BINARY, **given)
+
+
+@pytest.mark.parametrize(("kind", "X"), [(HBBMM, BINARY), (CategoricalMixture, CODES)])
+def test_the_likelihood_ratio_test_stops_at_the_planted_number(kind, X):
+    found = select_n_clusters(
+        kind(random_state=0), X, range(1, 5), criterion="blrt", n_replicates=19
+    )
+    p_values = found.table["blrt"]
+    assert found.n_clusters == found.model.n_clusters == 2
+    assert p_values[1] == 0.05 < p_values[2]
+    assert np.isnan(p_values[[0, 3]]).all()
+    assert "first that the next does not beat" in str(found)
+
+
+@pytest.mark.parametrize(("kind", "X"), [(HBBMM, BINARY), (CategoricalMixture, CODES)])
+def test_simulated_tables_keep_the_gaps_and_follow_the_covariates(kind, X):
+    model = kind(random_state=0).fit(X, covariates=COVARIATES)
+    rows, fitted = model._read(X, None, COVARIATES), model._parameters()
+    rich = rows.take(np.flatnonzero(COVARIATE > 1).repeat(200))
+    table = replicates._simulate(fitted, rich, np.random.default_rng(0))
+    everyone = np.ones((len(rich.weights), 1))
+    ones, trials = table.count(everyone)
+    np.testing.assert_array_equal(trials, rich.count(everyone)[1])
+    expected = np.exp(fitted.log_membership(rich.covariates)).mean(axis=0) @ fitted.probs
+    np.testing.assert_allclose((ones / trials)[0], expected, atol=0.025)
