@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._fitting.topics.settings import DOC_TOPIC_PRIOR, TOPIC_WORD_PRIOR, plain_prior
+from .._fitting.topics.priors import DOC_TOPIC_PRIOR, TOPIC_WORD_PRIOR, plain_prior
 from .._validation import check_choice, check_integer, is_auto
 from ..core._layout.sharding import Devices
 from .topic_model import TopicModel
@@ -23,10 +23,12 @@ class DLDA(TopicModel):
         or none if `fit` gets no auxiliary documents.
     variant : "gamma" gives each document a switch between the two kinds of topic; "alpha" gives
         each corpus its own Dirichlet prior over all topics.
-    doc_topic_prior : a number. For "gamma" also (target topics, auxiliary topics), and "auto" is
-        0.1. For "alpha" also one such pair for target documents and one for auxiliary documents,
-        where 0 bars those topics, and "auto" is ((0.1, 0.05), (0.01, 0.1)).
-    topic_word_prior : a number, or (target topics, auxiliary topics). "auto" is 0.05.
+    doc_topic_prior : a number, or "learn" for one fitted to each topic. For "gamma" also (target
+        topics, auxiliary topics) or a number for each topic, and "auto" is 0.1. For "alpha" also
+        one such row for target documents and one for auxiliary documents, where 0 bars a kind,
+        and "auto" is ((0.1, 0.05), (0.01, 0.1)).
+    topic_word_prior : a number; (target topics, auxiliary topics); an array that broadcasts to
+        (topics, words); or "learn" for one fitted to each kind of topic. "auto" is 0.05.
     switch_prior : for "gamma", a number or (own domain, other domain). "auto" is (0.5, 0.2).
     n_iter : sweeps in all. "auto" is 200.
     burn_in : sweeps before samples are averaged. "auto" is three quarters of `n_iter`.
@@ -43,6 +45,7 @@ class DLDA(TopicModel):
     is_auxiliary_topic_ : one flag for each topic.
     word_counts_ : each word's tokens in both corpora.
     history_ : arrays `iteration` and `log_joint`.
+    doc_topic_prior_, topic_word_prior_ : the priors used or learned; `priors_` is the core's form.
     n_iter_, burn_in_ : the sweeps used.
     """
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._fitting.topics.settings import DOC_TOPIC_PRIOR, TOPIC_WORD_PRIOR, plain_prior
+from .._fitting.topics.priors import DOC_TOPIC_PRIOR, TOPIC_WORD_PRIOR, plain_prior
 from .._validation import check_integer
 from ..core._layout.sharding import Devices
 from .topic_model import TopicModel
@@ -12,15 +12,15 @@ class LDA(TopicModel):
     """Latent Dirichlet allocation by blocked Gibbs sampling.
 
     It has the arguments, methods and attributes of `DLDA`, less those that split the topics in two.
-    Both priors are single numbers, and `auxiliary` documents are modelled just as those of `X` are.
+    So no prior is a pair, and `auxiliary` documents are modelled just as those of `X` are.
     """
 
     def __init__(
         self,
         n_topics: int,
         *,
-        doc_topic_prior: float | str = "auto",
-        topic_word_prior: float | str = "auto",
+        doc_topic_prior: Any = "auto",
+        topic_word_prior: Any = "auto",
         n_iter: int | str = "auto",
         burn_in: int | str = "auto",
         n_chains: int = 1,

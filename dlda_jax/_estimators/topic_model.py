@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Sequence
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,18 +9,19 @@ from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._fitting.checkpoint import Checkpoint, fingerprint
-from .._fitting.topics.chains import Chains, Progress, run_chains
-from .._fitting.topics.settings import build_priors, check_fits_in_memory, plan_sweeps
+from .._fitting.topics.chains import Progress
+from .._fitting.topics.fit import TopicFit, fit_topics, has_auxiliary
+from .._fitting.topics.priors import LEARNABLE, PriorSettings, build_priors, is_learned
+from .._fitting.topics.settings import plan_sweeps
+from .._fitting.topics.spreading import spread
 from .._storage.state import Estimator
 from .._summary import Summary
 from .._table import Table
-from .._validation import check_counts, check_integer, draw_seed
+from .._validation import check_counts, check_integer
 from ..core import dlda
-from ..core._layout.sharding import gather_from_processes, row_mesh
+from ..core._layout.sharding import row_mesh
 from ..core.dlda._corpus import stack
 from ..core.dlda._fold_in import completion_log_likelihood, fold_in, shares
-from ..core.dlda._placement import Placement
 
 
 class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
@@ -43,7 +43,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         "_within_block",
     )
 
-    def _resolve_priors(self, has_auxiliary: bool) -> dict[str, Any]:
+    def _resolve_priors(self, has_auxiliary: bool) -> PriorSettings:
         """The arguments of `build_priors`, with every "auto" decided."""
         raise NotImplementedError
 
@@ -53,6 +53,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         y: None = None,
         *,
         auxiliary: Any = None,
+        topic_word: Any = None,
         checkpoint: str | os.PathLike[str] | None = None,
         callback: Callable[[Progress], Any] | None = None,
     ) -> Self:
@@ -63,72 +64,62 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         X : counts of the target documents. With several processes, this process's rows.
         y : ignored.
         auxiliary : counts of the auxiliary documents, with the same columns.
+        topic_word : (topics, words) weights to start from, such as an earlier `topic_word_`.
         checkpoint : a file to save progress in, and to resume from if it exists.
         callback : called at each record of `history_` with an object that has `iteration`,
             `n_iter` and `log_joint`. An exception from it ends the fit, after a checkpoint.
         """
-        n_chains = check_integer("n_chains", self.n_chains)
-        n_iter, schedule = plan_sweeps(self.n_iter, self.burn_in)
+        learned = tuple(name for name in LEARNABLE if is_learned(name, getattr(self, name)))
+        plan = plan_sweeps(self.n_iter, self.burn_in, self.n_chains, learned)
         mesh = row_mesh(self.devices)
-        target = check_counts(X)
-        _check_same_columns(X, auxiliary)
-        extra = None if auxiliary is None else check_counts(auxiliary, "auxiliary", min_rows=0)
-        counts, n_targets = stack(target, extra), target.shape[0]
-        del target, extra
-        sizes = gather_from_processes(mesh, [counts.shape[1], counts.shape[0] - n_targets])
-        if len(set(sizes[:, 0])) > 1:
-            raise ValueError(f"The processes have different numbers of columns: {sizes[:, 0]}.")
-        prior_settings = self._resolve_priors(bool(sizes[:, 1].any()))
-        priors = build_priors(prior_settings)
-        placement = Placement(counts, n_targets, mesh)
-        if not placement.word_counts.any():
-            raise ValueError("There are no tokens to learn from: every count is 0.")
-        check_fits_in_memory(placement, priors, n_chains)
-
-        seed = int(gather_from_processes(mesh, draw_seed(self.random_state))[0])
-        file = None
-        if checkpoint is not None:
-            settings = {
-                "data": fingerprint(counts, n_targets),
-                **prior_settings,
-                "n_chains": n_chains,
-                "burn_in": schedule.burn_in,
-                "warm_up": schedule.warm_up,
-                "thin": schedule.thin,
-                "random_state": seed if isinstance(self.random_state, Integral) else None,
-            }
-            file = Checkpoint(checkpoint, settings, mesh)
-        chains = Chains(placement, priors, schedule, n_chains, seed)
-        run_chains(chains, n_iter, checkpoint=file, callback=callback, verbose=self.verbose)
-
+        counts, n_targets = _stacked_counts(X, auxiliary)
+        fit = fit_topics(
+            counts,
+            n_targets,
+            self._resolve_priors(has_auxiliary(counts, n_targets, mesh)),
+            plan,
+            random_state=self.random_state,
+            mesh=mesh,
+            topic_word=topic_word,
+            checkpoint=checkpoint,
+            callback=callback,
+            verbose=self.verbose,
+        )
         validate_data(self, X, skip_check_array=True)
-        self._prior_settings, self.n_iter_, self.burn_in_ = prior_settings, n_iter, schedule.burn_in
-        self._keep_estimates(chains, n_targets)
+        self.n_iter_, self.burn_in_ = plan.n_iter, plan.schedule.burn_in
+        self._keep(fit, n_targets)
         return self
 
-    def _keep_estimates(self, chains: Chains, n_targets: int) -> None:
-        priors, trace = chains.priors, np.array(list(chains.trace.values()))
-        best = int(trace[-1].argmax())
-        self.history_ = {
-            "iteration": np.array(list(chains.trace)),
-            "log_joint": trace[:, best],
-        }
-        self.word_counts_ = chains.placement.word_counts
-        n_target_topics = priors.n_topics - priors.n_auxiliary_topics
-        self.is_auxiliary_topic_ = np.arange(priors.n_topics) >= n_target_topics
-        topic_word, doc_counts = [], []
-        for chain in range(len(chains.states)):
-            means: Any = chains.placement.estimate(chains.states.pop(0), priors)
-            totals = means.topic_word.sum(axis=1, keepdims=True, dtype=np.float64)
-            topic_word.append(means.topic_word / totals.astype(np.float32))
-            doc_counts.append(means.doc_topic_counts)
-            if chain == best:
-                self.topic_word_, cut = topic_word[-1], [n_targets]
-                self.doc_topic_, self.auxiliary_doc_topic_ = np.split(means.doc_topic, cut)
-                self.switch_share_, self.auxiliary_switch_share_ = np.split(means.switch_share, cut)
-                self._within_block = means.doc_topic_within_block[:n_targets].copy()
+    def _keep(self, fit: TopicFit, n_targets: int) -> None:
+        means, cut, self._prior_settings = fit.means, [n_targets], fit.priors[fit.best]
+        self.history_, self.word_counts_ = fit.history, fit.word_counts
+        self.topic_word_ = fit.topic_word[fit.best]
+        n_topics, n_auxiliary = (
+            len(self.topic_word_),
+            self._prior_settings.get("n_auxiliary_topics", 0),
+        )
+        self.is_auxiliary_topic_ = np.arange(n_topics) >= n_topics - n_auxiliary
+        self.doc_topic_, self.auxiliary_doc_topic_ = np.split(means.doc_topic, cut)
+        self.switch_share_, self.auxiliary_switch_share_ = np.split(means.switch_share, cut)
+        self._within_block = means.doc_topic_within_block[:n_targets].copy()
         # For TextClusterer's fit, which pools the chains; no file keeps these.
-        self._chain_topic_word, self._chain_doc_counts = np.stack(topic_word), np.stack(doc_counts)
+        self._chain_topic_word, self._chain_doc_counts = fit.topic_word, fit.doc_counts
+        self._chain_priors = fit.priors
+
+    @property
+    def doc_topic_prior_(self) -> Any:
+        """The prior that was used or learned, in a form that the constructor takes."""
+        return np.array(self._prior_settings["doc_topic_prior"])[()]
+
+    @property
+    def topic_word_prior_(self) -> Any:
+        """The prior that was used or learned, in a form that the constructor takes."""
+        return np.array(self._prior_settings["topic_word_prior"])[()]
+
+    @property
+    def priors_(self) -> dlda.Priors:
+        """All the priors, for the functions of `core.dlda`."""
+        return build_priors(self._prior_settings)
 
     def transform(self, X: Any) -> np.ndarray:
         """Topic shares of new target documents. They are deterministic, and rows sum to 1."""
@@ -137,7 +128,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def score(self, X: Any, y: None = None) -> float:
         """The log probability per word of every second token of each document, given the rest."""
         counts = self._check_new(X)
-        return completion_log_likelihood(self.topic_word_, self._priors(), counts)
+        return completion_log_likelihood(self.topic_word_, self.priors_, counts)
 
     def perplexity(self, X: Any) -> float:
         """`exp(-score(X))`: the held-out perplexity, if the fit did not see `X`."""
@@ -196,20 +187,36 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _infer_counts(self, X: Any, *, auxiliary: bool = False) -> np.ndarray:
         """Expected token counts under every chain: (chains, documents, topics)."""
         counts = self._check_new(X)
-        return fold_in(self._chain_topic_word, self._priors(), counts, is_auxiliary=auxiliary)
+        priors = [*map(build_priors, self._chain_priors)]
+        return fold_in(self._chain_topic_word, priors, counts, is_auxiliary=auxiliary)
 
-    def _infer_shares(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
-        counts, priors = self._check_new(X), self._priors()
-        return shares(fold_in(self.topic_word_[None], priors, counts)[0], priors)
+    def _spread(
+        self,
+        short_counts: sparse.csr_array,
+        short_rows: np.ndarray,
+        auxiliary_counts: sparse.csr_array | None,
+        auxiliary_rows: np.ndarray | None,
+    ) -> None:
+        """After a fit on some rows, gives shares to all. `*_rows` are fitted rows or -1."""
+        model = self.topic_word_, self._prior_settings
+        fitted = [self.doc_topic_, self._within_block, self.switch_share_]
+        found = spread(fitted, short_counts, short_rows, *model, is_auxiliary=False)
+        self.doc_topic_, self._within_block, self.switch_share_ = found
+        if auxiliary_counts is not None and auxiliary_rows is not None:
+            doc_topic = self.auxiliary_doc_topic_
+            fitted = [doc_topic, doc_topic, self.auxiliary_switch_share_]
+            found = spread(fitted, auxiliary_counts, auxiliary_rows, *model, is_auxiliary=True)
+            self.auxiliary_doc_topic_, _, self.auxiliary_switch_share_ = found
+
+    def _infer_shares(self, X: Any) -> list[np.ndarray]:
+        counts, priors = self._check_new(X), self.priors_
+        return shares(fold_in(self.topic_word_[None], [priors], counts)[0], priors)
 
     def _check_new(self, X: Any) -> sparse.csr_array:
         check_is_fitted(self)
         counts = check_counts(X)
         validate_data(self, X, skip_check_array=True, reset=False)
         return counts
-
-    def _priors(self) -> dlda.Priors:
-        return build_priors(self._prior_settings)
 
     @property
     def _n_features_out(self) -> int:
@@ -224,7 +231,11 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         return tags
 
 
-def _check_same_columns(X: Any, auxiliary: Any) -> None:
+def _stacked_counts(X: Any, auxiliary: Any) -> tuple[sparse.csr_array, int]:
+    """Target documents, then auxiliary ones; and the number of targets."""
+    target = check_counts(X)
     names = [list(getattr(table, "columns", ())) for table in (X, auxiliary)]
     if len(names[0]) == len(names[1]) and names[0] != names[1]:
         raise ValueError("X and auxiliary must have the same column names, in the same order.")
+    extra = None if auxiliary is None else check_counts(auxiliary, "auxiliary", min_rows=0)
+    return stack(target, extra), target.shape[0]

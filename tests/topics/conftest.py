@@ -1,11 +1,15 @@
 import itertools
 from functools import cache
 
+import jax
 import numpy as np
 import pytest
 from scipy.special import gammaln, logsumexp
 
+from dlda_jax.core._layout import backends
 from dlda_jax.datasets import make_corpus
+
+PRIORS = ("topic_word_prior", "doc_topic_prior")
 
 
 class Exact:
@@ -32,13 +36,16 @@ class Exact:
         by_word = np.zeros((self.n_topics, self.n_words))
         np.add.at(by_document, (self.document, state), 1)
         np.add.at(by_word, (state, self.word), 1)
-        beta = np.broadcast_to(self.model["topic_word_prior"], 2)[self.block]
-        total = sum(evidence(n, np.full(len(n), b)) for n, b in zip(by_word, beta, strict=True))
-        alpha = np.broadcast_to(self.model["doc_topic_prior"], (2, 2))
+        beta, alpha = (np.array(self.model[name]) for name in PRIORS)
+        beta = np.broadcast_to(
+            beta[self.block, None] if beta.shape == (2,) else beta, by_word.shape
+        )
+        alpha = alpha[..., self.block] if alpha.shape[-1:] == (2,) else alpha
+        total = sum(map(evidence, by_word, beta))
         shares, within = np.zeros((2, *by_document.shape))
         blocks = [self.block == kind for kind in np.unique(self.block)]
         for row, (counts, corpus) in enumerate(zip(by_document, self.corpus, strict=True)):
-            prior = alpha[corpus][self.block]
+            prior = np.broadcast_to(alpha, (2, self.n_topics))[corpus]
             for topics in blocks:
                 within[row, topics] = normalised(counts[topics] + prior[topics])
             if "switch_prior" not in self.model:
@@ -52,7 +59,7 @@ class Exact:
             shares[row] = within[row] * normalised(in_block + switch)[self.block]
         return {
             "log_joint": total,
-            "topic_word": np.array([*map(normalised, by_word + beta[:, None])]),
+            "topic_word": np.array([*map(normalised, by_word + beta)]),
             "doc_topic": shares,
             "doc_topic_within_block": within,
             "doc_topic_counts": by_document,
@@ -70,6 +77,15 @@ def evidence(counts, prior):
     counts, prior = counts[prior > 0], prior[prior > 0]
     cells = (gammaln(counts + prior) - gammaln(prior)).sum()
     return cells + gammaln(prior.sum()) - gammaln(prior.sum() + counts.sum())
+
+
+@pytest.fixture
+def as_on_a_card(monkeypatch):
+    """The CPU makes a card's choices. Traces do not record which, so none may be reused."""
+    jax.clear_caches()
+    monkeypatch.setattr(backends, "CPU", backends.ACCELERATOR)
+    yield
+    jax.clear_caches()
 
 
 @pytest.fixture(scope="session")

@@ -11,11 +11,12 @@ import numpy as np
 import processes
 from scipy import sparse
 
-from dlda_jax import DLDA
+from dlda_jax import DLDA, LDA
 from dlda_jax._storage.archive import read_archive
+from dlda_jax.core._layout import programs
 from dlda_jax.core._layout.sharding import row_mesh
-from dlda_jax.core.dlda import _placement
-from dlda_jax.core.dlda._chain import Schedule
+from dlda_jax.core.dlda._counts import count
+from dlda_jax.core.dlda._placement import Placement
 from dlda_jax.datasets import make_corpus
 
 CORPUS = make_corpus(
@@ -54,13 +55,16 @@ def in_one_process(out):
     model = fit(*data, None, f"{out}.moved")
     results |= describe(model, f"{out}.moved", "moved")
 
-    placement, priors = _placement.Placement(CORPUS.X, 400, row_mesh(4)), model._priors()
-    key = np.zeros(2, np.uint32)
-    state = placement.init(key, priors)
-    assert len(state._topic.sharding.device_set) == 4
-    advance = _placement.compiled(_placement._advance, placement.mesh)
-    leaves, tree = jax.tree.flatten((state, placement.corpus, key, priors, Schedule(1, 2, 1), 3))
-    flat = jax.jit(lambda *leaves: jax.tree.leaves(advance(*tree.unflatten(leaves))))
+    for name, devices in [("one", None), ("four", 4)]:
+        learner = LDA(12, doc_topic_prior="learn", n_iter=12, devices=devices, random_state=0)
+        results[f"{name} learned"] = learner.fit(CORPUS.X).doc_topic_prior_
+
+    corpus = Placement(CORPUS.X, 400, row_mesh(4)).corpus
+    assert len(corpus._word.sharding.device_set) == 4
+    sharded = programs._jitted(count, 3, row_mesh(4), False, False)
+    priors = programs.to_devices(row_mesh(4), [model.priors_] * 4)
+    leaves, tree = jax.tree.flatten((corpus._word, corpus, priors))
+    flat = jax.jit(lambda *leaves: jax.tree.leaves(sharded(*tree.unflatten(leaves))))
     assert "all_reduce" in jax.export.export(flat, platforms=["cuda"])(*leaves).mlir_module()
     return results
 

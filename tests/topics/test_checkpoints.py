@@ -48,6 +48,17 @@ def test_ctrl_c_leaves_a_checkpoint_that_resumes_to_the_same_fit(planted, tmp_pa
     assert all(progress.iteration > iteration for progress in seen)
 
 
+@pytest.mark.slow
+def test_chains_that_share_a_card_resume_with_their_learned_priors(planted, tmp_path, as_on_a_card):
+    learning = {"doc_topic_prior": "learn", "topic_word_prior": "learn", "burn_in": 30}
+    for iteration in (10, 20, 40):
+        with pytest.raises(KeyboardInterrupt):
+            fit(planted(), tmp_path / "run.npz", ctrl_c_at(iteration), **learning)
+    resumed = fit(planted(), tmp_path / "run.npz", **learning)
+    assert_same_fit(resumed, fit(planted(), **learning))
+    assert not np.allclose(*(priors["doc_topic_prior"] for priors in resumed._chain_priors))
+
+
 def test_a_finished_run_can_be_extended(planted, tmp_path):
     fit(planted(), tmp_path / "run.npz", n_iter=33)
     assert_same_fit(fit(planted(), tmp_path / "run.npz"), fit(planted()))
@@ -67,6 +78,8 @@ def test_an_unseeded_run_takes_over_the_checkpoints_seed(planted, tmp_path):
         (1, {}, "other data"),
         (0, {"random_state": 4}, "random_state=3, not 4"),
         (0, {"topic_word_prior": 0.2}, "topic_word_prior=0.05, not 0.2"),
+        (0, {"topic_word_prior": np.ones(60)}, "topic_word_prior=0.05, not array"),
+        (0, {"topic_word_prior": "learn"}, "learned=None"),
         (0, {"burn_in": 20}, "burn_in=25, not 20"),
         (0, {"n_chains": 1}, "n_chains=2, not 1"),
         (0, {"n_iter": 30}, "45 sweeps"),

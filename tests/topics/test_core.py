@@ -1,4 +1,5 @@
 import doctest
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -100,7 +101,10 @@ def test_every_entry_point_lowers_for_cuda_without_float_scatters(setting, asser
         shares = dlda.infer(means.topic_word, priors, jnp.arange(3), jnp.ones(3, int))
         built = dlda.lda_priors(4, doc_topic_prior=shares[0])
         counts = dlda.topic_counts(state, corpus, priors)
-        return jax.tree.leaves((info, trace, means, built, counts))
+        again = dlda.init_from_topics(key, means.topic_word, corpus, priors)
+        return jax.tree.leaves(
+            (info, trace, means, built, counts, dlda.token_topics(again, corpus))
+        )
 
     module = assert_lowers_for_cuda(everything, 0, *jax.tree.leaves((corpus, priors)))
     lines = module.splitlines()
@@ -109,11 +113,66 @@ def test_every_entry_point_lowers_for_cuda_without_float_scatters(setting, asser
     assert all("tensor<i32>" in body for body in bodies)
 
 
-def test_sweeps_make_no_transfer(setting):
-    arguments = jax.device_put(setting)
+def test_what_the_builders_return_needs_no_transfer(setting):
+    state, corpus, priors = setting
+    on_host = jax.device_get(corpus)
     with jax.transfer_guard("disallow"):
-        state, _ = dlda.step(KEY, *arguments)
-    assert state.iteration == 1
+        assert jax.device_get(dlda.step(KEY, state, corpus, priors)[0].iteration) == 1
+        with pytest.raises(jax.errors.JaxRuntimeError, match="Disallowed host-to-device"):
+            dlda.step(KEY, state, on_host, priors)
+
+
+def test_estimates_are_never_of_samples_that_no_longer_apply(setting):
+    start, corpus, priors = setting
+    other = dlda.gamma_priors(4, n_auxiliary_topics=3, topic_word_prior=0.06)
+
+    def run(state, priors, burn_in):
+        return dlda.run(KEY, state, corpus, priors, n_iter=6, warm_up=0, burn_in=burn_in, thin=1)[0]
+
+    def is_cleared(state, priors):
+        averaged, present = (
+            dlda.estimate(one, corpus, priors).topic_word
+            for one in (state, dlda.clear_averages(state))
+        )
+        return np.array_equal(averaged, present)
+
+    sampled = run(start, priors, 2)
+    assert not is_cleared(sampled, priors)
+    assert is_cleared(sampled, other)
+    assert is_cleared(dlda.step(KEY, sampled, corpus, priors)[0], priors)
+    assert run(sampled, priors, 2)._sums.n_samples == 10
+    assert run(sampled, other, 2)._sums.n_samples == 6
+    assert_same(run(sampled, priors, 9), run(run(start, priors, 9), priors, 9))
+
+
+def test_token_topics_run_by_document_and_word_and_start_a_chain(setting, planted):
+    state, corpus, priors = setting
+    counts = sparse.vstack([planted().X, planted().auxiliary]).toarray()
+    document, word = (np.repeat(axis, counts[counts > 0]) for axis in np.nonzero(counts))
+    topics = dlda.token_topics(state, corpus)
+    by_document, by_word = np.zeros((len(counts), 4), int), np.zeros((4, 60), int)
+    np.add.at(by_document, (document, topics), 1)
+    np.add.at(by_word, (topics, word), 1)
+    assert_same(dlda.topic_counts(*setting), (by_document, by_word))
+    again = dlda.init_from_tokens(topics, corpus, priors)
+    assert_same(dlda.token_topics(again, corpus), topics)
+    traced = np.asarray(jax.jit(dlda.token_topics)(state, corpus))
+    assert_same(traced[traced >= 0], topics)
+    barring = dlda.gamma_priors(4, n_auxiliary_topics=3, switch_prior=(1, 0))
+    for given, message in [(topics[1:], "each of"), (topics + 1, "0 to 3"), (topics, "bars")]:
+        with pytest.raises(ValueError, match=message):
+            dlda.init_from_tokens(given, corpus, barring)
+
+
+def test_a_chain_starts_from_given_topics(setting, planted):
+    _, corpus, priors = setting
+    owner = np.arange(60) % 4
+    state = dlda.init_from_topics(KEY, np.eye(4)[:, owner], corpus, priors)
+    _, by_word = dlda.topic_counts(state, corpus, priors)
+    assert np.asarray(by_word)[owner, np.arange(60)].sum() == by_word.sum()
+    for bad, message in [(np.ones((4, 59)), "60 words"), (np.zeros((4, 60)), "row of zeros")]:
+        with pytest.raises(ValueError, match=message):
+            dlda.init_from_topics(KEY, bad, corpus, priors)
 
 
 @pytest.mark.slow
@@ -161,6 +220,12 @@ def test_inference_is_exact_for_one_token_and_ignores_padding():
         (lambda: dlda.make_corpus([[1]], auxiliary=[[1, 2]]), "1 columns but auxiliary has 2"),
         (lambda: dlda.lda_priors(0), "n_topics"),
         (lambda: dlda.lda_priors(2, topic_word_prior=0), "topic_word_prior must lie"),
+        (lambda: dlda.lda_priors(3, doc_topic_prior=(1, 2)), "a number or 3 numbers"),
+        (lambda: dlda.lda_priors(3, topic_word_prior=np.ones((2, 9))), "3 topics, words"),
+        (
+            lambda: dlda.alpha_priors(3, n_auxiliary_topics=1, doc_topic_prior=[[1, 0, 1]] * 2),
+            "all topics of a kind",
+        ),
         (lambda: dlda.gamma_priors(2, n_auxiliary_topics=2), "from 0 to 1"),
         (lambda: dlda.gamma_priors(2, n_auxiliary_topics=1, switch_prior=(1, 2, 3)), "a pair"),
         (
@@ -174,10 +239,14 @@ def test_bad_input_names_its_cause(call, message):
         call()
 
 
-def test_a_state_of_another_corpus_is_refused(setting):
+def test_a_state_of_another_corpus_is_refused(setting, planted):
     state, _, priors = setting
+    same_size = dlda.make_corpus(planted().X[::-1], auxiliary=planted().auxiliary)
+    for function in (dlda.estimate, dlda.topic_counts, dlda.log_joint, partial(dlda.step, KEY)):
+        with pytest.raises(ValueError, match="another corpus"):
+            function(state, corpus=same_size, priors=priors)
     with pytest.raises(ValueError, match="another corpus"):
-        dlda.step(KEY, state, dlda.make_corpus([[1, 2]]), priors)
+        jax.jit(dlda.step)(KEY, state, dlda.make_corpus([[1, 2]]), priors)
 
 
 @pytest.mark.slow

@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import dlda_jax
 from dlda_jax import DLDA, LDA
 from dlda_jax._fitting.topics import chains as sampling
-from dlda_jax.core.dlda import alpha_priors
+from dlda_jax._storage.archive import read_archive
 from dlda_jax.datasets import make_corpus
 
 
@@ -35,11 +35,17 @@ def test_attributes_have_the_documented_shapes_and_sums(model, planted):
     assert model.word_counts_.sum() == planted().X.sum() + planted().auxiliary.sum()
 
 
-def test_the_best_chain_is_kept_and_the_chains_differ(model, planted):
-    first_chain = fit(planted())
-    np.testing.assert_array_equal(first_chain.topic_word_, model._chain_topic_word[0])
-    assert model.history_["log_joint"][-1] >= first_chain.history_["log_joint"][-1]
-    assert not np.allclose(model._chain_topic_word[0], model._chain_topic_word[1])
+def test_the_chain_with_the_best_log_joint_is_kept(planted, tmp_path):
+    winners = set()
+    for seed in range(6):
+        model, path = DLDA(4, n_iter=10, n_chains=3, random_state=seed), tmp_path / f"{seed}.npz"
+        model.fit(planted().X, auxiliary=planted().auxiliary, checkpoint=path)
+        (log_joints,) = read_archive(path, "checkpoint")["log_joint"]
+        winners.add(best := np.argmax(log_joints))
+        assert len(set(log_joints)) == 3
+        assert model.history_["log_joint"][-1] == log_joints[best]
+        np.testing.assert_array_equal(model.topic_word_, model._chain_topic_word[best])
+    assert len(winners) > 1
 
 
 def test_paper_features_are_block_shares_over_their_column_totals(model, planted):
@@ -174,8 +180,6 @@ def test_score_is_per_word_and_prefers_the_corpus_that_was_learned(model, plante
 def test_new_seeds_priors_lengths_and_batch_sizes_compile_nothing(model, planted, caplog):
     X = sparse.vstack([planted().X, planted().auxiliary], format="csr")
     model.transform(X)
-    # A process's first alpha priors compile two small operations, whatever their values.
-    alpha_priors(4, n_auxiliary_topics=3, doc_topic_prior=0.7, topic_word_prior=0.02)
     with jax.log_compiles():
         fit(planted(1), n_iter=7, random_state=5, doc_topic_prior=0.3, variant="alpha", n_chains=2)
         for size in range(1, 51):
@@ -237,6 +241,9 @@ def test_progress_goes_to_stderr_and_to_the_callback(planted, capsys, monkeypatc
         ({"variant": "alpha", "switch_prior": 1}, [[1]], "has no switch"),
         ({"doc_topic_prior": "big"}, [[1]], "doc_topic_prior must be"),
         ({"topic_word_prior": -1}, [[1]], "topic_word_prior must lie"),
+        ({"topic_word_prior": [1, 2, 3, 4]}, [[1]], "is for 4 words, but the corpus has 1"),
+        ({"switch_prior": "learn"}, [[1]], 'must be "auto" or numbers'),
+        ({"doc_topic_prior": "learn", "burn_in": 0}, [[1]], "learned during the burn-in"),
         ({"n_iter": 5, "burn_in": 5}, [[1]], "no sample"),
         ({"devices": 99}, [[1]], "devices=99"),
     ],

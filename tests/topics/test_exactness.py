@@ -1,6 +1,7 @@
 """Chains from one fixed start must reach the enumerated posterior; wrong kernels must not."""
 
 from dataclasses import replace
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -9,7 +10,10 @@ import pytest
 from scipy import sparse, stats
 
 from dlda_jax.core import dlda
+from dlda_jax.core._kernels.random import seeds
+from dlda_jax.core.dlda._blocked import N_SWEEP_SEEDS, exact_sweep
 from dlda_jax.core.dlda._corpus import lay_out
+from dlda_jax.core.dlda._reference import reference_sweep
 
 # (document, word) in the layout's order, which is by word. Document 2 is auxiliary.
 TOKENS = [(0, 0), (0, 0), (2, 0), (0, 1), (2, 1)]
@@ -27,6 +31,12 @@ MODELS = {
     "alpha, crossed": {**SPLIT, "doc_topic_prior": ((0, 0.5), (0.7, 0)), "topic_word_prior": 0.4},
     "lda": {"n_topics": 3, "doc_topic_prior": 0.6, "topic_word_prior": 0.3},
 }
+SEEDED = [[2.0, 0.2, 0.1], [0.3, 0.3, 1.5], [0.1, 0.9, 0.4]]
+VECTORS = {
+    "gamma": {**MODELS["gamma"], "doc_topic_prior": (1.3, 0.2, 0.7), "topic_word_prior": SEEDED},
+    "alpha": {**SPLIT, "doc_topic_prior": ((1, 0.2, 0.4), (0, 0, 2)), "topic_word_prior": SEEDED},
+    "lda": {"n_topics": 3, "doc_topic_prior": (0.1, 0.6, 2), "topic_word_prior": (1.5, 0.1, 0.4)},
+}
 
 
 def priors_of(model):
@@ -43,7 +53,8 @@ def tiny_corpus(counts=COUNTS):
         first=(0, 0),
         shape=(4, 4),
         blocks=(2, 3),
-        largest_total=3,
+        word_counts=counts.sum(axis=0),
+        longest=3,
     )
 
 
@@ -69,6 +80,24 @@ def sample(priors, *, corpus=None, n_sweeps=N_SWEEPS, warm_up=0, burn_in=10**6):
     return run_chains(corpus, priors, start, n_sweeps, warm_up, burn_in)
 
 
+def tuned_sweep(key, *arguments):
+    return exact_sweep(seeds(key, N_SWEEP_SEEDS), *arguments)
+
+
+@partial(jax.jit, static_argnums=0)
+def only_sweeps(sweep, corpus, priors, n_sweeps=N_SWEEPS):
+    """The final topics alone, which compile much faster than `run`."""
+    start = dlda.init(jax.random.key(0), corpus, priors)._topic
+
+    def chain(key):
+        def advance(at, topic):
+            return sweep(jax.random.fold_in(key, at), topic, corpus, priors)
+
+        return jax.lax.fori_loop(0, n_sweeps, advance, start).ravel()
+
+    return jax.vmap(chain)(jax.random.split(jax.random.key(1), N_CHAINS))
+
+
 def p_value(posterior, topics):
     n_tokens = posterior.states.shape[1]
     index = np.ravel_multi_index(np.asarray(topics).T[:n_tokens], (posterior.n_topics,) * n_tokens)
@@ -86,6 +115,21 @@ def p_value(posterior, topics):
 def test_chains_reach_the_enumerated_posterior(exact, name):
     topics, _ = sample(priors_of(MODELS[name]))
     assert p_value(exact(TOKENS, 3, IS_AUXILIARY, MODELS[name]), topics) > 1e-3
+
+
+@pytest.mark.parametrize("name", ["gamma", "alpha", pytest.param("lda", marks=pytest.mark.slow)])
+def test_a_prior_for_each_topic_and_word_stays_exact(exact, name):
+    topics = only_sweeps(tuned_sweep, tiny_corpus(), priors_of(VECTORS[name]))
+    assert p_value(exact(TOKENS, 3, IS_AUXILIARY, VECTORS[name]), topics) > 1e-3
+    mixed_up = {**VECTORS[name], "topic_word_prior": np.flip(VECTORS[name]["topic_word_prior"])}
+    assert p_value(exact(TOKENS, 3, IS_AUXILIARY, mixed_up), topics) < 1e-9
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", [VECTORS["gamma"], VECTORS["alpha"]], ids=["gamma", "alpha"])
+def test_the_reference_kernels_reach_the_enumerated_posterior(exact, model):
+    topics = only_sweeps(reference_sweep, tiny_corpus(), priors_of(model), 15)
+    assert p_value(exact(TOKENS, 3, IS_AUXILIARY, model), topics) > 1e-3
 
 
 def test_exact_sweeps_undo_the_bias_of_the_warm_up(exact):
@@ -116,10 +160,13 @@ def test_updating_all_tokens_from_stale_counts_fails(exact):
 
 
 @pytest.mark.slow
-def test_priors_small_enough_to_underflow_stay_exact(exact):
-    model = {**SPLIT, "doc_topic_prior": 0.002, "topic_word_prior": 0.002, "switch_prior": (1, 2)}
+@pytest.mark.parametrize(
+    ("alpha", "beta"), [(0.002, 0.002), (np.array([1, 3, 2]) / 1000, np.array(SEEDED) / 500)]
+)
+def test_priors_small_enough_to_underflow_stay_exact(exact, alpha, beta):
+    model = {**SPLIT, "doc_topic_prior": alpha, "topic_word_prior": beta, "switch_prior": (1, 2)}
     counts = np.array([[1, 0, 0], [0, 0, 0], [0, 0, 0]], np.int32)
-    topics, _ = sample(priors_of(model), corpus=tiny_corpus(counts), n_sweeps=100)
+    topics = only_sweeps(tuned_sweep, tiny_corpus(counts), priors_of(model), 100)
     assert p_value(exact([(0, 0)], 3, IS_AUXILIARY, model), topics) > 1e-3
 
 
@@ -127,26 +174,30 @@ def test_priors_small_enough_to_underflow_stay_exact(exact):
 def test_topics_in_several_groups_of_lanes_stay_exact(exact):
     model = {**MODELS["gamma"], "n_topics": 19, "n_auxiliary_topics": 8}
     counts = np.array([[2, 0, 0], [0, 0, 0], [0, 0, 0]], np.int32)
-    topics, _ = sample(priors_of(model), corpus=tiny_corpus(counts))
+    topics = only_sweeps(tuned_sweep, tiny_corpus(counts), priors_of(model))
     assert p_value(exact([(0, 0), (0, 0)], 3, IS_AUXILIARY, model), topics) > 1e-3
 
 
 @pytest.mark.parametrize("name", ["gamma", "alpha, zeros", "lda"])
 def test_averages_are_the_posterior_means(exact, name):
     _, estimates = sample(priors_of(MODELS[name]), n_sweeps=60, burn_in=20)
-    for field, expected in exact(TOKENS, 3, IS_AUXILIARY, MODELS[name]).mean.items():
+    assert_posterior_means(exact(TOKENS, 3, IS_AUXILIARY, MODELS[name]), estimates)
+
+
+def assert_posterior_means(posterior, estimates):
+    for field, expected in posterior.mean.items():
         found = np.asarray(getattr(estimates, field))[(slice(None), *map(slice, expected.shape))]
         error = found.std(axis=0) / np.sqrt(N_CHAINS)
         # Scaling each chain's mean to sum to 1 leaves a bias of order 1 / samples.
         assert np.all(np.abs(found.mean(axis=0) - expected) < 5 * error + 1e-3), field
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_log_joint_and_estimate_of_one_state_equal_the_definition(exact, name):
-    corpus, priors = tiny_corpus(), priors_of(MODELS[name])
+@pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
+def test_log_joint_and_estimate_of_one_state_equal_the_definition(exact, model):
+    corpus, priors = tiny_corpus(), priors_of(model)
     state = dlda.init(jax.random.key(3), corpus, priors)
     state, info = dlda.step(jax.random.key(4), state, corpus, priors)
-    expected = exact(TOKENS, 3, IS_AUXILIARY, MODELS[name]).given(np.ravel(state._topic)[:5])
+    expected = exact(TOKENS, 3, IS_AUXILIARY, model).given(np.ravel(state._topic)[:5])
     assert float(info.log_joint) == pytest.approx(expected.pop("log_joint"), abs=1e-3)
     found = dlda.estimate(state, corpus, priors)
     for field, value in expected.items():
@@ -167,3 +218,33 @@ def test_one_uniform_for_a_whole_document_fails(exact):
     corpus = replace(corpus, _position=np.zeros_like(corpus._position))
     topics, _ = sample(priors_of(MODELS["gamma"]), corpus=corpus)
     assert p_value(exact(TOKENS, 3, IS_AUXILIARY, MODELS["gamma"]), topics) < 1e-9
+
+
+def test_log_joint_and_its_gradient_in_vector_priors_equal_the_definition(exact):
+    model, corpus = VECTORS["gamma"], dlda.make_corpus(COUNTS[:2], auxiliary=COUNTS[2:])
+    values = {name: np.float32(value) for name, value in model.items() if name.endswith("prior")}
+    topics, by_document = [0, 2, 1, 2, 0], sorted(TOKENS)
+    state = dlda.init_from_tokens(topics, corpus, priors_of(model))
+
+    def defined(name, change):
+        posterior = exact(by_document[:1], 3, IS_AUXILIARY, {**model, name: model[name] + change})
+        posterior.document, posterior.word = np.transpose(by_document)
+        return posterior.given(topics)["log_joint"]
+
+    def ours(values):
+        return dlda.log_joint(state, corpus, priors_of(model | values))
+
+    found, gradient = jax.jit(jax.value_and_grad(ours))(values)
+    assert found == pytest.approx(defined("switch_prior", np.zeros(2)), abs=1e-3)
+    for name, value in values.items():
+        steps = 1e-5 * np.eye(value.size).reshape(-1, *value.shape)
+        slopes = [(defined(name, step) - defined(name, -step)) / 2e-5 for step in steps]
+        np.testing.assert_allclose(gradient[name].ravel(), slopes, atol=1e-3)
+
+
+@pytest.mark.slow
+def test_a_cards_kernels_stay_exact(exact, as_on_a_card):
+    topics, estimates = sample(priors_of(VECTORS["gamma"]), n_sweeps=60, burn_in=20)
+    posterior = exact(TOKENS, 3, IS_AUXILIARY, VECTORS["gamma"])
+    assert p_value(posterior, topics) > 1e-3
+    assert_posterior_means(posterior, estimates)

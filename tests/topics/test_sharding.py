@@ -21,6 +21,11 @@ def test_four_devices_and_a_checkpoint_moved_from_them_equal_one(one_process, ru
     np.testing.assert_allclose(one_process[f"{run} log_joint"], one_process["one log_joint"], 1e-5)
 
 
+def test_priors_are_learned_from_the_documents_of_all_devices(one_process):
+    assert np.ptp(one_process["one learned"]) > 0
+    np.testing.assert_allclose(one_process["four learned"], one_process["one learned"], 0.05)
+
+
 def test_two_processes_with_their_own_rows_equal_one(one_process, tmp_path):
     parts = processes.run(SCRIPT, tmp_path, 2)
     for name in ("topic", "counts"):

@@ -1,6 +1,5 @@
 """Runs chains in short chunks, between which come progress, checkpoints and Ctrl-C."""
 
-import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -14,12 +13,13 @@ import jax
 import numpy as np
 from tqdm.auto import tqdm
 
-from ...core._layout.backends import backend
 from ...core._layout.sharding import gather_from_processes
-from ...core.dlda import Priors, State
-from ...core.dlda._chain import Schedule
+from ...core.dlda import Estimate
 from ...core.dlda._placement import Placement
 from ..checkpoint import Checkpoint
+from .group import ChainGroup
+from .priors import PriorSettings
+from .settings import SweepPlan, chains_per_program, n_threads
 
 _CHUNK_SECONDS = 0.5
 _PROGRESS_DELAY_SECONDS = 1.0
@@ -40,22 +40,35 @@ class Chains:
     """Independent chains that advance in step, with the trace of their log joints."""
 
     def __init__(
-        self, placement: Placement, priors: Priors, schedule: Schedule, n_chains: int, seed: int
+        self,
+        placement: Placement,
+        plan: SweepPlan,
+        settings: PriorSettings,
+        seed: int,
+        *,
+        topic_word: np.ndarray | None = None,
+        saved: dict[str, Any] | None = None,
     ) -> None:
-        self.placement, self.priors, self._schedule = placement, priors, schedule
-        self._n_chains, self._seed = n_chains, seed
-        self.iteration = 0
-        self.states: list[State] = []
+        """They go on from `saved`, if given, or start from `topic_word`, or at random."""
+        self.placement, self.plan = placement, plan
+        self._seed = seed if saved is None else saved["seed"]
+        size = chains_per_program(placement, settings["n_topics"], plan.n_chains)
+        numbers = [range(first, first + size) for first in range(0, plan.n_chains, size)]
+        self._groups = [ChainGroup(placement, plan, settings, one, self._seed) for one in numbers]
+        programs = self._groups[0].compile(topic_word)
         self.trace: dict[int, list[float]] = {}
-
-    def start(self, saved: dict[str, Any] | None) -> None:
         if saved is None:
-            keys = (self._key(chain, 0) for chain in range(self._n_chains))
-            self.states = [self.placement.init(key, self.priors) for key in keys]
+            for group in self._groups:
+                group.start(programs, topic_word)
             return
-        self._seed, self.iteration = saved["seed"], saved["iteration"]
-        self.states = [self.placement.restore(one, self.priors.n_topics) for one in saved["chains"]]
         self.trace = dict(zip(saved["recorded"], saved["log_joint"], strict=True))
+        for group, own in zip(self._groups, numbers, strict=True):
+            chains = [_upgraded(saved["chains"][number]) for number in own]
+            group.restore(programs, chains, saved["iteration"])
+
+    @property
+    def iteration(self) -> int:
+        return self._groups[0].iteration
 
     def export(self) -> dict[str, Any]:
         # The last sweep's record is left out: a longer run would not have made it.
@@ -63,54 +76,48 @@ class Chains:
         return {
             "seed": self._seed,
             "iteration": self.iteration,
-            "chains": [self.placement.export(one, self.priors.n_topics) for one in self.states],
+            "chains": [chain for group in self._groups for chain in group.export()],
             "recorded": list(trace),
             "log_joint": list(trace.values()),
         }
 
     def advance(self, n_sweeps: int) -> None:
-        def advance_one(chain: int) -> State:
-            state, key = self.states[chain], self._key(chain, 1)
-            state = self.placement.advance(state, key, self.priors, self._schedule, n_sweeps)
-            return jax.block_until_ready(state)
-
-        self.states = self._for_each_chain(advance_one)
-        self.iteration += n_sweeps
+        self._for_each_group(lambda group: group.advance(n_sweeps))
 
     def record(self) -> None:
-        self.trace[self.iteration] = self._for_each_chain(
-            lambda chain: self.placement.log_joint(self.states[chain], self.priors)
-        )
+        by_group = self._for_each_group(ChainGroup.log_joints)
+        self.trace[self.iteration] = [value for values in by_group for value in values]
 
-    def _key(self, chain: int, use: int) -> np.ndarray:
-        return np.array([self._seed, 2 * chain + use], np.uint32)
+    def results(self) -> Iterator[tuple[Estimate, PriorSettings]]:
+        """Each chain's means and final priors, while its memory is given up."""
+        for group in self._groups:
+            yield from zip(group.estimates(), group.settings, strict=True)
 
-    def _for_each_chain(self, work: Callable[[int], Any]) -> list[Any]:
-        # Small sweeps cannot keep every core busy, but several chains can.
-        if self._n_chains == 1 or self.placement.mesh is not None:
-            return [*map(work, range(self._n_chains))]
-        with ThreadPoolExecutor(concurrent_chains(self._n_chains)) as pool:
-            return [*pool.map(work, range(self._n_chains))]
+    def _for_each_group(self, work: Callable[[ChainGroup], Any]) -> list[Any]:
+        n_workers = n_threads(self.placement, len(self._groups))
+        if n_workers == 1:
+            return [*map(work, self._groups)]
+        with ThreadPoolExecutor(n_workers) as pool:
+            return [*pool.map(work, self._groups)]
 
 
-def concurrent_chains(n_chains: int) -> int:
-    return min(n_chains, os.cpu_count() or 1) if backend().uses_threads else 1
+def _upgraded(chain: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 learned no priors, and kept the warm-up's last counts in sums of no samples."""
+    if "learned" in chain:
+        return chain
+    last = [chain[name].astype(np.int32) for name in ("doc_counts", "word_topic")]
+    return chain | {"learned": {}} | ({} if chain["n_samples"] else {"last_counts": last})
 
 
 def run_chains(
     chains: Chains,
-    n_iter: int,
     *,
     checkpoint: Checkpoint | None,
     callback: Callable[[Progress], Any] | None,
     verbose: bool,
 ) -> None:
-    """Brings the chains to `n_iter` sweeps, from the checkpoint if it exists."""
-    saved = None if checkpoint is None else checkpoint.read()
-    if saved is not None and saved["iteration"] > n_iter:
-        raise ValueError(f"The checkpoint has {saved['iteration']} sweeps, past n_iter={n_iter}.")
-    chains.start(saved)
-    del saved
+    """Brings the chains to the end of their plan."""
+    n_iter = chains.plan.n_iter
     chunk, save_at = 1, 0.0
 
     def save() -> None:

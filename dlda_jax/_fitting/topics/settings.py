@@ -1,46 +1,35 @@
-"""The topic models' settings: defaults, the schedule of sweeps, and what a fit may allocate."""
+"""The schedule of a fit, how its chains share the machine, and what it may allocate."""
 
-import json
-from functools import lru_cache
+import os
+from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
 
 from ..._validation import check_integer, check_memory, is_auto
 from ...core import dlda
-from ...core._kernels.tables import check_table_size, padded_width
+from ...core._kernels.tables import padded_width
+from ...core._kernels.tabulation import check_table_size
 from ...core.dlda._chain import Schedule
 from ...core.dlda._placement import Placement
-from .chains import concurrent_chains
 
-DOC_TOPIC_PRIOR, TOPIC_WORD_PRIOR = 0.1, 0.05
 _SWEEPS, _THIN = 200, 2
-_BUILDERS: dict[str, Any] = {
-    "gamma": dlda.gamma_priors,
-    "alpha": dlda.alpha_priors,
-    "lda": dlda.lda_priors,
-}
+_LEARN_EVERY = 4
 
 
-def plain_prior(name: str, value: Any, default: Any) -> Any:
-    """A number or nested lists, as a file can hold them."""
-    try:
-        return np.asarray(default if is_auto(value) else value, np.float64).tolist()
-    except (TypeError, ValueError):
-        raise ValueError(f'{name} must be "auto" or numbers, not {value!r}.') from None
+@dataclass(frozen=True, kw_only=True)
+class SweepPlan:
+    n_iter: int
+    n_chains: int
+    schedule: Schedule
+    # The names of the priors that are learned.
+    learned: tuple[str, ...]
+
+    def learns_before(self, iteration: int) -> bool:
+        """Priors are learned once the topics have formed, and fixed before the first sample."""
+        first, last = self.schedule.warm_up // 2, self.schedule.burn_in
+        return bool(self.learned) and first < iteration <= last and iteration % _LEARN_EVERY == 0
 
 
-def build_priors(settings: dict[str, Any]) -> dlda.Priors:
-    return _build_priors(json.dumps(settings))
-
-
-@lru_cache(maxsize=8)
-def _build_priors(encoded: str) -> dlda.Priors:
-    settings = json.loads(encoded)
-    return _BUILDERS[settings.pop("variant")](**settings)
-
-
-def plan_sweeps(n_iter: Any, burn_in: Any) -> tuple[int, Schedule]:
+def plan_sweeps(n_iter: Any, burn_in: Any, n_chains: Any, learned: tuple[str, ...]) -> SweepPlan:
     if not is_auto(burn_in):
         burn_in = check_integer("burn_in", burn_in, minimum=0)
     if is_auto(n_iter):
@@ -50,7 +39,37 @@ def plan_sweeps(n_iter: Any, burn_in: Any) -> tuple[int, Schedule]:
         burn_in = n_iter * 3 // 4
     if burn_in >= n_iter:
         raise ValueError(f"burn_in={burn_in} leaves no sample to average, as n_iter={n_iter}.")
-    return n_iter, Schedule(warm_up=burn_in * 9 // 10, burn_in=burn_in, thin=_THIN)
+    if learned and burn_in < _LEARN_EVERY:
+        raise ValueError(
+            f"{learned[0]} is learned during the burn-in, which needs at least {_LEARN_EVERY} "
+            f"sweeps, not {burn_in}."
+        )
+    # Priors must be fitted to exact sweeps last, or they would keep the warm-up's bias.
+    warm_up = burn_in // 2 if learned else burn_in * 9 // 10
+    return SweepPlan(
+        n_iter=n_iter,
+        n_chains=check_integer("n_chains", n_chains),
+        schedule=Schedule(warm_up=warm_up, burn_in=burn_in, thin=_THIN),
+        learned=learned,
+    )
+
+
+def chains_per_program(placement: Placement, n_topics: int, n_chains: int) -> int:
+    """On a card, as many as it takes to fill it, in groups of one size."""
+    if placement.backend.uses_threads:
+        return 1
+    n_tokens = placement.blocks[0] * placement.blocks[1]
+    room = min(
+        placement.backend.block_tokens // n_tokens,
+        placement.backend.group_cells // (max(placement.shape) * padded_width(n_topics)),
+    )
+    return max(size for size in range(1, max(room, 1) + 1) if n_chains % size == 0)
+
+
+def n_threads(placement: Placement, n_chains: int) -> int:
+    """Small sweeps cannot keep every core busy, but several chains can."""
+    is_threaded = placement.backend.uses_threads and placement.mesh is None
+    return min(n_chains, os.cpu_count() or 1) if is_threaded else 1
 
 
 def check_fits_in_memory(placement: Placement, priors: dlda.Priors, n_chains: int) -> None:
@@ -61,8 +80,13 @@ def check_fits_in_memory(placement: Placement, priors: dlda.Priors, n_chains: in
     doc_table, word_table = 4 * n_documents * width, 4 * n_words * width
     state = 2 * n_tokens + word_table + doc_table * (3 if priors.n_auxiliary_topics else 1)
     scratch = 4 * n_tokens + 4 * (word_table + doc_table)
+    at_once = n_threads(placement, n_chains) * chains_per_program(placement, width, n_chains)
+    n_devices = 1 if placement.mesh is None else len(placement.mesh.local_devices)
     check_memory(
-        12 * n_tokens + n_chains * state + concurrent_chains(n_chains) * scratch,
+        12 * n_tokens + n_chains * (state + priors._topic_word.nbytes) + at_once * scratch,
         f"Sampling {n_chains} chain(s) of {priors.n_topics} topics over {n_tokens:,} tokens, "
         f"{n_documents:,} documents and {n_words:,} words",
+        mesh=placement.mesh,
+        # The estimates; laying the corpus out takes memory only before they do.
+        host_bytes=n_chains * word_table + (n_chains + 2) * n_devices * doc_table,
     )

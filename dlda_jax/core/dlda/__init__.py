@@ -12,10 +12,22 @@
 """
 
 from ._averages import Estimate
-from ._chain import Info, State, estimate, init, run, step, topic_counts
+from ._chain import (
+    Info,
+    estimate,
+    init,
+    init_from_tokens,
+    init_from_topics,
+    log_joint,
+    run,
+    step,
+    token_topics,
+    topic_counts,
+)
 from ._corpus import Corpus, make_corpus
 from ._inference import infer
 from ._priors import Priors, alpha_priors, gamma_priors, lda_priors
+from ._state import State, clear_averages
 
 __all__ = [
     "Corpus",
@@ -24,13 +36,18 @@ __all__ = [
     "Priors",
     "State",
     "alpha_priors",
+    "clear_averages",
     "estimate",
     "gamma_priors",
     "infer",
     "init",
+    "init_from_tokens",
+    "init_from_topics",
     "lda_priors",
+    "log_joint",
     "make_corpus",
     "run",
     "step",
+    "token_topics",
     "topic_counts",
 ]

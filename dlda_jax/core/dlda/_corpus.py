@@ -1,5 +1,6 @@
 """Count matrices laid out as blocks of tokens."""
 
+import zlib
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -31,6 +32,10 @@ class Corpus:
     _n_real_words: Int[Array, ""]
     # The step of fixed-point sums of exponentials.
     _unit: Float[Array, ""]
+    # The mean count of a word, over all devices.
+    _tokens_per_word: Float[Array, ""]
+    # Tells apart corpora of one padded size.
+    _checksum: UInt32[Array, ""]
     n_documents: int = field(metadata={"static": True})
     n_words: int = field(metadata={"static": True})
     _device_axis: str | None = field(default=None, metadata={"static": True})
@@ -41,7 +46,7 @@ class Corpus:
         return jnp.arange(self.n_documents) >= self._n_targets
 
 
-class Block(NamedTuple):
+class TokenBlock(NamedTuple):
     """The tokens that one step of a sweep handles."""
 
     document: Array
@@ -50,8 +55,8 @@ class Block(NamedTuple):
     topic: Array
 
 
-def blocks_of(corpus: Corpus, topic: Any) -> Block:
-    return Block(corpus._document, corpus._word, corpus._position, topic)
+def blocks_of(corpus: Corpus, topic: Any) -> TokenBlock:
+    return TokenBlock(corpus._document, corpus._word, corpus._position, topic)
 
 
 def make_corpus(X: Any, *, auxiliary: Any = None) -> Corpus:
@@ -64,7 +69,8 @@ def make_corpus(X: Any, *, auxiliary: Any = None) -> Corpus:
         first=(0, 0),
         shape=counts.shape,
         blocks=block_shape(int(counts.sum()), jax.default_backend()),
-        largest_total=int(max(counts.sum(axis=0).max(), counts.sum(axis=1).max())),
+        word_counts=counts.sum(axis=0),
+        longest=int(counts.sum(axis=1).max()),
     )
     return jax.device_put(corpus)
 
@@ -98,11 +104,12 @@ def lay_out(
     first: tuple[int, int],
     shape: tuple[int, int],
     blocks: tuple[int, int],
-    largest_total: int,
+    word_counts: np.ndarray,
+    longest: int,
 ) -> Corpus:
     """A corpus of host arrays, padded to `shape` documents and words, and to `blocks` tokens.
 
-    `largest_total` is the most tokens that any word or document has, over all devices.
+    Each word's count and the `longest` document's are those over all devices.
     """
     n_documents, n_words = shape
     length = np.asarray(counts.sum(axis=1), np.int64)
@@ -128,7 +135,9 @@ def lay_out(
         "_first": np.array(first, np.int32),
         "_n_real_words": np.int32(counts.shape[1]),
         # n exponentials sum to more than 2n + 128 with probability under e^-60.
-        "_unit": np.float32((2 * largest_total + 128) / 2**31),
+        "_unit": np.float32((2 * max(int(word_counts.max()), longest) + 128) / 2**31),
+        "_tokens_per_word": np.float32(word_counts.mean()),
+        "_checksum": np.uint32(zlib.crc32(word.data, zlib.crc32(document.data, n_targets))),
     }
     return Corpus(**arrays, n_documents=n_documents, n_words=n_words)
 
@@ -140,5 +149,12 @@ def identify(corpus: Corpus, document: Int[Array, "..."]) -> UInt32[Array, "..."
     return 2 * (document + offset).astype(jnp.uint32) + is_auxiliary
 
 
-def sum_over_devices(corpus: Corpus, value: Array) -> Array:
+def token_order(corpus: Corpus) -> Int[Array, "blocks tokens"]:
+    """Each token's place when they run by document and then by word. Padding is past the end."""
+    length = jnp.zeros(corpus.n_documents, jnp.int32).at[corpus._document].add(1, mode="drop")
+    start = (jnp.cumsum(length) - length).at[corpus._document]
+    return start.get(mode="fill", fill_value=corpus._word.size) + corpus._position
+
+
+def sum_over_devices(corpus: Corpus, value: Any) -> Any:
     return value if corpus._device_axis is None else lax.psum(value, corpus._device_axis)

@@ -4,6 +4,8 @@ A document is padded to a length, and batched to a size, that depend on it alone
 does not depend on its neighbours, and a few compilations serve all batches.
 """
 
+from collections.abc import Sequence
+
 import jax
 import numpy as np
 from scipy import sparse
@@ -11,22 +13,27 @@ from scipy import sparse
 from .._kernels.tables import padded_width
 from .._layout.backends import backend
 from .._layout.padding import padded_size
-from . import Priors
 from ._averages import shares_given
 from ._inference import expected_counts
+from ._priors import Priors
 
 _SHORTEST, _LENGTH_STEP = 8, 4
 _SCORED_AT_ONCE = 2**14
+_shares_given = jax.jit(shares_given)
 
 
 def fold_in(
-    topic_word: np.ndarray, priors: Priors, counts: sparse.csr_array, *, is_auxiliary: bool = False
+    topic_word: np.ndarray,
+    priors: Sequence[Priors],
+    counts: sparse.csr_array,
+    *,
+    is_auxiliary: bool = False,
 ) -> np.ndarray:
-    """Expected counts, (chains, documents, topics), for topics of (chains, topics, words)."""
+    """Expected counts, (chains, documents, topics), under each chain's topics and priors."""
     n_chains, n_topics, n_words = topic_word.shape
     tables = np.zeros((n_chains, padded_size(n_words, 96), n_topics), np.float32)
     tables[:, :n_words] = topic_word.transpose(0, 2, 1)
-    word_topics = [jax.device_put(table) for table in tables]
+    chains = [*zip(map(jax.device_put, tables), priors, strict=True)]
     result = np.empty((n_chains, counts.shape[0], n_topics), np.float32)
     distinct = np.diff(counts.indptr)
     cells = backend().fold_in_cells
@@ -37,20 +44,28 @@ def fold_in(
         for start in range(0, len(rows), size):
             batch = rows[start : start + size]
             padded = _pad(counts[batch], size, length)
-            found = [_infer_batch(table, priors, *padded, is_auxiliary) for table in word_topics]
+            found = [_infer_batch(*chain, *padded, is_auxiliary) for chain in chains]
             result[:, batch] = np.stack(found)[:, : len(batch)]
         done[rows] = True
         length *= _LENGTH_STEP
     return result
 
 
-def shares(expected: np.ndarray, priors: Priors) -> tuple[np.ndarray, np.ndarray]:
-    """Target documents' topic shares, and their shares within each block."""
+def one_pass_counts(
+    topic_word: np.ndarray, topic_weights: np.ndarray, counts: sparse.csr_array
+) -> np.ndarray:
+    """Expected counts from p(topic | word) alone: rougher than `fold_in`, but far cheaper."""
+    joint = topic_word.T * topic_weights[None]
+    return counts.astype(np.float32) @ np.float32(joint / joint.sum(axis=1, keepdims=True))
+
+
+def shares(expected: np.ndarray, priors: Priors, *, is_auxiliary: bool = False) -> list[np.ndarray]:
+    """Documents' topic shares, their shares within each block, and their switch shares."""
     size = 1024
     padded = np.pad(expected, ((0, -len(expected) % size), (0, 0)))
-    parts = [_shares(batch, priors) for batch in padded.reshape(-1, size, expected.shape[1])]
-    overall, within_block = (np.concatenate(side) for side in zip(*parts, strict=True))
-    return overall[: len(expected)], within_block[: len(expected)]
+    batches = padded.reshape(-1, size, expected.shape[1])
+    parts = [_shares_given(batch, np.full(size, is_auxiliary), priors) for batch in batches]
+    return [np.concatenate(side)[: len(expected)] for side in zip(*parts, strict=True)]
 
 
 def completion_log_likelihood(
@@ -65,7 +80,7 @@ def completion_log_likelihood(
         raise ValueError("X has no tokens to score.")
     seen = sparse.csr_array((counts.data - held_out, (row, counts.indices)), counts.shape)
     seen.eliminate_zeros()
-    doc_topic, _ = shares(fold_in(topic_word[None], priors, seen)[0], priors)
+    doc_topic = shares(fold_in(topic_word[None], [priors], seen)[0], priors)[0]
     word_topic, total = np.ascontiguousarray(topic_word.T), 0.0
     for start in range(0, len(row), _SCORED_AT_ONCE):
         cells = slice(start, start + _SCORED_AT_ONCE)
@@ -86,8 +101,3 @@ def _infer_batch(
     word_topic: jax.Array, priors: Priors, words: jax.Array, counts: jax.Array, corpus: jax.Array
 ) -> jax.Array:
     return jax.vmap(expected_counts, (0, 0, None, None))(word_topic[words], counts, corpus, priors)
-
-
-@jax.jit
-def _shares(expected: jax.Array, priors: Priors) -> tuple[jax.Array, jax.Array]:
-    return shares_given(expected, jax.numpy.zeros(len(expected), bool), priors)[:2]

@@ -1,16 +1,13 @@
 """Deterministic topic shares for a new document, with the topics held fixed."""
 
-from functools import partial
-
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Float, Int
 
 from .._kernels.tables import ratio
 from ._averages import shares_given
-from ._priors import Priors, block_sizes, per_document, per_topic
+from ._priors import Priors, block_sizes, document_priors, per_topic
 
 _ITERATIONS = 20
 
@@ -42,22 +39,19 @@ def expected_counts(
 ) -> Float[Array, " topics"]:
     """Tokens by topic, from zero-order collapsed variational Bayes (Asuncion et al. 2009)."""
     sizes, counts = block_sizes(priors), counts.astype(jnp.float32)[:, None]
-    spread = partial(per_topic, priors=priors, width=priors.n_topics)
-    prior = per_document(priors._doc_topic, is_auxiliary[None], priors)
-    switch_prior = per_document(priors._switch, is_auxiliary[None], priors)
+    alpha, alpha_total, gamma = document_priors(priors, is_auxiliary[None])
 
     def others(share: Array) -> Array:
         return jnp.maximum((counts * share).sum(axis=0, keepdims=True) - share, 0)
 
     def update(_: int, share: Array) -> Array:
-        weight = likelihood * (others(share) + spread(prior))
+        weight = likelihood * (others(share) + alpha[:, : priors.n_topics])
         if len(sizes) == 2:
             target = share[:, : sizes[0]].sum(axis=1, keepdims=True)
             auxiliary = share[:, sizes[0] :].sum(axis=1, keepdims=True)
             in_block = others(jnp.concatenate([target, auxiliary], axis=1))
-            weight *= spread(
-                ratio(in_block + switch_prior, in_block + prior * np.array([sizes], np.float32))
-            )
+            switch = ratio(in_block + gamma, in_block + alpha_total)
+            weight *= per_topic(switch, priors, priors.n_topics)
         return weight * ratio(1.0, weight.sum(axis=1, keepdims=True))
 
     share = lax.fori_loop(0, _ITERATIONS, update, jnp.zeros(likelihood.shape, jnp.float32))

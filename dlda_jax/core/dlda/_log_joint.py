@@ -1,44 +1,51 @@
 """The log probability of the words and their topics, with every Dirichlet integrated out."""
 
+import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Float
 
 from .._kernels.tables import block_totals
 from ._corpus import Corpus, sum_over_devices
-from ._counts import Counts, topic_totals
-from ._priors import Priors, block_sizes, per_document, per_topic
+from ._counts import TopicCounts, topic_totals
+from ._priors import Priors, block_sizes, document_priors, word_priors
 
 
-def log_joint_of(counts: Counts, corpus: Corpus, priors: Priors) -> Float[Array, ""]:
-    width, sizes = counts.by_word.shape[1], block_sizes(priors)
-    word_prior = per_topic(priors._topic_word[None], priors, width)
-    words = _log_rising(word_prior, counts.by_word)
-    words -= _log_rising(corpus._n_real_words * word_prior, topic_totals(counts.by_word)[None])
-
-    prior = per_document(priors._doc_topic, corpus.is_auxiliary, priors)
-    in_block = block_totals(counts.by_document, sizes)
-    documents = _log_rising(
-        per_topic(prior, priors, width),
-        counts.by_document,
-        per_topic(_log_gamma(prior), priors, width),
-    )
-    documents -= _log_rising(prior * np.array([sizes], np.float32), in_block)
-    if len(sizes) == 2:
-        switch = per_document(priors._switch, corpus.is_auxiliary, priors)
-        documents += _log_rising(switch, in_block)
-        documents -= _log_rising(switch.sum(axis=1), in_block.sum(axis=1, dtype=jnp.int32))
-    return words + sum_over_devices(corpus, documents)
+def log_joint_of(counts: TopicCounts, corpus: Corpus, priors: Priors) -> Float[Array, ""]:
+    documents = sum_over_devices(corpus, log_topics(counts.by_document, corpus, priors))
+    return documents + log_words(counts.by_word, corpus, priors)
 
 
+def log_words(n_wk: Array, corpus: Corpus, priors: Priors) -> Float[Array, ""]:
+    """ln p(words | topics)."""
+    beta, beta_total = word_priors(priors, corpus)
+    by_topic = topic_totals(_log_rising(beta, n_wk)) - _log_rising(beta_total, topic_totals(n_wk))
+    return by_topic.sum()
+
+
+def log_topics(n_dk: Array, corpus: Corpus, priors: Priors) -> Float[Array, ""]:
+    """ln p(topics) of this device's documents."""
+    alpha, alpha_total, gamma = document_priors(priors, corpus.is_auxiliary)
+    m_dx = block_totals(n_dk, block_sizes(priors))
+    terms = [(-1, alpha_total[:, x], m_dx[:, x]) for x in range(m_dx.shape[1])]
+    if priors.n_auxiliary_topics:
+        terms += [(1, gamma[:, x], m_dx[:, x]) for x in range(2)]
+        terms += [(-1, gamma[:, 0] + gamma[:, 1], m_dx[:, 0] + m_dx[:, 1])]
+    # Stacked, these small terms compile once and not five times.
+    signs, small_priors, small_counts = map(jnp.array, zip(*terms, strict=True))
+    totals = signs[:, None] * _log_rising(small_priors, small_counts)
+    return _log_rising(alpha, n_dk).sum(axis=1).sum() + totals.sum()
+
+
+def _log_rising(prior: Array, count: Array) -> Array:
+    """ln Gamma(prior + count) - ln Gamma(prior)."""
+    # Barred and padding cells have neither, and must not reach the gradient.
+    safe = jnp.where(prior > 0, prior, 1)
+    return jnp.where(count > 0, _log_gamma(safe + count) - _log_gamma(safe), 0)
+
+
+@jax.jit
 def _log_gamma(x: Array) -> Array:
     """ln Gamma(x) less a constant, by Stirling's series at x + 4: far cheaper than `gammaln`."""
     y = x + 4
     series = (1 / 12 - 1 / (360 * y * y)) / y
     return (y - 2.5) * jnp.log(y) - y + series - jnp.log(x * (x + 1) / y * ((x + 2) * (x + 3) / y))
-
-
-def _log_rising(prior: Array, count: Array, log_gamma_prior: Array | None = None) -> Array:
-    """The sum of ln Gamma(prior + count) - ln Gamma(prior); a barred cell has neither."""
-    base = _log_gamma(prior) if log_gamma_prior is None else log_gamma_prior
-    return jnp.where(count > 0, _log_gamma(prior + count) - base, 0).sum(axis=-1).sum()

@@ -1,6 +1,7 @@
 """One form of prior for gamma-DLDA, alpha-DLDA and LDA."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from numbers import Integral
 from typing import Any
 
@@ -9,7 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from .._kernels.random import gamma_quantiles
+from .._kernels.gamma import gamma_quantiles
+from .._kernels.tables import padded_width
+from ._corpus import Corpus
 
 # Outside this range, float32 cannot hold a count plus a prior well enough.
 SMALLEST_PRIOR, LARGEST_PRIOR = 1e-5, 1e5
@@ -24,13 +27,15 @@ class Priors:
     Target topics come first, then the `n_auxiliary_topics` auxiliary ones.
     """
 
-    # Both axes run (target, auxiliary). A "block" is the set of topics of one kind.
-    _doc_topic: Float[Array, "corpus block"]
+    # Corpora and blocks run (target, auxiliary). A "block" is the set of topics of one kind.
+    _doc_topic: Float[Array, "corpus width"]
+    _doc_topic_totals: Float[Array, "corpus block"]
     _switch: Float[Array, "corpus block"]
-    _topic_word: Float[Array, " block"]
-    _doc_topic_quantiles: Float[Array, "4 quantiles"]
+    _topic_word: Float[Array, "#words width"]
+    # A prior that varies within a block has no tables.
+    _doc_topic_quantiles: Float[Array, "4 quantiles"] | None
     _switch_quantiles: Float[Array, "4 quantiles"]
-    _topic_word_quantiles: Float[Array, "2 quantiles"]
+    _topic_word_quantiles: Float[Array, "2 quantiles"] | None
     n_topics: int = field(metadata={"static": True})
     n_auxiliary_topics: int = field(metadata={"static": True})
 
@@ -45,14 +50,19 @@ def gamma_priors(
 ) -> Priors:
     """Priors of gamma-DLDA, where each document has its own share of auxiliary topics.
 
-    `doc_topic_prior` and `topic_word_prior` are a number or (target topics, auxiliary topics).
+    `doc_topic_prior` is a number, (target topics, auxiliary topics), or one number for each topic.
+    `topic_word_prior` is a number, such a pair, or an array that broadcasts to (topics, words).
     `switch_prior` is a number or (own domain, other domain).
     """
     sizes = _block_sizes(n_topics, n_auxiliary_topics)
-    switch = _prior("switch_prior", switch_prior, (2,), zeros=True)
-    doc_topic = _prior("doc_topic_prior", doc_topic_prior, (2,))
-    return _priors(
-        sizes, jnp.stack([doc_topic] * 2), jnp.stack([switch, switch[::-1]]), topic_word_prior
+    switch = _read("switch_prior", switch_prior, "a number or a pair", (2,), zeros=True)
+    form = f"a number, a pair, or {n_topics} numbers"
+    doc_topic = _read("doc_topic_prior", doc_topic_prior, form, (2,), (n_topics,))
+    return _assemble(
+        sizes,
+        doc_topic[None].repeat(2, axis=0),
+        switch[np.array([[0, 1], [1, 0]])],
+        _read_topic_word(topic_word_prior, n_topics),
     )
 
 
@@ -62,23 +72,35 @@ def alpha_priors(
     """Priors of alpha-DLDA, where each corpus has its own Dirichlet over all topics.
 
     `doc_topic_prior[c][x]` is the prior of corpus c for each topic of kind x, with 0 for target and
-    1 for auxiliary. A zero bars that corpus from those topics.
+    1 for auxiliary; or x runs over all the topics. Zeros bar a corpus from a kind of topic.
     """
     sizes = _block_sizes(n_topics, n_auxiliary_topics)
-    doc_topic = _prior("doc_topic_prior", doc_topic_prior, (2, 2), zeros=True)
-    # A Dirichlet over all topics is a Beta over the two blocks times a Dirichlet within each.
-    return _priors(sizes, doc_topic, doc_topic * np.array([sizes], np.float32), topic_word_prior)
+    form, shapes = f"a number, two pairs, or two rows of {n_topics}", [(2, 2), (2, n_topics)]
+    doc_topic = _read("doc_topic_prior", doc_topic_prior, form, *shapes, zeros=True)
+    if not is_traced(doc_topic) and doc_topic.shape[1] > 2:
+        for block in np.split(doc_topic == 0, sizes[:1], axis=1):
+            if (block.any(axis=1) & ~block.all(axis=1)).any():
+                raise ValueError("doc_topic_prior must be 0 for all topics of a kind, or for none.")
+    return _assemble(sizes, doc_topic, None, _read_topic_word(topic_word_prior, n_topics))
 
 
 def lda_priors(
     n_topics: int, *, doc_topic_prior: Any = 0.1, topic_word_prior: Any = 0.05
 ) -> Priors:
-    """Symmetric priors of plain LDA, which treats both corpora alike."""
-    return alpha_priors(
-        n_topics,
-        n_auxiliary_topics=0,
-        doc_topic_prior=_prior("doc_topic_prior", doc_topic_prior, ()),
-        topic_word_prior=_prior("topic_word_prior", topic_word_prior, ()),
+    """Priors of plain LDA, which treats both corpora alike.
+
+    `doc_topic_prior` is a number or one for each topic. `topic_word_prior` is a number, or an
+    array that broadcasts to (topics, words).
+    """
+    sizes = _block_sizes(n_topics, 0)
+    form = f"a number or {n_topics} numbers"
+    doc_topic = _read("doc_topic_prior", doc_topic_prior, form, (), (n_topics,))
+    return _assemble(
+        sizes,
+        doc_topic.reshape(1, -1).repeat(2, axis=0),
+        None,
+        _read_topic_word(topic_word_prior, n_topics, pair=()),
+        takes_pairs=False,
     )
 
 
@@ -96,36 +118,88 @@ def per_topic(per_block: Array, priors: Priors, width: int) -> Array:
     return jnp.where(topic < priors.n_topics, spread, 0)
 
 
-def per_document(per_corpus: Array, is_auxiliary: Array, priors: Priors) -> Array:
-    """Each document's row of a (corpus, block) prior."""
-    used = per_corpus[:, : len(block_sizes(priors))]
-    return jnp.where(is_auxiliary[:, None], used[1:], used[:1])
+def document_priors(priors: Priors, is_auxiliary: Array) -> tuple[Array, Array, Array]:
+    """Each document's alpha by topic, that alpha summed over each block, and gamma by block."""
+    used = slice(len(block_sizes(priors)))
+    tables = priors._doc_topic, priors._doc_topic_totals[:, used], priors._switch[:, used]
+    alpha, total, switch = (jnp.where(is_auxiliary[:, None], t[1:], t[:1]) for t in tables)
+    return alpha, total, switch
 
 
-def _priors(sizes: tuple[int, int], doc_topic: Array, switch: Array, topic_word: Any) -> Priors:
-    if not isinstance(switch, jax.core.Tracer):
-        usable = (np.asarray(switch) * sizes).any(axis=1)
-        if not usable.all():
-            corpus = "auxiliary" if usable[0] else "target"
-            raise ValueError(f"The priors are 0 for every topic of the {corpus} documents.")
-    topic_word = _prior("topic_word_prior", topic_word, (2,))
-    quantiles = _quantiles(doc_topic, switch, topic_word)
-    return Priors(
-        _doc_topic=doc_topic,
+def word_priors(priors: Priors, corpus: Corpus) -> tuple[Float[Array, "#words width"], Array]:
+    """beta by word and topic, and its sum over the words."""
+    beta = priors._topic_word
+    if len(beta) == 1:
+        return beta, corpus._n_real_words * beta
+    return jnp.pad(beta, ((0, corpus.n_words - len(beta)), (0, 0))), beta.sum(axis=0, keepdims=True)
+
+
+def check_vocabulary(priors: Priors, n_words: int) -> None:
+    if len(priors._topic_word) not in (1, n_words):
+        raise ValueError(
+            f"topic_word_prior is for {len(priors._topic_word)} words, but the corpus has "
+            f"{n_words}. A prior for each topic needs the shape ({priors.n_topics}, 1)."
+        )
+
+
+def is_traced(tree: Any) -> bool:
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
+
+
+def _assemble(
+    sizes: tuple[int, int], doc_topic: Any, switch: Any, topic_word: Any, takes_pairs: bool = True
+) -> Priors:
+    """`doc_topic` is (corpus, 1, 2 or topics), and `topic_word` (blocks,) or (#topics, #words)."""
+    n_topics, block = sum(sizes), np.repeat([0, 1], sizes)
+    doc_topic_quantiles = topic_word_quantiles = None
+    if doc_topic.shape[1] == 1 + takes_pairs:
+        by_block = doc_topic[:, np.array([0, -1])]
+        doc_topic, totals = by_block[:, block], by_block * np.array([sizes], np.float32)
+        doc_topic_quantiles = _quantiles(by_block)
+    else:
+        totals = (doc_topic[:, None] * (block == np.arange(2)[:, None])[None]).sum(axis=2)
+    if topic_word.ndim < 2:
+        by_block = topic_word.reshape(-1)[np.array([0, -1])]
+        topic_word, topic_word_quantiles = by_block[block][:, None], _quantiles(by_block)
+    # A Dirichlet over all topics is a Beta over the two blocks times a Dirichlet within each.
+    switch = totals if switch is None else switch
+    if not is_traced(switch) and not (usable := (switch * sizes).any(axis=1)).all():
+        corpus = "auxiliary" if usable[0] else "target"
+        raise ValueError(f"The priors are 0 for every topic of the {corpus} documents.")
+
+    def padded(table: Any) -> Any:
+        xp = jnp if is_traced(table) else np
+        table = xp.broadcast_to(table, (len(table), n_topics))
+        return xp.pad(table, ((0, 0), (0, padded_width(n_topics) - n_topics)))
+
+    priors = Priors(
+        _doc_topic=padded(doc_topic),
+        _doc_topic_totals=totals,
         _switch=switch,
-        _topic_word=topic_word,
-        _doc_topic_quantiles=quantiles[0],
-        _switch_quantiles=quantiles[1],
-        _topic_word_quantiles=quantiles[2],
-        n_topics=sum(sizes),
+        _topic_word=padded(topic_word.T),
+        _doc_topic_quantiles=doc_topic_quantiles,
+        _switch_quantiles=_quantiles(switch),
+        _topic_word_quantiles=topic_word_quantiles,
+        n_topics=n_topics,
         n_auxiliary_topics=sizes[1],
     )
+    return jax.device_put(priors)
+
+
+def _quantiles(shapes: Any) -> Any:
+    if is_traced(shapes):
+        return _traced_quantiles(jax.lax.stop_gradient(shapes.ravel()))
+    return np.stack([*map(_known_quantiles, shapes.ravel().tolist())])
 
 
 @jax.jit
-def _quantiles(doc_topic: Array, switch: Array, topic_word: Array) -> list[Array]:
-    shapes = jnp.concatenate([doc_topic.ravel(), switch.ravel(), topic_word])
-    return jnp.split(jax.vmap(gamma_quantiles)(shapes), [4, 8])
+def _traced_quantiles(shapes: Array) -> Array:
+    return jax.vmap(lambda shape: gamma_quantiles(shape, jnp))(shapes)
+
+
+@lru_cache(maxsize=32)
+def _known_quantiles(shape: float) -> Any:
+    return gamma_quantiles(shape, np)
 
 
 def _block_sizes(n_topics: int, n_auxiliary: int) -> tuple[int, int]:
@@ -139,19 +213,29 @@ def _block_sizes(n_topics: int, n_auxiliary: int) -> tuple[int, int]:
     return int(n_topics - n_auxiliary), int(n_auxiliary)
 
 
-def _prior(name: str, value: Any, shape: tuple[int, ...], *, zeros: bool = False) -> Array:
-    """`value` in the given shape. Its range is checked unless it is being traced."""
-    form = {(): "a number", (2,): "a number or a pair", (2, 2): "a number or two pairs"}[shape]
-    is_traced = any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value))
+def _read_topic_word(value: Any, n_topics: int, pair: tuple[int, ...] = (2,)) -> Any:
+    form = f"a number{', a pair' if pair else ''} or an array that fits ({n_topics} topics, words)"
+    array = _read("topic_word_prior", value, form, pair, (-1,), (1, -1), (n_topics, -1))
+    return array[None] if array.ndim == 1 and array.shape != pair else array
+
+
+def _read(name: str, value: Any, form: str, *shapes: tuple[int, ...], zeros: bool = False) -> Any:
+    """`value` in one of `shapes`, where -1 is any size; a number is spread over the first.
+
+    Unless it is being traced, its range is checked and it stays on the host.
+    """
+    xp = jnp if is_traced(value) else np
     try:
-        array = (jnp if is_traced else np).asarray(value, np.float32)
+        array = xp.asarray(value, np.float32)
     except (TypeError, ValueError):
-        array = None
-    if array is None or array.shape not in ((), shape):
-        raise ValueError(f"{name} must be {form}, not {value!r}.")
-    if not is_traced:
+        raise ValueError(f"{name} must be {form}, not {value!r:.80}.") from None
+    if array.ndim == 0:
+        array = xp.broadcast_to(array, shapes[0])
+    if not array.size or not {array.shape, (*array.shape[:-1], -1)} & set(shapes):
+        raise ValueError(f"{name} must be {form}, not of shape {array.shape}.")
+    if xp is np:
         in_range = (array >= np.float32(SMALLEST_PRIOR)) & (array <= LARGEST_PRIOR)
-        if not (in_range | (zeros & (array == 0))).all():
+        if (bad := array[~(in_range | (zeros & (array == 0)))]).size:
             span = f"{'be 0 or ' if zeros else ''}lie from {SMALLEST_PRIOR:g} to {LARGEST_PRIOR:g}"
-            raise ValueError(f"{name} must {span}, not {value!r}.")
-    return jnp.broadcast_to(array, shape)
+            raise ValueError(f"{name} must {span}, not {bad[0]:g}.")
+    return array

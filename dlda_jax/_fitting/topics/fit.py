@@ -1,0 +1,112 @@
+"""A whole fit of a topic model, from checked counts to each chain's means."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from jax.sharding import Mesh
+from scipy import sparse
+
+from ..._validation import draw_seed, is_seed
+from ...core._layout.sharding import gather_from_processes
+from ...core.dlda._placement import Placement
+from ...core.dlda._priors import check_vocabulary
+from ...core.dlda._start import check_topic_word
+from ..checkpoint import Checkpoint, fingerprint
+from .chains import Chains, Progress, run_chains
+from .priors import PriorSettings, build_priors, comparable, ready_to_learn
+from .settings import SweepPlan, check_fits_in_memory
+
+
+@dataclass(frozen=True, kw_only=True)
+class TopicFit:
+    # Of the chain with the best final log joint.
+    best: int
+    means: Any
+    history: dict[str, np.ndarray]
+    # Of every chain: (chains, topics, words), (chains, documents, topics) and the final priors.
+    topic_word: np.ndarray
+    doc_counts: np.ndarray
+    priors: list[PriorSettings]
+    word_counts: np.ndarray
+
+
+def has_auxiliary(counts: sparse.csr_array, n_targets: int, mesh: Mesh | None) -> bool:
+    """Whether any process has auxiliary documents. All must have the same columns."""
+    sizes = gather_from_processes(mesh, [counts.shape[1], counts.shape[0] - n_targets])
+    if len(set(sizes[:, 0])) > 1:
+        raise ValueError(f"The processes have different numbers of columns: {sizes[:, 0]}.")
+    return bool(sizes[:, 1].any())
+
+
+def fit_topics(
+    counts: sparse.csr_array,
+    n_targets: int,
+    settings: PriorSettings,
+    plan: SweepPlan,
+    *,
+    random_state: Any,
+    mesh: Mesh | None = None,
+    topic_word: Any = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    callback: Callable[[Progress], Any] | None = None,
+    verbose: bool = False,
+) -> TopicFit:
+    """The first `n_targets` rows of `counts` are target documents."""
+    priors = build_priors(settings)
+    check_vocabulary(priors, counts.shape[1])
+    if topic_word is not None:
+        topic_word = check_topic_word(topic_word, priors.n_topics, counts.shape[1])
+    placement = Placement(counts, n_targets, mesh)
+    if not placement.word_counts.any():
+        raise ValueError("There are no tokens to learn from: every count is 0.")
+    check_fits_in_memory(placement, priors, plan.n_chains)
+
+    seed = int(gather_from_processes(mesh, draw_seed(random_state))[0])
+    file = saved = None
+    if checkpoint is not None:
+        identity = {
+            "data": fingerprint(counts, n_targets),
+            "learned": list(plan.learned) or None,
+            **comparable({**settings, "topic_word": topic_word}),
+            "n_chains": plan.n_chains,
+            "burn_in": plan.schedule.burn_in,
+            "warm_up": plan.schedule.warm_up,
+            "thin": plan.schedule.thin,
+            "random_state": seed if is_seed(random_state) else None,
+        }
+        file = Checkpoint(checkpoint, identity, mesh)
+        saved = file.read()
+    if saved is not None and saved["iteration"] > plan.n_iter:
+        raise ValueError(
+            f"The checkpoint has {saved['iteration']} sweeps, past n_iter={plan.n_iter}."
+        )
+    settings = ready_to_learn(settings, plan.learned)
+    chains = Chains(placement, plan, settings, seed, topic_word=topic_word, saved=saved)
+    del saved
+    run_chains(chains, checkpoint=file, callback=callback, verbose=verbose)
+    return _collect(chains, len(counts.indptr) - 1, priors.n_topics)
+
+
+def _collect(chains: Chains, n_documents: int, n_topics: int) -> TopicFit:
+    trace = np.array(list(chains.trace.values()))
+    best, n_chains = int(trace[-1].argmax()), chains.plan.n_chains
+    topic_word = np.empty((n_chains, n_topics, chains.placement.n_words), np.float32)
+    doc_counts, priors = np.empty((n_chains, n_documents, n_topics), np.float32), []
+    for chain, (means, settings) in enumerate(chains.results()):
+        totals = means.topic_word.sum(axis=1, keepdims=True, dtype=np.float64)
+        topic_word[chain], doc_counts[chain] = means.topic_word / totals, means.doc_topic_counts
+        priors.append(settings)
+        if chain == best:
+            best_means = means
+    return TopicFit(
+        best=best,
+        means=best_means,
+        history={"iteration": np.array(list(chains.trace)), "log_joint": trace[:, best]},
+        topic_word=topic_word,
+        doc_counts=doc_counts,
+        priors=priors,
+        word_counts=chains.placement.word_counts,
+    )

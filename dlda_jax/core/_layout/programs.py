@@ -1,0 +1,73 @@
+"""Functions of a sharded corpus, compiled in the background for each device and chain.
+
+With a mesh, every array has a leading axis of devices. Chains that share a program have the next.
+"""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from functools import cache
+from typing import Any
+
+import jax
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from .sharding import ROWS, local_part, shard
+
+
+def to_devices(mesh: Mesh | None, parts: Sequence[Any]) -> Any:
+    """One pytree of device arrays from a pytree of host arrays for each local device."""
+    if mesh is None:
+        return jax.device_put(parts[0])
+    return jax.tree.map(lambda *leaves: shard(mesh, np.stack(leaves)), *parts)
+
+
+def to_host(mesh: Mesh | None, tree: Any) -> Any:
+    """With a leading axis of local devices."""
+    return jax.tree.map(lambda a: np.asarray(a)[None] if mesh is None else local_part(a), tree)
+
+
+class Program:
+    """`function(*arguments, corpus, priors)`, which `pool` starts to compile at once.
+
+    The `examples` of its arguments may be shapes, such as another program's `result`. If it is
+    `batched`, all but the corpus have an axis of chains. If it `updates` its first argument, that
+    cannot be read after a call.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        examples: Sequence[Any],
+        pool: Executor,
+        *,
+        mesh: Mesh | None,
+        batched: bool,
+        updates: bool = False,
+    ) -> None:
+        sharding = None if mesh is None else NamedSharding(mesh, PartitionSpec(ROWS))
+        shapes = jax.tree.map(
+            lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=sharding), examples
+        )
+        lowered = _jitted(function, len(examples), mesh, batched, updates).lower(*shapes)
+        self.result = lowered.out_info
+        self._compiled = pool.submit(lowered.compile)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._compiled.result()(*arguments)
+
+
+@cache
+def _jitted(
+    function: Callable[..., Any], n_arguments: int, mesh: Mesh | None, batched: bool, updates: bool
+) -> Any:
+    each = jax.vmap(function, (*[0] * (n_arguments - 2), None, 0)) if batched else function
+
+    def on_device(*arguments: Any) -> Any:
+        result = each(*jax.tree.map(lambda leaf: leaf[0], arguments))
+        return jax.tree.map(lambda leaf: leaf[None], result)
+
+    rows, whole = PartitionSpec(ROWS), each
+    if mesh is not None:
+        whole = jax.shard_map(on_device, mesh=mesh, in_specs=rows, out_specs=rows, check_vma=False)
+    return jax.jit(whole, donate_argnums=(0,) if updates else ())
