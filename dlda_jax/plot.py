@@ -10,13 +10,15 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ._estimators.dlda import DLDA
-from ._estimators.hbbmm import HBBMM
 from ._estimators.lda import LDA
+from ._estimators.mixture import Mixture
 from ._estimators.text_clusterer import TextClusterer
 from ._plot import clusters as _clusters
 from ._plot import diagnostics as _diagnostics
 from ._plot import draw as _draw
-from ._plot import rows as _rows
+from ._plot import kinds as _kinds
+from ._plot import maps as _maps
+from ._plot import rates as _rates
 from ._plot import topics as _topics
 from ._validation import check_counts, check_integer
 
@@ -24,41 +26,65 @@ __all__ = [
     "auxiliary_relevance",
     "cluster_map",
     "cluster_sizes",
+    "coefficients",
     "convergence",
     "defining_features",
+    "profiles",
     "pyldavis_data",
     "selection",
     "topics",
 ]
 
 
-def cluster_sizes(model: TextClusterer | HBBMM, *, ax: Axes | None = None) -> Axes:
+def cluster_sizes(model: TextClusterer | Mixture, *, ax: Axes | None = None) -> Axes:
     """One bar per cluster, with its number and name."""
-    _clusters.check_model(model, TextClusterer, HBBMM)
-    table = _clusters.cluster_table(model, model.summary().table)
-    return _draw.sizes(table, _clusters.unit_of(model), ax)
+    clustering = _clusters.describe(model)
+    return _draw.sizes(clustering.table, clustering.unit, ax)
 
 
-def cluster_map(model: TextClusterer | HBBMM, data: Any = None, *, ax: Axes | None = None) -> Axes:
+def cluster_map(
+    model: TextClusterer | Mixture, data: Any = None, *, ax: Axes | None = None
+) -> Axes:
     """The rows as dots on a plane, where similar rows lie close.
 
-    An `HBBMM` keeps no rows, so it needs the fitted table as `data`; without it, each cluster is
+    A mixture keeps no rows, so it needs the fitted table as `data`; without it, each cluster is
     one circle. A `TextClusterer` needs no `data`.
     """
-    _clusters.check_model(model, TextClusterer, HBBMM)
-    has_table = isinstance(model, HBBMM) and data is not None
-    places = _rows.cluster_map(model, _rows.read_ones(model, data) if has_table else None)
-    table = _clusters.cluster_table(model, model.summary().table)
-    return _draw.cluster_map(places, model.labels_[places.rows], table, ax)
+    clustering = _clusters.describe(model, data if _kinds.is_mixture(model) else None)
+    places = _maps.cluster_map(clustering)
+    return _draw.cluster_map(places, clustering.labels[places.rows], clustering.table, ax)
 
 
-def defining_features(model: TextClusterer | HBBMM, *, ax: Axes | None = None) -> Axes:
-    """A heat map: the per cent of each cluster's rows that have each defining feature or word."""
-    _clusters.check_model(model, TextClusterer, HBBMM)
-    heat = _clusters.heat_map(model, _clusters.cluster_table(model, model.summary().table))
-    if not heat.features:
+def defining_features(
+    model: TextClusterer | Mixture, data: Any = None, *, ax: Axes | None = None
+) -> Axes:
+    """A heat map: the per cent of each cluster's rows that have each defining feature or word.
+
+    With the fitted `data`, the numbers are the report's. Without it, a mixture's are estimates.
+    """
+    clustering = _clusters.describe(model, data)
+    heat = _rates.heat_map(clustering)
+    if not heat.names:
         raise ValueError("No feature sets one of this model's clusters apart from the others.")
-    return _draw.heat_map(heat, _clusters.unit_of(model), ax)
+    return _draw.heat_map(heat, clustering.unit, ax)
+
+
+def profiles(model: Mixture, *, ax: Axes | None = None) -> Axes:
+    """Each cluster's chance of each feature or answer, with its interval after `bootstrap`."""
+    _kinds.check_model(model, *_kinds.MIXTURES)
+    clustering = _clusters.describe(model)
+    grid = _rates.class_profiles(clustering)
+    if not grid.names:
+        raise ValueError("This model has too many features to draw, and no defining ones.")
+    return _draw.profiles(grid, clustering.table, ax)
+
+
+def coefficients(model: Mixture, *, ax: Axes | None = None) -> Axes:
+    """How each covariate moves the log odds of each cluster against cluster 0."""
+    _kinds.check_model(model, *_kinds.MIXTURES)
+    if not len(table := model.coefficients()):
+        raise ValueError("This model has no covariates, or only one cluster.")
+    return _draw.coefficients(table, ax)
 
 
 def topics(
@@ -72,26 +98,28 @@ def topics(
 
     `vocabulary` names the columns of a `DLDA` or `LDA`; a `TextClusterer` has its own.
     """
-    _clusters.check_model(model, TextClusterer, DLDA, LDA)
+    _kinds.check_model(model, "TextClusterer", "DLDA", "LDA")
     check_integer("n_topics", n_topics)
     shares = _topics.topic_shares(model, vocabulary)
     if shares is None:
         raise ValueError(f"method={model.method!r} has no topics.")
+    if not shares.bars:
+        raise ValueError("A model saved with compact=True has lost its topics' shares.")
     return _draw.topics(shares, n_topics, ax)
 
 
 def auxiliary_relevance(model: TextClusterer, *, ax: Axes | None = None) -> Axes:
     """A histogram of the auxiliary texts' relevance, parted into those used and left out."""
-    _clusters.check_model(model, TextClusterer)
+    _kinds.check_model(model, "TextClusterer")
     relevance = _diagnostics.relevance_histogram(model)
     if relevance is None:
         raise ValueError("This model has scored no auxiliary texts.")
     return _draw.histogram(relevance, ax)
 
 
-def convergence(model: TextClusterer | HBBMM | DLDA | LDA, *, ax: Axes | None = None) -> Axes:
+def convergence(model: TextClusterer | Mixture | DLDA | LDA, *, ax: Axes | None = None) -> Axes:
     """The log joint of a sampler, or the objective of EM, by iteration."""
-    _clusters.check_model(model, TextClusterer, HBBMM, DLDA, LDA)
+    _kinds.check_model(model, *_kinds.CLUSTERERS, "DLDA", "LDA")
     curve = _diagnostics.convergence_curve(model)
     if curve is None:
         raise ValueError("This model keeps no record of its iterations.")
@@ -119,7 +147,7 @@ def pyldavis_data(
     `data` is texts for a `TextClusterer`, or a count matrix for a `DLDA` or `LDA`, whose columns
     `vocabulary` names. Documents with no known word are left out.
     """
-    _clusters.check_model(model, TextClusterer, DLDA, LDA)
+    _kinds.check_model(model, "TextClusterer", "DLDA", "LDA")
     topic_model, vocabulary = _topics.topic_model_of(model, vocabulary)
     if topic_model is None:
         raise ValueError(f"method={model.method!r} has no topics.")

@@ -1,101 +1,137 @@
-"""What both kinds of clusterer can say of their clusters without the data."""
+"""One description of a model's clusters and of the rows in them, for any kind of clusterer."""
 
+import warnings
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
-from .._estimators.hbbmm import HBBMM
-from .._estimators.text_clusterer import TextClusterer
 from .._table import Table
-
-Clusterer = TextClusterer | HBBMM
-
-_HEAT_CLUSTERS = 24
-_HEAT_FEATURES = 32
+from .._text.texts import Text, as_texts
+from .features import FeatureNames, Presence, feature_names, read_table, without_repeated_warnings
+from .kinds import CLUSTERERS, check_model, is_mixture
 
 
 @dataclass(frozen=True, kw_only=True)
-class HeatMap:
-    """The share of each cluster's rows that have each feature, as `rates` (features, clusters)."""
+class Clustering:
+    """A model with its fitted rows or with new ones. A compact model has none of its own.
 
-    clusters: list[int]
-    features: list[str]
-    rates: np.ndarray
+    `texts` or `presence` hold the rows themselves, if they were given. Only texts have an
+    `embedding`, and `scores` of how usual they are.
+    """
+
+    model: Any
+    features: FeatureNames
+    labels: np.ndarray
+    confidence: np.ndarray
+    is_new: bool = False
+    texts: list[Text] | None = None
+    presence: Presence | None = None
+    embedding: np.ndarray | None = None
+    scores: np.ndarray | None = None
 
     @property
-    def shades(self) -> np.ndarray:
-        """From 0 to 1, along a curve that keeps the low rates of sparse data visible."""
-        rates = np.nan_to_num(self.rates)
-        return (rates / (rates.max(initial=0) or 1)) ** 0.7
+    def unit(self) -> str:
+        return "row" if is_mixture(self.model) else "text"
 
     @property
-    def texts(self) -> list[list[str]]:
-        """Each cell in per cent; blank for next to nothing, and "?" if it was never observed."""
-        largest = np.nan_to_num(self.rates).max(initial=0)
-        decimals = 0 if largest >= 0.05 else 1 if largest >= 0.005 else 2
+    def n_clusters(self) -> int:
+        return len(self.summary.table)
 
-        def text(rate: float) -> str:
-            percent = round(100 * rate, decimals)
-            return "?" if np.isnan(rate) else f"{percent:.{decimals}f}" if percent else ""
+    @cached_property
+    def summary(self) -> Any:
+        return self.model.summary()
 
-        return [[text(rate) for rate in row] for row in self.rates.tolist()]
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """The rows in each cluster, and last those in none."""
+        return np.roll(np.bincount(self.labels + 1, minlength=self.n_clusters + 1), -1)
+
+    @property
+    def sizes_count_rows(self) -> bool:
+        """Sizes may instead be sums of weights, or count rows that the model no longer holds."""
+        return np.array_equal(self.table["size"][: self.n_clusters], self.counts[:-1])
+
+    @cached_property
+    def table(self) -> Table:
+        """`cluster`, `size`, `name`, `terms` and `typical`, with a last row for -1 if any."""
+        rows = list(self.summary.table)
+        if self.is_new:
+            rows = [row | {"size": self.counts[row["cluster"]], "typical": ()} for row in rows]
+        if self.counts[-1]:
+            rows.append({"cluster": -1, "size": self.counts[-1], "name": "not clustered"})
+        return Table(
+            {name: [row[name] for row in rows] for name in ("cluster", "size", "name")}
+            | {"terms": [row.get("words", row.get("features", ())) for row in rows]}
+            | {"typical": [row.get("typical", ()) for row in rows]}
+        )
+
+    def check_length(self, name: str, length: int) -> None:
+        n_rows = len(self.labels)
+        if length == n_rows:
+            return
+        if self.is_new:
+            raise ValueError(f"{name} has {length:,} rows, but data has {n_rows:,}.")
+        if not n_rows:
+            raise ValueError(
+                f"The model was saved with compact=True, so it has no rows to match {name} with. "
+                "write_report(..., predict=True) assigns the data again."
+            )
+        raise ValueError(
+            f"{name} has {length:,} rows, but the model was fitted on {n_rows:,}; pass the same "
+            "rows, in the same order. For new rows, use write_report(..., predict=True)."
+        )
 
 
-def check_model(model: Any, *kinds: type) -> None:
-    if not isinstance(model, kinds):
-        names = " or ".join(kind.__name__ for kind in kinds)
-        raise ValueError(f"model must be a fitted {names}, not {type(model).__name__}.")
-    check_is_fitted(model)
+def describe(model: Any, data: Any = None) -> Clustering:
+    """The model with the rows that it was fitted on."""
+    given = _read(model, data)
+    clustering = Clustering(
+        **given,
+        labels=model.labels_,
+        confidence=model.confidence_,
+        embedding=getattr(model, "embedding_", None),
+        scores=getattr(model, "scores_", None),
+    )
+    if clustering.texts is not None:
+        clustering.check_length("data", len(clustering.texts))
+    if clustering.presence is not None:
+        clustering.check_length("data", clustering.presence.has.shape[0])
+    return clustering
 
 
-def unit_of(model: Clusterer) -> str:
-    return "row" if isinstance(model, HBBMM) else "text"
-
-
-def cluster_table(model: Clusterer, summary: Table) -> Table:
-    """`cluster`, `size`, `name`, `terms` and `typical`, with a last row for cluster -1 if any."""
-    rows = [row for row in summary if row["cluster"] >= 0]
-    if n_left := int((model.labels_ < 0).sum()):
-        rows.append({"cluster": -1, "size": n_left, "name": "not clustered"})
-    return Table(
-        {name: [row[name] for row in rows] for name in ("cluster", "size", "name")}
-        | {"terms": [row.get("words", row.get("features", ())) for row in rows]}
-        | {"typical": [row.get("typical", ()) for row in rows]}
+def describe_new(model: Any, data: Any, **predict_params: Any) -> Clustering:
+    """The model with rows that it assigns now."""
+    given = _read(model, data)
+    if data is None or given.get("texts") == []:
+        raise ValueError("predict=True needs the new rows as data.")
+    if is_mixture(model):
+        with without_repeated_warnings():
+            shares = model.predict_proba(data, **predict_params)
+        return Clustering(
+            **given, is_new=True, labels=shares.argmax(axis=1), confidence=shares.max(axis=1)
+        )
+    texts = given["texts"]
+    if "embeddings" not in predict_params:
+        predict_params["embeddings"] = model.encode(texts)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*no known word")  # They get a card of their own.
+        labels = model.predict(texts, **predict_params)
+    return Clustering(
+        **given,
+        is_new=True,
+        labels=labels,
+        confidence=model.predict_proba(texts, **predict_params).max(axis=1) * (labels >= 0),
+        embedding=model.transform(texts, **predict_params),
     )
 
 
-def feature_names(model: Clusterer) -> list[str]:
-    if not isinstance(model, HBBMM):
-        return model.vocabulary_.tolist()
-    if hasattr(model, "feature_names_in_"):
-        return [str(name) for name in model.feature_names_in_]
-    return [f"x{column}" for column in range(model.n_features_in_)]
-
-
-def feature_rates(model: HBBMM, *, unknown: float = np.nan) -> np.ndarray:
-    """The observed rates (clusters, features), which unlike `feature_probs_` have no prior."""
-    ones, trials = model._expected_ones, model._expected_trials
-    return np.divide(ones, trials, out=np.full(ones.shape, float(unknown)), where=trials > 1e-9)
-
-
-def heat_map(model: Clusterer, clusters: Table) -> HeatMap:
-    """The first few terms of each of the largest clusters."""
-    shown = [row for row in clusters if row["cluster"] >= 0 and row["size"]][:_HEAT_CLUSTERS]
-    numbers = [row["cluster"] for row in shown]
-    names = feature_names(model)
-    column_of = {f"not {name}": column for column, name in enumerate(names)}
-    column_of |= {name: column for column, name in enumerate(names)}
-    per_cluster = max(2, _HEAT_FEATURES // len(shown))
-    terms = (term for row in shown for term in row["terms"][:per_cluster])
-    columns = list(dict.fromkeys(column_of[term] for term in terms))
-    if isinstance(model, HBBMM):
-        rates = feature_rates(model)[numbers][:, columns].T
-    else:
-        counts = model._cluster_word_texts[numbers].toarray()[:, columns]
-        rates = counts.T / [row["size"] for row in shown]
-    # By the cluster where a feature is most common, so that the dark cells form a staircase.
-    order = np.argsort(np.nan_to_num(rates).argmax(axis=1), kind="stable")
-    features = [names[columns[place]] for place in order]
-    return HeatMap(clusters=numbers, features=features, rates=rates[order])
+def _read(model: Any, data: Any) -> dict[str, Any]:
+    check_model(model, *CLUSTERERS)
+    given = {"model": model, "features": (features := feature_names(model))}
+    if data is None:
+        return given
+    if is_mixture(model):
+        return given | {"presence": read_table(model, data, features)}
+    return given | {"texts": as_texts(data, "data")}

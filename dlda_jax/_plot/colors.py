@@ -7,6 +7,7 @@ import numpy as np
 TARGET = "#2f6fb7"
 AUXILIARY = "#d98324"
 MUTED = "#aab2bd"
+LINE = "#586374"
 CHOSEN = "#d6454f"
 
 _PALETTE = (

@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._estimators.self_taught import SelfTaughtClustering
-from .._estimators.text_clusterer import TextClusterer
-from .._selection import Selection
+from .kinds import is_kind
 
 _MAX_POINTS = 500
 _N_BINS = 40
@@ -19,6 +17,7 @@ class Curve:
     y: np.ndarray
     x_label: str
     y_label: str
+    measure: str
     chosen: int | None = None
 
     @property
@@ -39,34 +38,34 @@ class Relevance:
 
 def convergence_curve(model: Any) -> Curve | None:
     """Of a model, or of the topic model or clusterer inside a `TextClusterer`."""
-    if isinstance(model, TextClusterer):
-        model = model.topic_model_ or model._model.clusterer
     history = getattr(model, "history_", None)
     if history is None:
         return None
     name = "log_joint" if "log_joint" in history else "objective"
-    better = "lower" if isinstance(model, SelfTaughtClustering) else "higher"
+    better = "lower" if getattr(model, "method", None) == "self-taught" else "higher"
     label = f"{name.replace('_', ' ').capitalize()} ({better} is better)"
-    return _curve(history["iteration"], history[name], "Iteration", label)
+    return _curve(history, "iteration", name, "Iteration", label)
 
 
 def selection_curve(source: Any) -> Curve | None:
     """From a result of `select_n_clusters`, or a `TextClusterer` that chose its own number."""
-    if isinstance(source, Selection):
+    if is_kind(source, "Selection"):
         table, column, chosen = source.table, source.criterion, source.n_clusters
         name = "Held-out deviance" if column == "heldout" else column.upper()
-        label = f"{name} (lower is better)"
+        label = "p-value of the extra cluster" if column == "blrt" else f"{name} (lower is better)"
     elif getattr(source, "selection_table_", None) is not None:
-        table, column, chosen = source.selection_table_, "score", source.n_clusters_
+        table, column = source.selection_table_, "score"
+        # Not n_clusters_, which edits change.
+        chosen = int(table["n_clusters"][table["score"].argmax()])
         label = "Score (higher is better)"
     else:
         return None
-    return _curve(table["n_clusters"], table[column], "Number of clusters", label, chosen)
+    return _curve(table, "n_clusters", column, "Number of clusters", label, chosen)
 
 
-def relevance_histogram(model: TextClusterer) -> Relevance | None:
+def relevance_histogram(model: Any) -> Relevance | None:
     scores, is_used = model.auxiliary_relevance_, model.auxiliary_used_
-    if scores is None or is_used is None:
+    if scores is None or is_used is None or not len(scores):
         return None
     edges = np.linspace(0, max(float(scores.max()), 0.1), _N_BINS + 1)
     scores = scores.clip(0, None)
@@ -78,12 +77,15 @@ def relevance_histogram(model: TextClusterer) -> Relevance | None:
 
 
 def _curve(
-    x: np.ndarray, y: np.ndarray, x_label: str, y_label: str, chosen: int | None = None
+    table: Any, by: str, measure: str, x_label: str, y_label: str, chosen: int | None = None
 ) -> Curve | None:
+    x, y = table[by], table[measure]
     kept = np.flatnonzero(np.isfinite(y))
     if not len(kept):
         return None
     kept = kept[np.argsort(x[kept])]
     if chosen is None and len(kept) > _MAX_POINTS:
         kept = kept[np.linspace(0, len(kept) - 1, _MAX_POINTS).round().astype(int)]
-    return Curve(x=x[kept], y=y[kept], x_label=x_label, y_label=y_label, chosen=chosen)
+    return Curve(
+        x=x[kept], y=y[kept], x_label=x_label, y_label=y_label, measure=measure, chosen=chosen
+    )

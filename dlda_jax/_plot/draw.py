@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, to_rgba_array
+from matplotlib.legend import Legend
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from .._table import Table
 from .._wording import one_line
 from . import colors
-from .clusters import HeatMap
 from .diagnostics import Curve, Relevance
-from .rows import ClusterMap
+from .hierarchy import Dendrogram
+from .maps import ClusterMap
+from .rates import RateGrid
 from .topics import TopicShares
 
 _LABEL_CHARACTERS = 44
@@ -58,9 +60,7 @@ def cluster_map(places: ClusterMap, labels: np.ndarray, table: Table, ax: Axes |
         )
         ax.text(center[0], center[1], str(cluster), ha="center", va="center", **_chip(cluster))
     if has_legend:
-        legend = ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, fontsize=9)
-        for handle, text in zip(legend.legend_handles, legend.get_texts(), strict=True):
-            text.set_parse_math(False)
+        for handle in _legend(ax, loc="center left", bbox_to_anchor=(1, 0.5)).legend_handles:
             if handle is not None:
                 handle.set(sizes=[50], alpha=1)
     margin = 0.04 if len(labels) else 0.12
@@ -69,8 +69,8 @@ def cluster_map(places: ClusterMap, labels: np.ndarray, table: Table, ax: Axes |
     return ax
 
 
-def heat_map(heat: HeatMap, unit: str, ax: Axes | None) -> Axes:
-    ax = ax or _new_axes(3.5 + 0.38 * len(heat.clusters), 1.2 + 0.22 * len(heat.features))
+def heat_map(heat: RateGrid, unit: str, ax: Axes | None) -> Axes:
+    ax = ax or _new_axes(3.5 + 0.38 * len(heat.clusters), 1.2 + 0.22 * len(heat.names))
     scale = to_rgba_array([colors.heat_color(shade) for shade in (0, 0.5, 1)])
     colormap = LinearSegmentedColormap.from_list("rate", scale)
     ax.imshow(heat.shades, cmap=colormap, vmin=0, vmax=1, aspect="auto", interpolation="nearest")
@@ -79,13 +79,60 @@ def heat_map(heat: HeatMap, unit: str, ax: Axes | None) -> Axes:
         if text := texts[row][column]:
             ink = colors.ink_on(colors.heat_color(shade))
             ax.text(column, row, text, ha="center", va="center", fontsize=8, color=ink)
-    _label_rows(ax, heat.features)
+    _label_rows(ax, heat.names)
     ax.set_xticks(range(len(heat.clusters)), map(str, heat.clusters))
     for label, cluster in zip(ax.get_xticklabels(), heat.clusters, strict=True):
         label.set(**_chip(cluster))
     ax.tick_params(length=0, pad=7)
     ax.spines[:].set_visible(False)
-    ax.set_xlabel(f"Cluster (cells: per cent of its {unit}s)")
+    who = f"its {unit}s" if unit == "text" else "its rows that answered"
+    ax.set_xlabel(f"Cluster (cells: per cent of {who})")
+    return ax
+
+
+def dendrogram(tree: Dendrogram, table: Table, ax: Axes | None) -> Axes:
+    ax = ax or _new_axes(8, 1 + 0.28 * len(tree.clusters))
+    for link in tree.links:
+        ax.plot(*link.T, color=colors.LINE, linewidth=1.2)
+    shades = [colors.cluster_color(cluster) for cluster in tree.clusters]
+    ax.scatter(np.zeros(len(shades)), range(len(shades)), c=shades, s=60, zorder=3)
+    rows = list(table)
+    _label_rows(ax, (_cluster_label(rows[cluster]) for cluster in tree.clusters))
+    ax.tick_params(axis="y", length=0)
+    ax.spines["left"].set_visible(False)
+    ax.set_xlabel("Distance at which clusters join")
+    return ax
+
+
+def profiles(grid: RateGrid, table: Table, ax: Axes | None) -> Axes:
+    n_clusters, rows = len(grid.clusters), list(table)
+    ax = ax or _new_axes(
+        8, 1.6 + 0.1 * n_clusters + len(grid.names) * min(0.15 + 0.05 * n_clusters, 0.6)
+    )
+    for place, cluster in enumerate(grid.clusters):
+        color = colors.cluster_color(cluster)
+        heights = np.arange(len(grid.names)) + 0.7 * ((place + 0.5) / n_clusters - 0.5)
+        label = _cluster_label(rows[cluster])
+        ax.plot(grid.rates[:, place], heights, "o", color=color, markersize=4, label=label)
+        if grid.low is not None and grid.high is not None:
+            ax.hlines(heights, grid.low[:, place], grid.high[:, place], color=color)
+    _label_rows(ax, grid.names)
+    _stripe_rows(ax, len(grid.names))
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.set_xlabel("Chance in the cluster")
+    _legend(ax, loc="lower left", bbox_to_anchor=(0, 1))
+    return ax
+
+
+def coefficients(table: Table, ax: Axes | None) -> Axes:
+    rows = [row for row in table if row["covariate"] != "intercept"]
+    ax = ax or _new_axes(7, 1.2 + 0.3 * len(rows))
+    ax.axvline(0, color=colors.MUTED, linewidth=0.8)
+    for place, row in enumerate(rows):
+        reach, color = 1.96 * row["standard_error"], colors.cluster_color(row["cluster"])
+        ax.errorbar(row["coefficient"], place, xerr=reach, fmt="o", color=color)
+    _label_rows(ax, (f"{row['cluster']}: {row['covariate']}" for row in rows))
+    ax.set_xlabel("Log odds against cluster 0, with 95% intervals")
     return ax
 
 
@@ -149,6 +196,18 @@ def _label_rows(ax: Axes, labels: Iterable[str]) -> None:
     texts = [one_line(label, _LABEL_CHARACTERS) for label in labels]
     ax.set_yticks(range(len(texts)), texts, parse_math=False)
     ax.set_ylim(len(texts) - 0.5, -0.5)
+
+
+def _stripe_rows(ax: Axes, n_rows: int) -> None:
+    for row in range(0, n_rows, 2):
+        ax.axhspan(row - 0.5, row + 0.5, color=colors.heat_color(0), zorder=0)
+
+
+def _legend(ax: Axes, **place: Any) -> Legend:
+    legend = ax.legend(**place, frameon=False, fontsize=9)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    return legend
 
 
 def _cluster_label(row: dict[str, Any]) -> str:

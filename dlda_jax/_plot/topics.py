@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._estimators.text_clusterer import TextClusterer
-from .._estimators.topic_model import TopicModel
 from .colors import AUXILIARY, TARGET
+from .kinds import is_kind
 
 _N_WORDS = 6
 
@@ -41,12 +40,12 @@ class TopicShares:
 
     @property
     def largest_share(self) -> float:
-        return max(share.max() for *_, share in self.bars)
+        return max((share.max() for *_, share in self.bars), default=1.0)
 
 
-def topic_model_of(model: Any, vocabulary: Any) -> tuple[TopicModel | None, Any]:
+def topic_model_of(model: Any, vocabulary: Any) -> tuple[Any, Any]:
     """The model's topic model, if it has one, and the vocabulary that goes with it."""
-    if not isinstance(model, TextClusterer):
+    if not is_kind(model, "TextClusterer"):
         return model, vocabulary
     if vocabulary is not None:
         raise ValueError("A TextClusterer has its own vocabulary; pass none.")
@@ -61,12 +60,14 @@ def topic_shares(model: Any, vocabulary: Any = None) -> TopicShares | None:
         shares.mean(axis=0, dtype=np.float64) if len(shares) else None
         for shares in (topic_model.doc_topic_, topic_model.auxiliary_doc_topic_)
     )
-    order = np.argsort(-np.asarray(target), kind="stable")
-    if isinstance(model, TextClusterer) and model.method == "lda-long":
+    # A compact model has no shares.
+    is_auxiliary = topic_model.is_auxiliary_topic_
+    order = np.arange(len(is_auxiliary)) if target is None else np.argsort(-target, kind="stable")
+    if is_kind(model, "TextClusterer") and model.method == "lda-long":
         target, auxiliary = None, target
     return TopicShares(
         words=topic_model.top_words(vocabulary, n_words=_N_WORDS),
-        groups=_groups(order, topic_model.is_auxiliary_topic_[order]),
+        groups=_groups(order, is_auxiliary[order]),
         target_share=target,
         auxiliary_share=auxiliary,
     )

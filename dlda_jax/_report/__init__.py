@@ -10,9 +10,12 @@ import jinja2
 from markupsafe import Markup
 
 from .._plot import colors
+from .._plot.clusters import describe, describe_new
 from .._storage.atomic import atomic_path
 from . import charts, wording
 from .content import gather
+
+_SCRIPTS = ("page.js", "map.js", "query.js", "search.js")
 
 
 def write_report(
@@ -24,14 +27,17 @@ def write_report(
     row_names: Any = None,
     selection: Any = None,
     title: str | None = None,
+    predict: bool = False,
+    embeddings: Any = None,
+    covariates: Any = None,
 ) -> None:
-    """Write a report on a fitted or loaded `TextClusterer` or `HBBMM`, as one HTML file.
+    """Write a report on a fitted or loaded `TextClusterer` or mixture, as one HTML file.
 
     The file is replaced all at once or not at all, and needs no network to be read.
 
     Parameters
     ----------
-    model : TextClusterer or HBBMM
+    model : TextClusterer, HBBMM or CategoricalMixture
     path : str or path
     data : texts or table, optional
         What the model was fitted on, in the same order. The rows are copied into the report,
@@ -43,11 +49,23 @@ def write_report(
     selection : optional
         The result of `select_n_clusters` that chose the model, for its curve.
     title : str, optional
+    predict : bool
+        Whether `data` holds new rows, which the model is to assign.
+    embeddings, covariates : optional
+        Of the new rows, for a model whose `predict` needs them.
     """
+    extras = {"embeddings": embeddings, "covariates": covariates}
+    extras = {name: value for name, value in extras.items() if value is not None}
+    if extras and not predict:
+        raise ValueError(f"{' and '.join(extras)} are for new rows, so they need predict=True.")
     content = gather(
-        model, data, labels=labels, row_names=row_names, selection=selection, title=title
+        describe_new(model, data, **extras) if predict else describe(model, data),
+        labels=labels,
+        row_names=row_names,
+        selection=selection,
+        title=title,
     )
-    script, style = _read("report.js"), _read("report.css")
+    script, style = "\n".join(map(_read, _SCRIPTS)), _read("report.css")
     html = (
         _environment()
         .get_template("report.html")
@@ -65,7 +83,7 @@ def write_report(
 
 
 def _read(name: str) -> str:
-    return files(__name__).joinpath(name).read_text(encoding="utf-8")
+    return files(__name__).joinpath("page", name).read_text(encoding="utf-8")
 
 
 def _environment() -> jinja2.Environment:
@@ -75,6 +93,7 @@ def _environment() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # Folding constants takes longer than it saves in one rendering.
     )
     environment.policies["json.dumps_kwargs"] = {
         "ensure_ascii": False,
@@ -85,6 +104,9 @@ def _environment() -> jinja2.Environment:
         zip=zip, colors=colors, curve_axes=charts.curve_axes, histogram_axes=charts.histogram_axes
     )
     environment.filters.update(
-        number=wording.number, plural=wording.plural, percent=wording.percent
+        number=wording.number,
+        plural=wording.plural,
+        percent=wording.percent,
+        shorten=wording.shorten,
     )
     return environment

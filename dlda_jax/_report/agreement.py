@@ -1,19 +1,25 @@
 """How clusters compare with the user's own labels."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 from sklearn.metrics import normalized_mutual_info_score
 
 from ..metrics import accuracy, purity
-from .wording import shorten
+from .wording import NAME_CHARACTERS, shorten
+
+_N_MAIN_LABELS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
 class Agreement:
-    """Scores over the labelled rows, and each cluster's most common labels with their shares."""
+    """Scores over the labelled rows, and each cluster's most common labels with their shares.
 
+    `codes` gives each row's place in the sorted `names`, or -1 without a label.
+    """
+
+    names: list[str]
+    codes: np.ndarray
     n_labelled: int
     purity: float
     accuracy: float
@@ -22,25 +28,26 @@ class Agreement:
 
 
 def compare_with_labels(clusters: np.ndarray, labels: list[str]) -> Agreement | None:
-    known = [label for label in labels if label]
-    if not known:
+    distinct = sorted(set(labels) - {""})
+    if not distinct:
         return None
-    clusters = clusters[np.array([bool(label) for label in labels])]
-    code_of: dict[str, int] = {}
-    codes = np.array([code_of.setdefault(label, len(code_of)) for label in known])
-    sizes = Counter(clusters.tolist())
-    main: dict[int, list[tuple[str, float]]] = {
-        cluster: [] for cluster in sorted(sizes, key=lambda cluster: (cluster < 0, cluster))
-    }
-    for (cluster, label), count in Counter(
-        zip(clusters.tolist(), known, strict=True)
-    ).most_common():
-        if len(main[cluster]) < 3:
-            main[cluster].append((shorten(label, 100), count / sizes[cluster]))
+    code_of = {"": -1} | {label: code for code, label in enumerate(distinct)}
+    codes = np.fromiter(map(code_of.__getitem__, labels), np.int64, len(labels))
+    names = [shorten(label, NAME_CHARACTERS) for label in distinct]
+    known, clusters = codes[codes >= 0], clusters[codes >= 0]
+    main = {}
+    for cluster in sorted(np.unique(clusters).tolist(), key=lambda own: (own < 0, own)):
+        counts = np.bincount(known[clusters == cluster])
+        most = np.argsort(-counts, kind="stable")[:_N_MAIN_LABELS]
+        main[cluster] = [
+            (names[code], counts[code] / counts.sum()) for code in most if counts[code]
+        ]
     return Agreement(
+        names=names,
+        codes=codes,
         n_labelled=len(known),
-        purity=purity(codes, clusters),
-        accuracy=accuracy(codes, clusters),
-        nmi=float(normalized_mutual_info_score(codes, clusters)),
+        purity=purity(known, clusters),
+        accuracy=accuracy(known, clusters),
+        nmi=float(normalized_mutual_info_score(known, clusters)),
         main_labels=main,
     )

@@ -1,5 +1,7 @@
 """Numbers and long texts as the report writes them."""
 
+NAME_CHARACTERS = 100
+
 
 def number(value: float) -> str:
     """Sizes are sums of sample weights, so they may be fractions."""
@@ -11,7 +13,8 @@ def plural(count: float, noun: str) -> str:
 
 
 def percent(share: float) -> str:
-    return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
+    """Halves go up, as in a spreadsheet. Only none is 0%, and only all is 100%."""
+    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share + 1e-11:.0%}"
 
 
 def shorten(text: str, limit: int) -> str:

@@ -1,13 +1,20 @@
 import json
+import os
 import re
+import shutil
 import warnings
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
+from selenium import webdriver
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.select import Select
+from selenium.webdriver.support.wait import WebDriverWait
 
 from dlda_jax import HBBMM, TextClusterer, select_n_clusters, write_report
+from dlda_jax._plot.colors import cluster_color
 
 SUBJECTS = {
     "fruit": "kiwi plum fig pear mango café lemon grape",
@@ -71,3 +78,131 @@ def report(tmp_path):
         return html, json.loads(re.search(r'application/json">(.*?)</script>', html, re.S)[1])
 
     return write
+
+
+CHROMIUM_FLAGS = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-dev-shm-usage",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+COUNT_PIXELS = """
+const canvas = document.getElementById("map");
+const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+let found = 0;
+for (let at = 0; at < data.length; at += 4) {
+  found += data[at + 3] > 80 && arguments[0].every((own, i) => Math.abs(data[at + i] - own) < 8);
+}
+return found;
+"""
+
+
+def find_program(*names):
+    if found := next(filter(None, map(shutil.which, names)), None):
+        return found
+    stop = pytest.fail if os.environ.get("DLDA_NO_SKIPS") else pytest.skip
+    stop(f"{names[0]} is not on PATH")
+
+
+def start_chromium(profile):
+    options = webdriver.ChromeOptions()
+    options.binary_location = find_program("chromium", "chromium-browser", "google-chrome")
+    for flag in (*CHROMIUM_FLAGS, f"--user-data-dir={profile}"):
+        options.add_argument(flag)
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        options.add_argument("--no-sandbox")  # Chromium will not start as root with it.
+    return webdriver.Chrome(options, webdriver.ChromeService(find_program("chromedriver")))
+
+
+def start_firefox():
+    options = webdriver.FirefoxOptions()
+    options.binary_location = find_program("firefox-esr", "firefox")
+    options.add_argument("--headless")
+    options.set_preference("network.dns.disabled", True)
+    options.enable_bidi = True  # Its window cannot be as narrow as a phone, but a viewport can.
+    return webdriver.Firefox(options, webdriver.FirefoxService(find_program("geckodriver")))
+
+
+class Page:
+    """A report, open in a browser."""
+
+    def __init__(self, browser, path, width):
+        self.browser = browser
+        size = {"width": width, "height": 800}
+        if browser.name == "firefox":
+            browser.browsing_context.set_viewport(browser.current_window_handle, viewport=size)
+        else:
+            screen = size | {"deviceScaleFactor": 1, "mobile": False}
+            browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+        browser.get("about:blank")
+        browser.get(path.as_uri())
+        self.run(
+            "window.errors = []; addEventListener('error', (event) => errors.push(event.message))"
+        )
+        self.wait(lambda: self.pixels(0))
+
+    def run(self, script, *arguments):
+        return self.browser.execute_script(script, *arguments)
+
+    def one(self, selector):
+        return self.browser.find_element(By.CSS_SELECTOR, selector)
+
+    def texts(self, selector):
+        script = "return [...document.querySelectorAll(arguments[0])].map((e) => e.textContent)"
+        return [text.strip() for text in self.run(script, selector)]
+
+    def click(self, selector, text=None):
+        place = 0 if text is None else self.texts(selector).index(text)
+        element = self.browser.find_elements(By.CSS_SELECTOR, selector)[place]
+        self.run("arguments[0].scrollIntoView({block: 'center'})", element)
+        element.click()
+
+    def choose(self, selector, text):
+        Select(self.one(selector)).select_by_visible_text(text)
+
+    def press(self, *keys):
+        self.browser.switch_to.active_element.send_keys(*keys)
+
+    def search(self, query):
+        self.one("#query").clear()
+        self.one("#query").send_keys(query)
+        return self.n_found()
+
+    def n_found(self):
+        return int(self.texts("#found")[0].split()[0].replace(",", ""))
+
+    def pixels(self, cluster):
+        return self.run(COUNT_PIXELS, list(bytes.fromhex(cluster_color(cluster)[1:])))
+
+    def picture(self):
+        """The map as it stands after the next frame."""
+        script = (
+            "requestAnimationFrame(() => arguments[0](document.getElementById('map').toDataURL()))"
+        )
+        return self.browser.execute_async_script(script)
+
+    def wait(self, condition):
+        return WebDriverWait(self.browser, 120, poll_frequency=0.05).until(lambda _: condition())
+
+
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request, tmp_path_factory):
+    is_firefox = request.param == "firefox"
+    with start_firefox() if is_firefox else start_chromium(tmp_path_factory.mktemp("user")) as own:
+        own.set_script_timeout(120)
+        yield own
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a report. Afterwards the page must have raised no error and fetched nothing."""
+    yield lambda path, width=1280: Page(browser, path, width)
+    assert not browser.execute_script("return window.errors")
+    assert browser.execute_script("return performance.getEntriesByType('resource')") == []
+    if browser.name != "firefox":
+        assert [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"] == []

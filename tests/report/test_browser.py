@@ -1,138 +1,200 @@
-"""The report in a real, headless Chromium."""
+"""The report in real, headless browsers. Its numbers are checked against clusters.csv."""
 
 import copy
-import os
-import shutil
+import re
+from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from selenium import webdriver
-from selenium.webdriver.common.by import By
-from selenium.webdriver.support.select import Select
-from selenium.webdriver.support.wait import WebDriverWait
+from selenium.webdriver import Keys
 
 from dlda_jax import write_report
-from dlda_jax._plot.colors import cluster_color
+from dlda_jax._cli import main
 
 pytestmark = pytest.mark.slow
 
-FLAGS = [
-    "--headless",
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-dev-shm-usage",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 
-COUNT_PIXELS = """
-const canvas = document.getElementById("map");
-const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-let found = 0;
-for (let at = 0; at < data.length; at += 4) {
-  found += data[at + 3] > 80 && arguments[0].every((own, i) => Math.abs(data[at + i] - own) < 8);
-}
-return found;
-"""
+def run_command(folder, frame, command, *flags):
+    frame.to_csv(folder / "input.csv", index=False)
+    given = [str(folder / "input.csv"), "-k", "3", "--label-column", "label", "--seed", "0"]
+    assert main([command, *given, *flags, "--out", str(folder)]) == 0
+    return SimpleNamespace(path=folder / "report.html", rows=pd.read_csv(folder / "clusters.csv"))
 
 
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    binary = next(
-        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-    )
-    driver = shutil.which("chromedriver")
-    if not (binary and driver):
-        stop = pytest.fail if os.environ.get("DLDA_NO_SKIPS") else pytest.skip
-        stop("chromium and chromedriver are not on PATH")
-    options = webdriver.ChromeOptions()
-    options.binary_location = binary
-    for flag in (*FLAGS, f"--user-data-dir={tmp_path_factory.mktemp('profile')}"):
-        options.add_argument(flag)
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        options.add_argument("--no-sandbox")  # Chromium will not start as root with it.
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
-        chrome.set_script_timeout(600)
-        yield chrome
+@pytest.fixture(scope="session")
+def tickets(texts, tmp_path_factory):
+    """Some texts hold a plural or another subject's word, and one label is a word of the texts."""
+    frame = pd.DataFrame({"text": texts.short, "label": texts.labels})
+    frame.loc[[0, 1, 21], "text"] += " rain"
+    frame.loc[[2, 3], "text"] = ["Kiwis, pears", "figs and kiwis"]
+    frame["label"] = frame["label"].replace("fruit", "kiwi").mask(frame.index % 7 == 0)
+    folder = tmp_path_factory.mktemp("tickets")
+    run = run_command(folder, frame, "cluster", "--method", "direct", "--text-column", "text")
+    run.rows["text"] = run.rows["text"].fillna("")
+    return run
 
 
-class Page:
-    def __init__(self, browser):
-        self.browser = browser
-
-    def one(self, selector):
-        return self.browser.find_element(By.CSS_SELECTOR, selector)
-
-    def texts(self, selector):
-        script = "return [...document.querySelectorAll(arguments[0])].map((e) => e.textContent)"
-        return self.browser.execute_script(script, selector)
-
-    def click(self, selector):
-        element = self.one(selector)
-        self.browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", element)
-        element.click()
-
-    def search(self, query):
-        self.one("#query").clear()
-        self.one("#query").send_keys(query)
-        return int(self.one("#found").text.split()[0].replace(",", ""))
-
-    def pixels(self, cluster):
-        rgb = list(bytes.fromhex(cluster_color(cluster)[1:]))
-        return self.browser.execute_script(COUNT_PIXELS, rgb)
-
-    def picture(self):
-        """The map as it stands after the next frame."""
-        script = (
-            "requestAnimationFrame(() => arguments[0](document.getElementById('map').toDataURL()))"
-        )
-        return self.browser.execute_async_script(script)
-
-    def wait(self, condition):
-        return WebDriverWait(self.browser, 600, poll_frequency=0.05).until(lambda _: condition())
+@pytest.fixture(scope="session")
+def votes(table, tmp_path_factory):
+    """One name holds another, and a third of one cluster skipped a question."""
+    names = ["crime", "crime [bill]", *(f"vote {column}" for column in range(2, 12))]
+    frame = table.set_axis(names, axis=1).astype("Int64")
+    frame.loc[:9, "crime"] = None
+    frame["label"] = ["a", "b", None] * 20
+    return run_command(tmp_path_factory.mktemp("votes"), frame, "binary")
 
 
 @pytest.fixture
-def show(browser, tmp_path):
-    """Opens a report. Afterwards the page must have logged no error and fetched nothing."""
-
-    def open_report(model, *data, width=1280, **options):
+def show(visit, tmp_path):
+    def write_and_visit(model, *data, width=1280, **options):
         write_report(model, tmp_path / "report.html", *data, **options)
-        screen = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
-        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
-        browser.get((tmp_path / "report.html").as_uri())
-        page = Page(browser)
-        page.wait(lambda: page.pixels(0))
-        return page
+        return visit(tmp_path / "report.html", width)
 
-    yield open_report
-    assert [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"] == []
-    assert browser.execute_script("return performance.getEntriesByType('resource')") == []
+    return write_and_visit
 
 
-def test_search_filters_sorts_and_pages(show, texts):
-    model = texts.model()
-    page = show(model, texts.short, labels=texts.labels)
-    assert page.texts("#hits td:nth-child(2)") == texts.short[:15]
-    page.click("#next")
-    assert page.texts("#hits td:nth-child(2)") == texts.short[15:30]
+def holding(rows, pattern):
+    return rows[rows["text"].str.contains(pattern, case=False)]
 
-    assert page.search("CAFE") == sum("café" in text for text in texts.short)
-    both = sum("bus" in text and "tram" in text for text in texts.short)
-    assert page.search("tram bus") == both > 0
-    assert set(page.texts("#hits mark")) == {"bus", "tram"}
-    assert page.search('"rain"') == sum("rain" in text.split() for text in texts.short)
-    assert page.search("rain") == sum("rain" in text for text in texts.short)
+
+def heat_cells(page):
+    """Each cell's feature, cluster, percentage and count of missing answers."""
+    cells = page.run(
+        """return [...document.querySelectorAll("#features tbody td")].map((cell) => [
+          cell.parentNode.cells[0].title, Number(cell.dataset.cluster),
+          parseInt(cell.firstChild?.data) || 0,
+          parseInt(cell.lastElementChild?.textContent) || 0])"""
+    )
+    assert len(cells) >= 30
+    return cells
+
+
+def test_a_search_counts_texts_and_not_labels_however_it_is_punctuated(visit, tickets):
+    page, rows = visit(tickets.path), tickets.rows
+    assert page.search("kiwi") == len(holding(rows, "kiwi")) < (rows["label"] == "kiwi").sum()
+    assert page.search("CAFE") == len(holding(rows, "café"))
+    assert set(page.texts("#hits mark")) == {"café"}
+    assert page.search("rain") == len(holding(rows, "rain")) > len(holding(rows, r"\brain"))
+    for query in ('"rain"', "“rain”", "„rain“"):
+        assert page.search(query) == len(holding(rows, r"\brain"))
+    for query in ("tram bus", "tram, bus", "(tram;bus)?"):
+        assert page.search(query) == len(holding(holding(rows, "tram"), "bus")) > 0
     assert page.search("(.*[\\") == 0
+    page.choose("#label", "kiwi")
+    assert page.search("fig") == len(holding(rows[rows["label"] == "kiwi"], "fig"))
 
-    page.click("#cluster-2 .more")
-    assert page.one("#found").text == "12 of 49 texts"
-    Select(page.one("#order")).select_by_visible_text("Least confident first")
-    expected = np.sort(model.confidence_[model.labels_ == 2])
-    shown = [int(cell[:-1]) for cell in page.texts("#hits td:last-child")]
+
+def test_a_search_is_counted_by_cluster_and_says_what_lies_elsewhere(visit, tickets):
+    page, found = visit(tickets.path), holding(tickets.rows, r"\brain")
+    counts, before = found["cluster"].value_counts(), page.pixels(0)
+    page.click("#cluster-0 .more")
+    page.search('"rain"')
+    elsewhere = f"{len(found) - 2} lie in other clusters."
+    assert page.texts("#found") == [f"2 of 20 texts in cluster 0. {elsewhere}"]
+    assert page.texts("#counts button")[1:] == [f"{own} {n}" for own, n in counts.items()]
+    assert page.texts(".sizes mark")[:3] == [f"{n} found" for n in counts.sort_index()]
+    page.wait(lambda: page.pixels(0) < before / 2)
+    page.click("#counts button", f"2 {counts[2]}")
+    assert page.texts("#hits .content") == found[found["cluster"] == 2]["text"].tolist()
+    page.click("#unmark")
+    assert page.texts("#found") == ["49 texts"]
+
+
+def test_words_percentages_and_confidence_agree_with_the_results_file(visit, tickets):
+    page, rows = visit(tickets.path), tickets.rows
+    for word, cluster, percent, _ in heat_cells(page):
+        members = rows[rows["cluster"] == cluster]
+        share = len(holding(members, rf"\b{word}s?\b")) / len(members)
+        assert percent == int(100 * share + 0.5)
+    page.click("#cluster-0 .terms button", "kiwi")
+    assert page.n_found() == len(holding(rows, "kiwi"))
+    page.click("#features tbody button", "rain")
+    assert page.n_found() == len(holding(rows, r"\brain"))
+    means = [int(re.search(r"(\d+)% mean", text)[1]) for text in page.texts(".card")[:3]]
+    np.testing.assert_allclose(
+        means, 100 * rows.groupby("cluster")["confidence"].mean()[1:], atol=1
+    )
+
+
+def test_percentages_are_of_those_who_answered_and_agree_with_a_search(visit, votes):
+    page, rows = visit(votes.path), votes.rows
+    assert "of those who answered" in page.texts("#features .help")[0]
+    for feature, cluster, percent, n_missing in heat_cells(page):
+        answers = rows[rows["cluster"] == cluster][feature]
+        assert (percent, n_missing) == (int(100 * answers.mean() + 0.5), answers.isna().sum())
+
+    answers = rows[rows["cluster"] == 0]["crime"]
+    page.click('#features td[data-cluster="0"][data-query="[crime]"]')
+    assert page.texts("#found")[0].startswith(
+        f"{answers.sum():.0f} of 30 rows in cluster 0. That is {answers.mean():.0%} of the "
+        f"{answers.count()} that answered; the answer is missing in {answers.isna().sum()}."
+    )
+    assert page.search("[crime missing]") == answers.isna().sum()
+    assert page.search("[crime [bill]]") == rows[rows["cluster"] == 0]["crime [bill]"].sum()
+
+    lacked = next(term for term in page.texts("#cluster-1 .terms button") if term[:4] == "not ")
+    page.click("#cluster-1 .terms button", lacked)
+    expected = rows[(rows["cluster"] == 1) & (rows[lacked[4:]] == 0)]["row"]
+    assert page.n_found() == len(expected)
+    assert page.texts("#hits td:first-child") == expected[:15].astype(str).tolist()
+
+
+def test_controls_and_results_agree_after_going_back(visit, tickets):
+    page, rows = visit(tickets.path), tickets.rows
+    page.click("#cluster-0 .more")
+    page.choose("#order", "Least confident first")
+    page.click("#next")
+    shown = [int(cell[:-1]) for cell in page.texts("#hits .number")]
+    expected = np.sort(rows[rows["cluster"] == 0]["confidence"])[15:]
     np.testing.assert_allclose(shown, 100 * expected, atol=0.51)
+    before = page.texts("#hits tr")
+    page.browser.get("about:blank")
+    for come_back in (page.browser.back, page.browser.refresh):
+        come_back()
+        values = [page.one(name).get_property("value") for name in ("#cluster", "#order")]
+        assert (values, page.texts("#hits tr")) == (["0", "unsure"], before)
+
+
+def test_the_keyboard_reads_and_moves_the_map_and_the_focus_follows(visit, tickets):
+    page, rows = visit(tickets.path), tickets.rows
+    page.run("document.querySelector('nav a:last-child').focus()")
+    page.press(Keys.TAB)
+    assert page.browser.switch_to.active_element == page.one("#map")
+    read = []
+    for key in (*[Keys.PAGE_DOWN] * 3, Keys.LEFT, Keys.UP, Keys.RIGHT, Keys.DOWN):
+        page.press(key)
+        heading, text = page.one("#tooltip").text.splitlines()
+        read.append((int(heading.split()[0]), text))
+    assert [cluster for cluster, _ in read[:3]] == [0, 1, 2]
+    assert len(set(read)) > 4
+    assert set(read) <= set(zip(rows["cluster"], rows["text"], strict=True))
+    page.press("+", "+", Keys.SHIFT, Keys.LEFT, Keys.LEFT)
+    zoomed = page.picture()
+    page.press(Keys.SHIFT, Keys.RIGHT)
+    assert page.picture() != zoomed
+
+    page.one(".sizes .c1").send_keys(Keys.ENTER)
+    assert page.browser.switch_to.active_element == page.one("#cluster-1")
+    page.press(Keys.TAB)
+    page.press(Keys.ENTER)
+    assert page.browser.switch_to.active_element == page.one("#found")
+    assert "in cluster 1" in page.one("#found").text
+
+
+def test_on_a_phone_pages_start_at_their_first_row_and_nothing_is_cut_without_a_cue(visit, votes):
+    page = visit(votes.path, width=390)
+    page.click("#next")
+    assert 0 <= page.run("return document.getElementById('hits').getBoundingClientRect().top") < 40
+    assert all(page.one(f"#hits td:nth-child({place})").is_displayed() for place in range(1, 6))
+    cut = page.run(
+        """return [...document.querySelectorAll("html, body *:not(svg, svg *, select, .clip)")]
+          .filter((box) => box.clientWidth && box.scrollWidth > box.clientWidth + 1)
+          .map((box) => [box.className, box.previousElementSibling?.innerText, box.tabIndex])"""
+    )
+    assert cut
+    assert all(box == ["scroll", "Scroll sideways for more →", 0] for box in cut)
 
 
 def test_the_map_draws_highlights_zooms_and_names_what_is_pointed_at(show, texts):
@@ -143,6 +205,7 @@ def test_the_map_draws_highlights_zooms_and_names_what_is_pointed_at(show, texts
 
     right, down = browser.execute_script(
         """const { clientWidth, clientHeight } = document.getElementById("map");
+        const data = JSON.parse(document.getElementById("data").textContent);
         return [(data.rows.x[25] / data.grid - 0.5) * (clientWidth - 44),
                 (0.5 - data.rows.y[25] / data.grid) * (clientHeight - 44)];"""
     )
@@ -168,13 +231,11 @@ def test_hostile_text_stays_text_and_a_phone_needs_no_sideways_scrolling(show, s
     page = show(selection.model, table, width=360, **options)
     assert page.texts("img") == []
     assert page.browser.title == page.texts("h1")[0] == page.texts("#hits td")[0] == hostile
-    assert set(table.columns) == set(page.texts(".heat tbody th"))
+    assert set(table.columns) == set(page.texts("#features tbody th"))
     assert page.browser.execute_script("return document.documentElement.scrollWidth") <= 360
 
-    place = page.texts("#cluster-0 .terms button").index(table.columns[0])
-    page.click(f"#cluster-0 .terms button:nth-child({place + 1})")
-    n_rows = (table.iloc[selection.model.labels_ == 0, 0] == 1).sum()
-    assert page.one("#found").text == f"{n_rows} of 60 rows"
+    page.click("#cluster-0 .terms button", table.columns[0])
+    assert page.n_found() == (table.iloc[selection.model.labels_ == 0, 0] == 1).sum()
 
 
 def test_without_data_a_mixture_maps_its_clusters(show, selection):

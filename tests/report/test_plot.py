@@ -7,7 +7,7 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from dlda_jax import HBBMM, plot
-from dlda_jax._plot.clusters import HeatMap
+from dlda_jax._plot.rates import RateGrid
 
 
 @pytest.fixture
@@ -65,7 +65,7 @@ def test_the_heat_map_gives_the_share_of_texts_with_a_word(texts, ax):
 
 
 def test_very_low_rates_get_decimals():
-    heat = HeatMap(clusters=[0, 1, 2], features=["rare"], rates=np.array([[0.0012, 0, np.nan]]))
+    heat = RateGrid(clusters=[0, 1, 2], names=["rare"], rates=np.array([[0.0012, 0, np.nan]]))
     assert heat.texts == [["0.12", "", "?"]]
     assert heat.shades.tolist() == [[1, 0, 0]]
 

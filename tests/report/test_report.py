@@ -11,9 +11,11 @@ from scipy import sparse
 
 from dlda_jax import HBBMM, LDA, TextClusterer, load, save, write_report
 from dlda_jax._fitting.texts.methods import METHODS
-from dlda_jax._plot import rows
-from dlda_jax._report import content
+from dlda_jax._plot import maps
+from dlda_jax._plot.clusters import describe
+from dlda_jax._report import payload as payloads
 from dlda_jax._report.agreement import compare_with_labels
+from dlda_jax._report.cards import cluster_cards
 from dlda_jax._report.charts import make_axis
 
 
@@ -53,7 +55,7 @@ def test_a_text_without_known_words_is_listed_but_not_placed(texts, report):
 def test_without_data_a_text_model_keeps_its_map_and_typical_texts(texts, report):
     model = texts.model("direct")
     html, payload = report(model)
-    assert payload["rows"]["text"] is None
+    assert "text" not in payload["rows"]
     assert payload["rows"]["x"] == report(model, texts.short)[1]["rows"]["x"]
     assert model.summary().table["typical"][0][0] in html
 
@@ -66,19 +68,20 @@ def test_a_chosen_number_of_clusters_has_its_curve(texts, selection, report):
 
 def test_binary_rows_list_their_ones_in_any_form_of_table(selection, table, report, tmp_path):
     html, payload = report(selection.model, table)
-    expected = [", ".join(table.columns[row == 1]) for row in table.to_numpy()]
-    assert payload["rows"]["text"] == expected
+    assert payload["features"]["names"] == list(table.columns)
+    for name, cells in {"has": table == 1, "missing": table.isna()}.items():
+        assert payload["rows"][name] == [np.flatnonzero(row).tolist() for row in cells.to_numpy()]
     save(selection.model, tmp_path / "model.npz")
     for data in (table.to_numpy(), sparse.csr_array(table.to_numpy())):
         assert report(load(tmp_path / "model.npz"), data)[0] == html
 
 
 def test_typical_binary_rows_are_distinct_members_and_start_with_the_pattern(selection, table):
-    ones = rows.read_ones(selection.model, table)
-    typical = rows.typical_rows(selection.model, ones, 1, 3)
-    assert selection.model.labels_[typical].tolist() == [1, 1, 1]
-    assert len(np.unique(ones[typical].toarray(), axis=0)) == 3
-    assert ones[typical[:1]].indices.tolist() == [4, 5, 6, 7]
+    typical = cluster_cards(describe(selection.model, table), None)[1]["typical"]
+    rows, features = zip(*(line.removeprefix("Row ").split(": ") for line in typical), strict=True)
+    assert [selection.model.labels_[int(row) - 1] for row in rows] == [1, 1, 1]
+    assert len(set(features)) == 3
+    assert features[0] == ", ".join(table.columns[4:8])
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -113,15 +116,15 @@ def test_markup_and_broken_unicode_stay_text(texts, report):
 def test_rows_and_characters_beyond_the_limits_are_left_out_and_declared(
     texts, report, monkeypatch
 ):
-    monkeypatch.setattr(rows, "MAX_ROWS", 30)
-    monkeypatch.setattr(content, "_MAX_CHARACTERS", 30 * 500)
+    monkeypatch.setattr(maps, "MAX_ROWS", 30)
+    monkeypatch.setattr(payloads, "_MAX_CHARACTERS", 30 * 500)
     model, data = texts.model("direct"), [f"{row} {'x' * 3000}" for row in range(1, 50)]
     html, payload = report(model, data, labels=range(1, 50))
     kept = payload["rows"]
     assert "A random 30 of the 49 texts" in html
     assert "Only the first 500 characters" in html
-    assert [text.split()[0] for text in kept["text"]] == kept["label"]
-    assert list(map(str, kept["number"])) == kept["label"]
+    labels = [payload["labels"][code] for code in kept["label"]]
+    assert [text.split()[0] for text in kept["text"]] == labels == list(map(str, kept["number"]))
     assert kept["cluster"] == model.labels_[np.array(kept["number"]) - 1].tolist()
 
 
@@ -140,14 +143,17 @@ def test_bad_arguments_are_named_and_leave_the_old_report(texts, selection, tabl
     text_model, mixture = texts.model("direct"), selection.model
     other = replace(selection, n_clusters=4)
     for model, options, message in [
-        (LDA(2), {}, "TextClusterer or HBBMM, not LDA"),
+        (LDA(2), {}, "TextClusterer or HBBMM or CategoricalMixture, not LDA"),
         (TextClusterer(2), {}, "not fitted"),
         (text_model, {"data": texts.short[1:]}, "data has 48 rows.*fitted on 49"),
         (text_model, {"data": "one text"}, "list of texts"),
         (text_model, {"labels": [1, 2]}, "labels has 2 rows"),
         (text_model, {"row_names": "x" * 49}, "row_names must be a one-dimensional"),
-        (mixture, {"data": table.iloc[:, 1:]}, "11 columns.*has 12"),
-        (mixture, {"data": table.iloc[:, ::-1]}, "column 'f11' where"),
+        (text_model, {"predict": True}, "needs the new rows"),
+        (text_model, {"data": ["kiwi"], "predict": True, "labels": [1, 2]}, "data has 1"),
+        (text_model, {"embeddings": np.ones((49, 2))}, "need predict=True"),
+        (mixture, {"data": table.to_numpy()[:, 1:]}, "11 features.*expecting 12"),
+        (mixture, {"data": table.iloc[:, ::-1]}, "same order"),
         (mixture, {"selection": selection.table}, "result of select_n_clusters"),
         (mixture, {"selection": other}, "chose 4 clusters"),
     ]:

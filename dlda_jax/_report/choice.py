@@ -1,0 +1,39 @@
+"""Why a number of clusters was chosen, in plain words."""
+
+import numpy as np
+
+from .._plot.diagnostics import Curve
+
+_N_RIVALS = 2
+_CHARGED = "weighs how well the clusters fit the rows against a charge for each extra cluster"
+_MEANINGS = {
+    "score": "The score says how much closer the texts lie to their own cluster than to the next",
+    "icl": "ICL (integrated completed likelihood) favours clusters that fit the rows well and are "
+    "clearly apart, and charges for each extra one",
+    "aic": f"AIC (Akaike’s information criterion) {_CHARGED}",
+    "bic": f"BIC (the Bayesian information criterion) {_CHARGED}",
+    "abic": f"ABIC (the Bayesian information criterion, adjusted for sample size) {_CHARGED}",
+    "hqc": f"HQC (the Hannan–Quinn criterion) {_CHARGED}",
+    "heldout": "Held-out deviance says how badly the model predicts rows that it has not seen",
+}
+
+
+def explain_choice(curve: Curve, n_clusters: int) -> str:
+    """`n_clusters` is the model's number now, which edits may have changed."""
+    if curve.measure == "blrt":
+        return (
+            "Each number was tested against the one before, on tables simulated from that smaller "
+            "model (a bootstrap likelihood-ratio test). A p-value up to 0.05 means that the extra "
+            f"cluster is needed, and {curve.chosen} is the last number that was."
+        )
+    ranked = np.argsort(-curve.y if curve.measure == "score" else curve.y, kind="stable")
+    digits = 3 if curve.measure == "score" else 1
+    scored = {int(curve.x[at]): f"{curve.x[at]} ({curve.y[at]:,.{digits}f})" for at in ranked}
+    best, chosen = next(iter(scored)), scored.pop(int(curve.chosen or 0))
+    verdict = f"{chosen} did best of the numbers tried"
+    if best != curve.chosen:
+        verdict = f"{chosen} was chosen, since {scored.pop(best)} is not clearly better"
+    if rivals := list(scored.values())[:_N_RIVALS]:
+        verdict += f"; closest were {' and '.join(rivals)}"
+    edited = f" Later changes have made it {n_clusters}." if n_clusters != curve.chosen else ""
+    return f"{_MEANINGS[curve.measure]}. {verdict}.{edited}"
