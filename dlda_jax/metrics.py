@@ -134,6 +134,8 @@ def _codes(name: str, labels: Any) -> np.ndarray:
     """Labels of any hashable kind as 0, 1, ... All missing values are one label."""
     if isinstance(labels, str) or getattr(labels, "ndim", 1) != 1 or not np.iterable(labels):
         raise ValueError(f"{name} must be a one-dimensional sequence of labels.")
+    if isinstance(labels, np.ndarray) and labels.dtype.kind in "iu":
+        return np.unique(labels, return_inverse=True)[1]
     seen: dict[Any, int] = {}
     values = labels.tolist() if hasattr(labels, "tolist") else labels
     known = (None if isinstance(value, float) and np.isnan(value) else value for value in values)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from ..._text.forms import FormCounts
 from ..._text.texts import Text
 from ..._text.vectorizer import Vocabulary, choose_vocabulary, count_forms
 from .progress import stage
@@ -14,12 +15,14 @@ from .settings import TextSettings
 
 @dataclass(frozen=True, kw_only=True)
 class CountedTexts:
-    """`auxiliary` has the auxiliary texts in use, and may have no rows.
+    """`forms` has the short texts' tokens, known or not.
 
-    The last three fields have an entry for every auxiliary text given, or are None.
+    `auxiliary` has the auxiliary texts in use, and may have no rows. The last three fields have an
+    entry for every auxiliary text given, or are None.
     """
 
     vocabulary: Vocabulary
+    forms: FormCounts
     short: sparse.csr_array
     auxiliary: sparse.csr_array
     relevance: np.ndarray | None = None
@@ -35,7 +38,7 @@ def count_texts(texts: list[Text], auxiliary: list[Text], settings: TextSettings
     vocabulary = choose_vocabulary(forms, n_short, **settings.words)
     counts = vocabulary.count(forms)
     if not auxiliary:
-        return CountedTexts(vocabulary=vocabulary, short=counts, auxiliary=counts[:0])
+        return CountedTexts(vocabulary=vocabulary, forms=forms, short=counts, auxiliary=counts[:0])
 
     relevance = auxiliary_relevance(counts[:n_short], counts[n_short:])
     is_used = is_related = is_worth_using(relevance)
@@ -48,6 +51,7 @@ def count_texts(texts: list[Text], auxiliary: list[Text], settings: TextSettings
         counts = vocabulary.count(forms)
     return CountedTexts(
         vocabulary=vocabulary,
+        forms=forms.rows(np.arange(n_short)),
         short=counts[:n_short],
         auxiliary=counts[n_short:],
         relevance=relevance,

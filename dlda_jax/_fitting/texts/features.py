@@ -1,5 +1,6 @@
 """From word counts to vectors."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,8 +11,9 @@ from . import embedding
 from .blend import Blend, fit_blend
 from .corpus import CountedTexts, has_words
 from .methods import FindEstimator
+from .sample import Sample, every_row, rows_with_other_words, sample_corpus
 from .settings import TextSettings
-from .topics import fit_topic_model, topic_counts
+from .topics import extend_to_all_rows, fit_topic_model, topic_counts
 
 _FEWEST_DIMENSIONS, _USUAL_DIMENSIONS, _MOST_DIMENSIONS = 32, 64, 256
 
@@ -61,24 +63,50 @@ class Features:
 def fit_features(
     corpus: CountedTexts, settings: TextSettings, checkpoint: Any, find: FindEstimator
 ) -> Features:
-    counts, n_short = sparse.vstack([corpus.short, corpus.auxiliary], "csr"), corpus.short.shape[0]
-    idf, size = embedding.inverse_document_frequency(counts), n_dimensions(settings.n_clusters)
-    weighted = embedding.tf_idf(counts, idf)
-    if settings.method.topics is None:
-        return Features(
-            idf=idf, word_vectors=embedding.word_vectors_from_svd(weighted[:n_short], size)
-        )
-    model = fit_topic_model(corpus.short, corpus.auxiliary, settings, checkpoint, find)
-    if not settings.is_paper:
-        chains = topic_counts(model, settings.method, corpus.short)
-        start = embedding.topic_positions(chains, n_short, size)
-        vectors = embedding.word_vectors(weighted, n_short, start)
-        return Features(idf=idf, word_vectors=vectors, topic_model=model)
-    if settings.method.uses_short:
-        return Features(idf=idf, topic_model=model)
-    # The paper divides by totals over the short texts, which this model has not seen.
-    scales = model.paper_features(corpus.short).sum(axis=0)
-    return Features(idf=idf, topic_model=model, topic_scales=scales)
+    corpora, method = (corpus.short, corpus.auxiliary), settings.method
+    # The paper's recipe sees every row, and so did the fits of the first word rules.
+    takes_all = settings.is_paper or settings.tokenizer.rules == 1
+    samples = [
+        every_row(counts) if takes_all else sample_corpus(counts, settings.n_clusters)
+        for counts in corpora
+    ]
+    idf = embedding.inverse_document_frequency(_stack(corpora, [one.distinct for one in samples]))
+    size = n_dimensions(settings.n_clusters)
+    if method.topics is None:
+        weighted = embedding.tf_idf(corpus.short[samples[0].distinct], idf)
+        return Features(idf=idf, word_vectors=embedding.word_vectors_from_svd(weighted, size))
+
+    short, auxiliary = corpus.short[samples[0].rows], corpus.auxiliary[samples[1].rows]
+    model = fit_topic_model(short, auxiliary, settings, checkpoint, find)
+    if settings.is_paper:
+        # The paper divides by totals over the short texts, which lda-long has not seen.
+        scales = 1.0 if method.uses_short else model.paper_features(short).sum(axis=0)
+        return Features(idf=idf, topic_model=model, topic_scales=scales)
+    start = embedding.topic_positions(topic_counts(model, method, short), short.shape[0], size)
+    extend_to_all_rows(model, method, corpora, samples)
+    vectors = _word_vectors(corpora, samples, start, idf)
+    return Features(idf=idf, word_vectors=vectors, topic_model=model)
+
+
+def _word_vectors(
+    corpora: Sequence[sparse.csr_array],
+    samples: Sequence[Sample],
+    start: np.ndarray,
+    idf: np.ndarray,
+) -> np.ndarray:
+    """`start` has the sampled rows' positions. Other rows start nowhere and follow their words."""
+    seen = _stack(corpora, [sample.rows for sample in samples]).sum(axis=0) > 0
+    rows, positions = [], np.split(start, [len(samples[0].rows)])
+    for at, (counts, sample) in enumerate(zip(corpora, samples, strict=True)):
+        others = rows_with_other_words(counts, sample, seen)
+        rows.append(np.concatenate([sample.rows, others]))
+        positions[at] = np.pad(positions[at], ((0, len(others)), (0, 0)))
+    weighted = embedding.tf_idf(_stack(corpora, rows), idf)
+    return embedding.word_vectors(weighted, len(rows[0]), np.concatenate(positions))
+
+
+def _stack(corpora: Sequence[sparse.csr_array], rows: Sequence[np.ndarray]) -> sparse.csr_array:
+    return sparse.vstack([part[at] for part, at in zip(corpora, rows, strict=True)], "csr")
 
 
 def n_dimensions(n_clusters: int | None) -> int:

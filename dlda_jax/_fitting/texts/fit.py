@@ -1,11 +1,14 @@
 """A whole text fit: count words, learn features, partition them."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from ..._table import Table
 from ..._text.texts import Text
+from ..checkpoint import OtherRunError
 from ..labels import renumber_by_size
 from .choice import choose_n_clusters, fit_k_means
 from .corpus import CountedTexts, count_texts, has_words
@@ -40,6 +43,30 @@ def fit_texts(
     if checkpoint is not None and settings.method.topics is None:
         raise ValueError("This method has no topic model, and so keeps no checkpoint.")
     encoded = _encoded(texts, embeddings, settings)
+    try:
+        corpus, features = _learn_words(texts, auxiliary, settings, checkpoint, find, encoded)
+    except OtherRunError as error:
+        # The checkpoint may be from a release that had the first word rules.
+        older = replace(settings, tokenizer=replace(settings.tokenizer, rules=1))
+        try:
+            corpus, features = _learn_words(texts, auxiliary, older, checkpoint, find, encoded)
+        except ValueError:
+            raise error from None
+    embedded = features.embed(corpus.short, encoded)
+    partition, selection = fit_partition(
+        corpus.short, features, embedded, settings, find, auxiliary=corpus.auxiliary
+    )
+    return TextFit(corpus, features, embedded, partition, selection)
+
+
+def _learn_words(
+    texts: list[Text],
+    auxiliary: list[Text],
+    settings: TextSettings,
+    checkpoint: Any,
+    find: FindEstimator,
+    encoded: np.ndarray | None,
+) -> tuple[CountedTexts, Features]:
     corpus = count_texts(texts, auxiliary, settings)
     if encoded is None:
         _check_enough(has_words(corpus.short).sum(), "texts that have a known word", settings)
@@ -48,10 +75,7 @@ def fit_texts(
     features = fit_features(corpus, settings, checkpoint, find)
     if encoded is not None:
         features = features.with_encoder(corpus.short, encoded, settings)
-    embedded = features.embed(corpus.short, encoded)
-    return TextFit(
-        corpus, features, embedded, *_partition(corpus, features, embedded, settings, find)
-    )
+    return corpus, features
 
 
 def _encoded(texts: list[Text], embeddings: Any, settings: TextSettings) -> np.ndarray | None:
@@ -70,26 +94,30 @@ def _check_enough(n_texts: int, what: str, settings: TextSettings) -> None:
         raise ValueError(f"n_clusters={fewest} is more than the {n_texts} {what}.")
 
 
-def _partition(
-    corpus: CountedTexts,
+def fit_partition(
+    counts: sparse.csr_array,
     features: Features,
     embedded: np.ndarray,
     settings: TextSettings,
     find: FindEstimator,
+    *,
+    auxiliary: sparse.csr_array | None = None,
 ) -> tuple[Partition, Table | None]:
     method, seed = settings.method, settings.seed
-    is_known = known_texts(corpus.short, embedded)
+    is_known = known_texts(counts, embedded)
     embedded, n_clusters, selection = embedded[is_known], settings.n_clusters, None
     if n_clusters is None:
         n_clusters, selection = choose_n_clusters(embedded, seed)
-    rows = rule_rows(method.rows, features, corpus.short[is_known], embedded)
+    rows = rule_rows(method.rows, features, counts[is_known], embedded)
     if method.clusterer == "SphericalKMeans":
         rule = fit_k_means(rows, n_clusters, bisect=settings.is_paper, seed=seed)
     else:
         rule = find(method.clusterer)(n_clusters, random_state=seed)
         options = {"binarize": 0, "devices": settings.devices, "verbose": settings.verbose}
         rule.set_params(**{name: options[name] for name in options.keys() & rule.get_params()})
-        rule.fit(rows, **({"auxiliary": corpus.auxiliary} if corpus.auxiliary.nnz else {}))
+        rule.fit(
+            rows, **({"auxiliary": auxiliary} if auxiliary is not None and auxiliary.nnz else {})
+        )
     leaves = rule.predict(rows)
     labels, order = renumber_by_size(leaves, n_clusters)
     centers = directions(embedded, leaves, n_clusters)

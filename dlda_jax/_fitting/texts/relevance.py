@@ -7,7 +7,6 @@ than by chance (lift). Shared words alone are not enough: any English text has m
 
 import numpy as np
 from scipy import sparse
-from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import gen_batches
 
 from .embedding import embed, inverse_document_frequency, tf_idf, word_vectors_from_svd
@@ -91,8 +90,11 @@ def _similar_rows(long: sparse.csr_array) -> np.ndarray:
         return rows[:, None]
     pool = _sample(rows, _MAX_NEIGHBOR_POOL)
     points = embed(long, word_vectors_from_svd(long[pool], _NEIGHBOR_DIMENSIONS))
-    search = NearestNeighbors(n_neighbors=n_neighbors, algorithm="brute").fit(points[pool])
-    return np.column_stack([rows, pool[search.kneighbors(points, return_distance=False)]])
+    nearest = [
+        np.argpartition(-points[batch] @ points[pool].T, n_neighbors)[:, :n_neighbors]
+        for batch in gen_batches(len(rows), _BATCH_ROWS)
+    ]
+    return np.column_stack([rows, pool[np.concatenate(nearest)]])
 
 
 def _sample(rows: np.ndarray, size: int) -> np.ndarray:

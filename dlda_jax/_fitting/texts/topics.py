@@ -1,5 +1,6 @@
 """The topic model behind each of `TextClusterer`'s methods, and the rule for its settings."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,14 +8,14 @@ from scipy import sparse
 
 from ..._validation import check_integer
 from .methods import FindEstimator, Method
+from .sample import Sample
 from .settings import TextSettings
 
 USUAL_TOPICS = 40
 _MOST_TOPICS = 200
 _TOKENS_PER_TOPIC = 50
 _MOST_AUXILIARY_SHARE = 0.8
-# Twice the sweeps gain a little, which is worth having only while they are cheap.
-_SWEEPS, _SMALL_CORPUS_SWEEPS, _SMALL_CORPUS_TOKENS = 100, 200, 200_000
+_SWEEPS, _SMALL_CORPUS_TOKENS, _LARGE_CORPUS_TOKENS = 100, 200_000, 1_000_000
 _CHAINS = 4
 
 
@@ -40,7 +41,7 @@ def fit_topic_model(
         n_topics = max(n_topics, round(fewest / _MOST_AUXILIARY_SHARE))
     options = {
         "n_topics": n_topics,
-        "n_iter": _SMALL_CORPUS_SWEEPS if n_tokens < _SMALL_CORPUS_TOKENS else _SWEEPS,
+        "n_iter": _n_sweeps(n_tokens, settings.tokenizer.rules),
         "n_chains": 1 if settings.is_paper else _CHAINS,
         # Without a seed of the user's, a checkpoint supplies its own.
         "random_state": settings.seed if settings.is_seeded else None,
@@ -70,6 +71,24 @@ def topic_counts(model: Any, method: Method, short: sparse.csr_array) -> np.ndar
     if method.uses_short:
         return model._chain_doc_counts
     return np.concatenate([model._infer_counts(short), model._chain_doc_counts], axis=1)
+
+
+def extend_to_all_rows(
+    model: Any, method: Method, corpora: Sequence[sparse.csr_array], samples: Sequence[Sample]
+) -> None:
+    """Give the model's `doc_topic_` a row for every text, repeats and unsampled ones included."""
+    short, auxiliary = ((part, one.stand_ins) for part, one in zip(corpora, samples, strict=True))
+    if not method.uses_short:
+        model._spread(*auxiliary, None, None)
+    else:
+        model._spread(*short, *(auxiliary if corpora[1].shape[0] else (None, None)))
+
+
+def _n_sweeps(n_tokens: int, rules: int) -> int:
+    """More sweeps gain a little, which is worth having only while they are cheap."""
+    if n_tokens < _SMALL_CORPUS_TOKENS:
+        return 2 * _SWEEPS
+    return _SWEEPS if n_tokens < _LARGE_CORPUS_TOKENS or rules == 1 else _SWEEPS // 2
 
 
 def _n_topics(n_clusters: int | None, n_tokens: int) -> int:
