@@ -1,7 +1,8 @@
 """Short texts in, named clusters out."""
 
 import warnings
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import replace
 from os import PathLike, fspath
 from typing import Any, ClassVar, Self
 
@@ -11,21 +12,24 @@ from sklearn.base import ClusterMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from .._fitting.breakdown import breakdown
+from .._fitting.texts import edits
 from .._fitting.texts.encoder import check_encoder, check_vectors, encode
 from .._fitting.texts.fit import fit_texts
 from .._fitting.texts.model import TextModel
-from .._fitting.texts.names import (
-    auxiliary_note,
-    count_cluster_words,
-    describe_clusters,
-    topics_note,
-)
+from .._fitting.texts.names import auxiliary_note, topics_note
+from .._fitting.texts.novelty import outlier_threshold
 from .._fitting.texts.partition import Assignment, directions
+from .._fitting.texts.reading import Reading
+from .._fitting.texts.records import ClusterRecords
 from .._fitting.texts.settings import TextSettings, make_tokenizer
+from .._fitting.texts.survey import Assessment, Survey, assess, survey
 from .._storage.state import Estimator, public_estimator
 from .._summary import Summary
+from .._table import Table
 from .._text.texts import as_texts
 from .._text.vectorizer import Vocabulary, count_forms
+from .._validation import draw_seed
 from .._wording import counted
 from ..core._layout.sharding import Devices
 
@@ -79,11 +83,15 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
 
     Attributes
     ----------
-    labels_, confidence_ : arrays (texts,)
-        Each text's cluster, equal to `predict(texts)`, and its entry in `predict_proba`.
+    labels_, confidence_, scores_ : arrays (texts,)
+        `predict`, its entry in `predict_proba`, and `score_samples` of the texts last given to
+        `fit`, `partial_fit`, `merge` or `split`. All else that counts texts counts those too.
+    outlier_threshold_ : float
+        A text that scores below it fits no cluster. Like `scores_`, it is None in a model of
+        format 1 until a merge, a split or an update.
     n_clusters_ : int
     cluster_names_ : array (clusters,)
-        Each cluster's three most distinctive words.
+        The name that you gave, or up to three distinctive words and phrases.
     vocabulary_ : array (words,)
         The commonest form of the word in each column of `vectorize`.
     embedding_ : array (texts, dimensions)
@@ -101,7 +109,13 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         With "auto", the `score` of each `n_clusters` tried; higher is better.
     """
 
-    _required_attributes = ("labels_", "n_clusters_", "_model_state", "_vocabulary_state")
+    _required_attributes = (
+        "labels_",
+        "n_clusters_",
+        "_model_state",
+        "_vocabulary_state",
+        "_records_state",
+    )
     _saved_attributes: ClassVar[tuple[str, ...]] = (
         "labels_",
         "confidence_",
@@ -113,11 +127,14 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         "_vocabulary_state",
         "_model_state",
         "_needs_tokenizer",
-        "cluster_centers_",
+        "scores_",
+        "outlier_threshold_",
         "cluster_word_counts_",
-        "_cluster_table",
+        "_records_state",
+        "_sizes",
         "_notes",
     )
+    _attribute_axes: ClassVar = {"scores_": ("rows",)}
 
     # No file holds this, so only the user's own word allows a download.
     _may_download = False
@@ -207,35 +224,52 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
             find=public_estimator,
         )
         model = TextModel(method=self.method, features=features, partition=partition)
-        assigned = model.assign(corpus.short, embedded, verbose=self.verbose)
-        self.labels_, self.confidence_ = assigned.labels, assigned.confidence
-        self.n_clusters_ = partition.n_clusters
-        self.embedding_ = embedded
-        self.cluster_centers_ = directions(embedded, self.labels_, self.n_clusters_)
-        self.auxiliary_relevance_, self.auxiliary_used_ = corpus.relevance, corpus.is_used
-        self.selection_table_ = selection
-        self._vocabulary_state = corpus.vocabulary.to_dict()
-        self._model_state = model.to_dict()
-        self._needs_tokenizer, self._may_download = self.tokenizer is not None, True
-        self.cluster_word_counts_ = count_cluster_words(
-            corpus.short, self.labels_, self.n_clusters_
+        reading = Reading(
+            texts=texts,
+            tokenizer=settings.tokenizer,
+            vocabulary=corpus.vocabulary,
+            forms=count_forms(texts, settings.tokenizer),
+            counts=corpus.short,
         )
-        self._cluster_table = describe_clusters(
-            texts,
-            self.labels_,
-            weighted=features.weigh(corpus.short),
-            confidence=self.confidence_,
-            word_texts=self.cluster_word_counts_,
-            vocabulary=self.vocabulary_,
-        )
+        records = ClusterRecords.blank(partition.n_clusters, len(model.idf), embedded.shape[1])
+        found = survey(model, records, reading, embedded, are_new=True, verbose=self.verbose)
         notes = [auxiliary_note(self.method, len(auxiliary), corpus.is_used, corpus.is_related)]
         if features.topic_model is not None:
             counts = sparse.vstack([corpus.short, corpus.auxiliary], "csr")
             notes.append(topics_note(features.topic_model.topic_word_, counts))
         if selection is not None:
             notes.append("The number of clusters was chosen from the data.")
-        self._notes = (*notes, *_warn_of_empty_texts(self.labels_))
+        self.auxiliary_relevance_, self.auxiliary_used_ = corpus.relevance, corpus.is_used
+        self.selection_table_, self._notes = selection, tuple(notes)
+        self._vocabulary_state = corpus.vocabulary.to_dict()
+        self._needs_tokenizer, self._may_download = self.tokenizer is not None, True
+        self.outlier_threshold_: float | None = None
+        self._adopt(found)
+        _warn_of_empty_texts(self.labels_)
         return self
+
+    def rename(self, names: Mapping[int | str, str]) -> Self:
+        """Name clusters, as in `{0: "Billing"}`. Each edit takes a cluster's number or its name."""
+        self._records_state = vars(edits.rename(self._records, names))
+        return self
+
+    def merge(self, texts: Any, clusters: Iterable[int | str], *, embeddings: Any = None) -> Self:
+        """Make `clusters` one, under the lowest of their numbers. Later clusters move up.
+
+        `texts` are the fitted texts, or any others that have members in those clusters.
+        """
+        reading = self._read(texts, embeddings)
+        return self._adopt(edits.merge(self._model, self._records, reading, clusters))
+
+    def split(
+        self, texts: Any, cluster: int | str, n_parts: int = 2, *, embeddings: Any = None
+    ) -> Self:
+        """Divide a cluster by its members among `texts`. No other cluster gains or loses a text.
+
+        The largest part keeps the number and a name that you gave. The rest get the next numbers.
+        """
+        reading, seed = self._read(texts, embeddings), draw_seed(self.random_state)
+        return self._adopt(edits.split(self._model, self._records, reading, cluster, n_parts, seed))
 
     def predict(self, texts: Any, *, embeddings: Any = None) -> np.ndarray:
         """The cluster of each text, or -1 for a text with no known word."""
@@ -249,7 +283,33 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
 
     def transform(self, texts: Any, *, embeddings: Any = None) -> np.ndarray:
         """The texts' features, as (texts, dimensions); zeros for a text with no known word."""
-        return self._embed(texts, embeddings)[1]
+        reading = self._read(texts, embeddings)
+        return self._model.embed(reading.counts, reading.encoded)
+
+    def score_samples(self, texts: Any, *, embeddings: Any = None) -> np.ndarray:
+        """How usual each text is for its cluster, from 0 to 1. See `outlier_threshold_`."""
+        return self.assess(texts, embeddings=embeddings).scores
+
+    def assess(self, texts: Any, *, embeddings: Any = None) -> Assessment:
+        """The texts' `labels`, `confidence`, `scores` and `embedding`, from one reading."""
+        reading = self._read(texts, embeddings)
+        return assess(self._model, self._records, reading)
+
+    def hierarchy(self) -> np.ndarray:
+        """A SciPy linkage matrix over the clusters, by the cosine distances of their centres."""
+        return edits.hierarchy(self.cluster_centers_)
+
+    def breakdown(self, groups: Any, *, day_first: bool | None = None) -> Table:
+        """The `size` of each `cluster` in each `group`, and its `share` of the group.
+
+        `groups` has a value or a date for each entry of `labels_`. Dates, which may be strings, are
+        grouped by day, week, month, quarter or year. `day_first` says how to read 03/04/2025, where
+        no other date shows it.
+        """
+        names = self._records.names
+        if not len(self.labels_):
+            raise ValueError("A compact model has no labels_, and so no breakdown of them.")
+        return breakdown(self.labels_, names, groups, day_first=day_first)
 
     def fit_transform(self, texts: Any, y: Any = None, **fit_params: Any) -> np.ndarray:
         """Fit, and return `embedding_`."""
@@ -260,19 +320,11 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         return self.fit(texts, **fit_params).labels_
 
     def vectorize(self, texts: Any) -> sparse.csr_array:
-        """The counts of the words in `vocabulary_`, as `topic_model_` takes them."""
-        check_is_fitted(self, "labels_")
-        if self._needs_tokenizer and self.tokenizer is None:
-            raise ValueError(
-                "This model was fitted with a tokenizer function, which a file cannot hold. "
-                "Give it again in Python: model.set_params(tokenizer=...)."
-            )
-        # The look-up tables of a large vocabulary take longer to build than a batch to predict.
-        cached = getattr(self, "_vocabulary", None)
-        if cached is None or cached.words is not self.vocabulary_:
-            self._vocabulary = Vocabulary.from_dict(self._vocabulary_state)
-        tokenizer = make_tokenizer(self.get_params(deep=False), self._vocabulary.rules)
-        return self._vocabulary.count(count_forms(as_texts(texts), tokenizer))
+        """The counts of the words in `vocabulary_`.
+
+        `topic_model_` takes them, but for the last columns that `partial_fit` may have added.
+        """
+        return self._count(texts).counts
 
     def encode(self, texts: Any) -> np.ndarray | None:
         """The encoder's vectors, to pass as `embeddings` to several calls; None without one."""
@@ -302,17 +354,23 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
 
     def summary(self) -> Summary:
         """The clusters with their sizes, names, distinctive words and typical texts."""
-        check_is_fitted(self, "labels_")
+        table = self._records.table(self._sizes[1:])
         title = (
             f"{self._model.method}: {counted(self.n_clusters_, 'cluster')} of "
-            f"{counted(len(self.labels_), 'text')} with {counted(len(self.vocabulary_), 'word')}"
+            f"{counted(self._sizes.sum(), 'text')} with {counted(len(self.vocabulary_), 'word')}"
         )
-        return Summary(title=title, notes=self._notes, table=self._cluster_table)
+        notes = (*self._notes, *_note_empty_texts(self._sizes[0], self._sizes.sum()))
+        return Summary(title=title, notes=notes, table=table)
 
     @property
     def cluster_names_(self) -> np.ndarray:
-        """Each cluster's three most distinctive words."""
-        return self._cluster_table["name"]
+        """The name that you gave, or up to three distinctive words and phrases."""
+        return np.array(self._records.names, object)
+
+    @property
+    def cluster_centers_(self) -> np.ndarray:
+        """The mean direction of the texts from which each cluster was made."""
+        return self._records.centers
 
     @property
     def vocabulary_(self) -> np.ndarray:
@@ -333,19 +391,48 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
     def _model(self) -> TextModel:
         return TextModel.from_dict(self._model_state)
 
-    def _embed(self, texts: Any, embeddings: Any) -> tuple[sparse.csr_array, np.ndarray]:
-        texts = as_texts(texts)
-        counts, features = self.vectorize(texts), self._model.features
-        encoded = self.encode(texts) if embeddings is None else embeddings
-        if encoded is not None:
-            if features.encoder_width is None:
-                raise ValueError("This model was fitted without embeddings, so it takes none.")
-            encoded = check_vectors(encoded, len(texts), features.encoder_width, "embeddings")
-        return counts, features.embed(counts, encoded)
+    @property
+    def _records(self) -> ClusterRecords:
+        check_is_fitted(self, "labels_")
+        return ClusterRecords(**self._records_state)
+
+    def _count(self, texts: Any) -> Reading:
+        check_is_fitted(self, "labels_")
+        if self._needs_tokenizer and self.tokenizer is None:
+            raise ValueError(
+                "This model was fitted with a tokenizer function, which a file cannot hold. "
+                "Give it again in Python: model.set_params(tokenizer=...)."
+            )
+        # The look-up tables of a large vocabulary take longer to build than a batch to predict.
+        cached = getattr(self, "_vocabulary", None)
+        if cached is None or cached.words is not self.vocabulary_:
+            self._vocabulary = Vocabulary.from_dict(self._vocabulary_state)
+        tokenizer = make_tokenizer(self.get_params(deep=False), self._vocabulary.rules)
+        return Reading.of(as_texts(texts), tokenizer, self._vocabulary)
+
+    def _read(self, texts: Any, embeddings: Any) -> Reading:
+        reading, width = self._count(texts), self._model.features.encoder_width
+        encoded = self.encode(reading.texts) if embeddings is None else embeddings
+        if encoded is None:
+            return reading
+        if width is None:
+            raise ValueError("This model was fitted without embeddings, so it takes none.")
+        encoded = check_vectors(encoded, len(reading.texts), width, "embeddings")
+        return replace(reading, encoded=encoded)
 
     def _assign(self, texts: Any, embeddings: Any, **options: bool) -> Assignment:
-        counts, embedded = self._embed(texts, embeddings)
-        return self._model.assign(counts, embedded, **options)
+        reading, model = self._read(texts, embeddings), self._model
+        return model.assign(reading.counts, model.embed(reading.counts, reading.encoded), **options)
+
+    def _adopt(self, found: Survey) -> Self:
+        self.labels_, self.confidence_, self.scores_, self.embedding_ = found.texts
+        self.n_clusters_, self.cluster_word_counts_ = len(found.records.sizes), found.word_texts
+        self._model_state, self._records_state = found.model.to_dict(), vars(found.records)
+        # From cluster -1 on. A compact file keeps these, unlike the labels.
+        self._sizes = np.bincount(self.labels_ + 1, minlength=self.n_clusters_ + 1)
+        if self.outlier_threshold_ is None:
+            self.outlier_threshold_ = outlier_threshold(self.scores_, self.labels_)
+        return self
 
     @classmethod
     def _upgrade(cls, attributes: dict[str, Any], version: int) -> dict[str, Any]:
@@ -353,10 +440,13 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         state.pop("_vocabulary", None)
         state["_model_state"] = TextModel.from_version_1(state["_model_state"]).to_dict()
         state["cluster_word_counts_"] = state.pop("_cluster_word_texts")
-        state["cluster_centers_"] = directions(
-            state["embedding_"], state["labels_"], state["n_clusters_"]
-        )
-        return state
+        labels, n_clusters = state["labels_"], state["n_clusters_"]
+        centers = directions(state["embedding_"], labels, n_clusters)
+        table, word_texts = state.pop("_cluster_table"), state["cluster_word_counts_"]
+        state["_records_state"] = vars(ClusterRecords.from_table(table, word_texts, centers))
+        state["_sizes"] = np.bincount(labels + 1, minlength=n_clusters + 1)
+        state["_notes"] = state["_notes"][: -1 if state["_sizes"][0] else None]
+        return state | {"scores_": None, "outlier_threshold_": None}
 
     def _saved_params(self) -> dict[str, Any]:
         params = self.get_params(deep=False)
@@ -371,10 +461,11 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         return tags
 
 
-def _warn_of_empty_texts(labels: np.ndarray) -> list[str]:
-    n_empty = np.count_nonzero(labels < 0)
-    if not n_empty:
-        return []
-    message = f"{n_empty:,} of {counted(len(labels), 'text')} had no known word and got cluster -1."
-    warnings.warn(message, stacklevel=3)
-    return [message]
+def _note_empty_texts(n_empty: int, n_texts: int) -> list[str]:
+    note = f"{n_empty:,} of {counted(n_texts, 'text')} had no known word and got cluster -1."
+    return [note] if n_empty else []
+
+
+def _warn_of_empty_texts(labels: np.ndarray) -> None:
+    for note in _note_empty_texts(int(np.count_nonzero(labels < 0)), len(labels)):
+        warnings.warn(note, stacklevel=3)

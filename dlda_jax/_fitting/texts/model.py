@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from .corpus import has_words
-from .embedding import unit_rows
+from .embedding import tf_idf, unit_rows
 from .features import Features
 from .methods import METHODS, Rows
 from .partition import Assignment, Partition
@@ -15,30 +15,58 @@ from .partition import Assignment, Partition
 
 @dataclass(frozen=True, kw_only=True)
 class TextModel:
-    """All that prediction needs once the words are counted."""
+    """All that prediction needs once the words are counted.
+
+    Updates leave the `features` as they are. They add words and dimensions through `added_vectors`,
+    (words, dimensions), whose weighted sum joins a text's features. `added_idf` is the new words'.
+    """
 
     method: str
     features: Features
     partition: Partition
+    added_idf: np.ndarray | None = None
+    added_vectors: np.ndarray | None = None
+
+    @property
+    def idf(self) -> np.ndarray:
+        first = self.features.idf
+        return first if self.added_idf is None else np.append(first, self.added_idf)
+
+    def weigh(self, counts: sparse.csr_array) -> sparse.csr_array:
+        return tf_idf(counts, self.idf)
+
+    def embed(self, counts: sparse.csr_array, encoded: np.ndarray | None = None) -> np.ndarray:
+        """Rows of length 1, or 0 for a text of which nothing is known."""
+        return self.add_to(self.features.embed(self.first_words(counts), encoded), counts)
+
+    def add_to(self, features: np.ndarray, counts: sparse.csr_array) -> np.ndarray:
+        """The embedding of texts that have these `features`."""
+        if self.added_vectors is None:
+            return features
+        embedded = self.weigh(counts) @ self.added_vectors
+        embedded[:, : features.shape[1]] += features
+        return unit_rows(embedded)
+
+    def first_words(self, counts: sparse.csr_array) -> sparse.csr_array:
+        """The columns that the first fit had."""
+        return counts if self.added_idf is None else counts[:, : len(self.features.idf)]
 
     def assign(self, counts: sparse.csr_array, embedded: np.ndarray, **options: bool) -> Assignment:
+        counts, rule = self.first_words(counts), self.partition.rule
         is_known, rows = known_texts(counts, embedded), None
-        if self.partition.rule is not None:
-            kind = METHODS[self.method].rows
-            rows = rule_rows(kind, self.features, counts[is_known], embedded[is_known])
+        if rule is not None:
+            first = embedded[is_known, : rule.n_features_in_]
+            rows = rule_rows(METHODS[self.method].rows, self.features, counts[is_known], first)
         return self.partition.assign(embedded, is_known, rows, **options)
 
     def to_dict(self) -> dict[str, Any]:
         parts = {name: dict(vars(getattr(self, name))) for name in ("features", "partition")}
-        return {"method": self.method, **parts}
+        return vars(self) | parts
 
     @classmethod
     def from_dict(cls, state: dict[str, Any]) -> Self:
-        return cls(
-            method=state["method"],
-            features=Features(**state["features"]),
-            partition=Partition(**state["partition"]),
-        )
+        features, partition = Features(**state["features"]), Partition(**state["partition"])
+        return cls(**state | {"features": features, "partition": partition})
 
     @classmethod
     def from_version_1(cls, state: dict[str, Any]) -> Self:

@@ -1,13 +1,13 @@
 """From embedded texts to clusters. A cluster owns one or more leaves of a tree of centres."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import jax
 import numpy as np
 from sklearn.utils import gen_batches
 
-from ...core._baselines.assignment import NO_PARENT, PADDING, Tree, assign
+from ...core._baselines.assignment import MARGIN, NO_PARENT, PADDING, Tree, assign
 from ...core._layout.backends import backend
 from ...core._layout.padding import pad, padded_size
 from ..labels import membership
@@ -30,9 +30,9 @@ class Partition:
     """Arrays have an entry for each centre. The field names are part of the file format.
 
     A text goes to the nearest centre without a parent, then to that centre's nearest child, and
-    so on. A `rule` is an estimator whose prediction replaces the first of those steps. `owners`
-    has each leaf's cluster, and -1 for a centre with children. The softmax of a text's projections
-    on the leaves' `axes` gives its confidence. A centre of zeros takes no text.
+    so on. A `rule` is an estimator whose clusters are the first centres, and which chooses among
+    them. `owners` has each leaf's cluster, and -1 for a centre with children. The softmax of a
+    text's projections on the leaves' `axes` gives its confidence. A centre of zeros takes no text.
     """
 
     centers: np.ndarray
@@ -69,9 +69,7 @@ class Partition:
         leaves, (confidence, cosines) = np.full(n_texts, -1), np.zeros((2, n_texts))
         shape = (n_texts if with_probabilities else 0, self.n_clusters)
         probabilities = np.full(shape, 1 / self.n_clusters)
-        starts = np.full(len(known), NO_PARENT)
-        if self.rule is not None and len(known):
-            starts = self.rule.predict(rule_rows)
+        starts = self._starts(embedded, known, rule_rows)
         # A mixture has probabilities of its own, for as long as its clusters are the leaves.
         is_mixture = (
             hasattr(self.rule, "predict_proba") and len(self.owners) == self.rule.n_clusters
@@ -84,7 +82,8 @@ class Partition:
                 found = jax.device_get(assign(padded, pad(starts[batch], (size,), np.int32), tree))
                 leaves[rows], cosines[rows], shares = (part[: len(rows)] for part in found)
                 if is_mixture:
-                    shares = self.rule.predict_proba(rule_rows[batch]) @ self._ownership()
+                    mixed = self._mixture_shares(rule_rows[batch], leaves[rows])
+                    shares = np.where(starts[batch, None] < 0, shares[:, : self.n_clusters], mixed)
                 confidence[rows] = shares[np.arange(len(rows)), self.owners[leaves[rows]]]
                 if with_probabilities:
                     probabilities[rows] = shares[:, : self.n_clusters]
@@ -93,6 +92,60 @@ class Partition:
         return Assignment(
             leaves, labels, confidence, cosines, probabilities if with_probabilities else None
         )
+
+    def renumbered(self, targets: np.ndarray) -> Self:
+        """With each cluster under its number in `targets`, which clusters may share."""
+        owners = np.append(targets, -1)[self.owners]
+        return replace(self, owners=owners, n_clusters=int(targets.max()) + 1)
+
+    def split(self, cluster: int, centers: np.ndarray) -> Self:
+        """With the cluster's texts shared among `centers`, of which the first keeps its number."""
+        leaves = np.flatnonzero(self.owners == cluster)
+        parts = np.append(cluster, self.n_clusters + np.arange(len(centers) - 1))
+        parents = replace(self, owners=np.where(self.owners == cluster, -1, self.owners))
+        return parents._with_centers(
+            np.tile(centers, (len(leaves), 1)),
+            np.repeat(leaves, len(centers)),
+            np.tile(parts, len(leaves)),
+        )
+
+    def with_clusters(self, centers: np.ndarray) -> Self:
+        """With a further cluster for each of `centers`, which may have further dimensions."""
+        room = ((0, 0), (0, centers.shape[1] - self.centers.shape[1]))
+        wider = replace(self, centers=np.pad(self.centers, room), axes=np.pad(self.axes, room))
+        owners = self.n_clusters + np.arange(len(centers))
+        return wider._with_centers(centers, np.full(len(centers), NO_PARENT), owners)
+
+    def _with_centers(self, centers: np.ndarray, parents: np.ndarray, owners: np.ndarray) -> Self:
+        scale = np.linalg.norm(self.axes, axis=1).max()
+        return replace(
+            self,
+            centers=np.vstack([self.centers, centers], dtype=np.float32),
+            axes=np.vstack([self.axes, scale * centers], dtype=np.float32),
+            parents=np.append(self.parents, parents),
+            owners=np.append(self.owners, owners),
+            n_clusters=int(owners.max(initial=self.n_clusters - 1)) + 1,
+        )
+
+    def _starts(self, embedded: np.ndarray, known: np.ndarray, rule_rows: Any) -> np.ndarray:
+        """The rule's choice, unless it sees nothing of a text or a later root is the nearest."""
+        if self.rule is None or not len(known):
+            return np.full(len(known), NO_PARENT)
+        is_ruled = (rule_rows != 0).sum(axis=1) > 0
+        roots = np.flatnonzero((self.parents == NO_PARENT) & self.centers.any(axis=1))
+        if roots.max(initial=0) >= self.rule.n_clusters:
+            cosines = embedded[known].astype(np.float64) @ self.centers[roots].T
+            is_ruled &= roots[cosines.argmax(axis=1)] < self.rule.n_clusters
+        return np.where(is_ruled, self.rule.predict(rule_rows), NO_PARENT)
+
+    def _mixture_shares(self, rule_rows: Any, leaves: np.ndarray) -> np.ndarray:
+        shares = self.rule.predict_proba(rule_rows) @ self._ownership()
+        if self.n_clusters == len(self.owners):
+            return shares
+        # Merged clusters may together outweigh a text's own; then it is a toss-up.
+        is_own = self._ownership()[leaves]
+        shares = np.where(is_own, 1, np.minimum(shares / shares[is_own][:, None], 1 - MARGIN))
+        return shares / shares.sum(axis=1, keepdims=True)
 
     def _ownership(self) -> np.ndarray:
         return self.owners[:, None] == np.arange(self.n_clusters)

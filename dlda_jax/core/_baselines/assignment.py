@@ -10,7 +10,7 @@ from .._kernels.matrices import first_maximum, matmul
 
 NO_PARENT, PADDING = -1, -2
 # A rival's log probability stays this far below the assigned cluster's.
-_MARGIN = 1e-5
+MARGIN = 1e-5
 
 
 class Tree(NamedTuple):
@@ -44,6 +44,6 @@ def assign(rows: Array, starts: Array, tree: Tree) -> tuple[Array, Array, Array]
     # Bisection, co-clustering and splits need not choose the nearest centre; then it is a toss-up.
     is_own = tree.ownership[leaves] > 0
     own = jnp.maximum(jnp.where(is_own, mass, 0).sum(axis=1, keepdims=True), 1e-30)
-    shares = jnp.where(is_own, 1, jnp.minimum(mass / own, 1 - _MARGIN))
+    shares = jnp.where(is_own, 1, jnp.minimum(mass / own, 1 - MARGIN))
     fit = jnp.take_along_axis(cosines, leaves[:, None], axis=1)[:, 0]
     return leaves, fit, shares / shares.sum(axis=1, keepdims=True)

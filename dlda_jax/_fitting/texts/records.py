@@ -1,0 +1,97 @@
+"""What a model remembers of each cluster, over all the texts that it has learned from."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from ..._table import Table
+from ..labels import membership
+from .embedding import unit_rows
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClusterRecords:
+    """One entry for each cluster. The field names are part of the file format.
+
+    `word_texts` has how many of a cluster's texts hold each word. `descriptions` has its `name`,
+    `words` and `typical` texts, or None until texts have been seen. `given_names` has the user's
+    name for it, or "".
+    """
+
+    sizes: np.ndarray
+    word_texts: sparse.csr_array
+    centers: np.ndarray
+    descriptions: list[dict | None]
+    given_names: list[str]
+
+    @classmethod
+    def blank(cls, n_clusters: int, n_words: int, n_dimensions: int) -> Self:
+        return cls(
+            sizes=np.zeros(n_clusters, int),
+            word_texts=sparse.csr_array((n_clusters, n_words), dtype=np.int32),
+            centers=np.zeros((n_clusters, n_dimensions), np.float32),
+            descriptions=[None] * n_clusters,
+            given_names=[""] * n_clusters,
+        )
+
+    @classmethod
+    def from_table(cls, table: Table, word_texts: sparse.csr_array, centers: np.ndarray) -> Self:
+        return cls(
+            sizes=np.array(table["size"]),
+            word_texts=word_texts,
+            centers=centers,
+            descriptions=[description(row) for row in table],
+            given_names=[""] * len(table),
+        )
+
+    @property
+    def names(self) -> list[str]:
+        pairs = zip(self.given_names, self.descriptions, strict=True)
+        return [given or (described or {}).get("name", "") for given, described in pairs]
+
+    def table(self, sizes: np.ndarray) -> Table:
+        described = {
+            key: [(entry or {})[key] for entry in self.descriptions] for key in ("words", "typical")
+        }
+        return Table(
+            {"cluster": np.arange(len(sizes)), "size": sizes, "name": self.names, **described}
+        )
+
+    def moved(self, targets: np.ndarray, n_clusters: int) -> Self:
+        """Each record under the number in `targets`, or dropped for -1.
+
+        Records that meet are added up, keep their first given name, and need a new description.
+        """
+        moves = membership(targets, n_clusters).T
+        sources = [np.flatnonzero(targets == cluster) for cluster in range(n_clusters)]
+        centers = unit_rows(moves @ (self.centers * self.sizes[:, None])).astype(np.float32)
+        descriptions: list[dict | None] = [None] * n_clusters
+        for cluster, found in enumerate(sources):
+            if len(found) == 1:
+                centers[cluster] = self.centers[found[0]]
+                descriptions[cluster] = self.descriptions[found[0]]
+        given = [[self.given_names[source] for source in found] for found in sources]
+        return replace(
+            self,
+            sizes=(moves @ self.sizes).astype(int),
+            word_texts=sparse.csr_array(moves @ self.word_texts, dtype=np.int32),
+            centers=centers,
+            descriptions=descriptions,
+            given_names=[next(filter(None, names), "") for names in given],
+        )
+
+    def widened(self, n_words: int, n_dimensions: int) -> Self:
+        word_texts = self.word_texts.copy()
+        word_texts.resize((len(self.sizes), n_words))
+        centers = np.pad(self.centers, ((0, 0), (0, n_dimensions - self.centers.shape[1])))
+        return replace(self, word_texts=word_texts, centers=centers)
+
+    def named(self, names: dict[int, str]) -> Self:
+        given = [names.get(cluster, name) for cluster, name in enumerate(self.given_names)]
+        return replace(self, given_names=given)
+
+
+def description(row: dict) -> dict:
+    return {key: row[key] for key in ("name", "words", "typical")}
