@@ -28,10 +28,12 @@ from .._storage.state import Estimator, public_estimator
 from .._summary import Summary
 from .._table import Table
 from .._text.texts import as_texts
-from .._text.vectorizer import Vocabulary, count_forms
+from .._text.vectorizer import Vocabulary
 from .._validation import draw_seed
 from .._wording import counted
 from ..core._layout.sharding import Devices
+
+_COHERENCE_ROWS = 50_000
 
 
 class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
@@ -228,14 +230,16 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
             texts=texts,
             tokenizer=settings.tokenizer,
             vocabulary=corpus.vocabulary,
-            forms=count_forms(texts, settings.tokenizer),
+            forms=corpus.forms,
             counts=corpus.short,
         )
         records = ClusterRecords.blank(partition.n_clusters, len(model.idf), embedded.shape[1])
         found = survey(model, records, reading, embedded, are_new=True, verbose=self.verbose)
         notes = [auxiliary_note(self.method, len(auxiliary), corpus.is_used, corpus.is_related)]
         if features.topic_model is not None:
-            counts = sparse.vstack([corpus.short, corpus.auxiliary], "csr")
+            counts = sparse.vstack(
+                [corpus.short[:: 1 + len(texts) // _COHERENCE_ROWS], corpus.auxiliary], "csr"
+            )
             notes.append(topics_note(features.topic_model.topic_word_, counts))
         if selection is not None:
             notes.append("The number of clusters was chosen from the data.")

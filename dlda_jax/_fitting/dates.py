@@ -12,7 +12,8 @@ from .._wording import quoted
 _TIME = re.compile(r"(?:,?\s+(?:at\s+)?|T)\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?")
 _YEAR_FIRST = re.compile(r"(\d{4})\s*[-/.年년]\s*(\d\d?)(?:\s*[-/.月월]\s*(\d\d?))?\s*[.月日일]?")
 _PACKED = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
-_YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)\.?")
+# 1.2.10 is a version, while 01.02.10 and 1/2/10 are dates.
+_YEAR_LAST = re.compile(r"(?!\d\d?\.\d\.\d\d$)(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)\.?")
 _MONTH_AND_YEAR = re.compile(r"(\d\d?)[-/](\d{4})")
 # Two-digit years below this are of this century, as in POSIX.
 _PIVOT_YEAR = 69
@@ -30,8 +31,7 @@ def read_dates(values: Sequence[Any], day_first: bool | None = None) -> np.ndarr
     """Each value's calendar day as it is written, whatever its time zone, or NaT."""
     keys = [_without_time(value) for value in values]
     distinct = list(dict.fromkeys(keys))
-    if day_first is None:
-        day_first = _is_day_first([key for key in distinct if isinstance(key, str)])
+    day_first = _is_day_first([key for key in distinct if isinstance(key, str)], day_first)
     places = {key: place for place, key in enumerate(distinct)}
     days = [_read(key, day_first) if isinstance(key, str) else key for key in distinct]
     return np.array(days, "datetime64[D]")[[places[key] for key in keys]]
@@ -48,7 +48,7 @@ def _without_time(value: Any) -> str | date | None:
     return date(value.year, value.month, value.day) if isinstance(value, date) else None
 
 
-def _is_day_first(texts: list[str]) -> bool:
+def _is_day_first(texts: list[str], given: bool | None) -> bool:
     """One order for the whole column, from the dates that can be read in only one."""
     found = [text for text in texts if _YEAR_LAST.fullmatch(text)]
     readings = {text: (_read(text, True), _read(text, False)) for text in found}
@@ -59,6 +59,12 @@ def _is_day_first(texts: list[str]) -> bool:
             f"The dates mix two orders: {quoted(by_day[0])} has the day first, and "
             f"{quoted(by_month[0])} the month. Write them all in one way."
         )
+    if given is not None:
+        if wrong := by_month if given else by_day:
+            raise ValueError(
+                f"{quoted(wrong[0])} cannot have the {'day' if given else 'month'} first."
+            )
+        return given
     # Nobody who writes dots puts the month first.
     unsure = [text for text, (day, month) in readings.items() if day != month and "." not in text]
     if unsure and not by_day and not by_month:
