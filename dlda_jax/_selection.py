@@ -7,7 +7,6 @@ from html import escape
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from tqdm.auto import tqdm
 
 from ._estimators.mixture import Mixture
@@ -95,7 +94,7 @@ def select_n_clusters(
     check_choice("criterion", criterion, (*CRITERIA, "heldout", "blrt"))
     # With fewer, no p-value could reach the level.
     n_replicates = check_integer("n_replicates", n_replicates, minimum=round(1 / SIGNIFICANCE) - 1)
-    template = clone(estimator).set_params(n_clusters=1, random_state=estimator.random_state)
+    template = type(estimator)(**estimator.get_params() | {"n_clusters": 1})
     fitter = template._fitter()
     if spans_processes(fitter.mesh):
         raise ValueError("select_n_clusters needs all rows in one process.")

@@ -31,7 +31,9 @@ def peers(is_small: bool) -> dict[str, Any]:
 
 
 def bootstrap(is_small: bool) -> dict[str, Any]:
-    return {name: run("bootstrap", name, 10 if is_small else 500) for name in ("ours", "stepmix")}
+    """StepMix's time is in proportion to its replicates, so it is spared four fifths of them."""
+    counts = {"ours": 10, "stepmix": 2} if is_small else {"ours": 500, "stepmix": 100}
+    return {name: {"replicates": n, **run("bootstrap", name, n)} for name, n in counts.items()}
 
 
 def scale(is_small: bool) -> dict[str, Any]:

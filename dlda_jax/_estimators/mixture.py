@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._fitting.mixtures import replicates, tables
 from .._fitting.mixtures.cells import read_weights
-from .._fitting.mixtures.covariates import check_independent, read_covariates, term_names
+from .._fitting.mixtures.covariates import Levels, check_independent, read_covariates, term_names
 from .._fitting.mixtures.em import Fitter
 from .._storage.state import Estimator
 from .._summary import Summary
@@ -67,6 +67,7 @@ class Mixture(DensityMixin, Estimator):
     devices: Devices
     verbose: bool
     n_features_in_: int
+    _covariate_levels: Levels
 
     def fit(
         self,
@@ -83,8 +84,12 @@ class Mixture(DensityMixin, Estimator):
         covariates : a table of numbers or words, on which each row's prior probabilities depend.
         checkpoint : a file to save progress in, and to resume from if it exists.
         """
-        fitter = self._fitter()
-        self._fit(fitter, self._read(X, sample_weight, covariates, fitter), checkpoint)
+        # Work on a copy, so that a fit that fails leaves the last one whole.
+        fitter, new = self._fitter(), type(self)(**self.get_params())
+        new._fit(fitter, new._read(X, sample_weight, covariates, fitter), checkpoint)
+        for name in self._saved_attributes:
+            vars(self).pop(name, None)
+        vars(self).update(vars(new))
         self._warn_of_fit()
         return self
 
@@ -285,17 +290,14 @@ class Mixture(DensityMixin, Estimator):
         self, X: Any, sample_weight: Any, covariates: Any, fitter: Fitter | None = None
     ) -> WeightedRows:
         """The rows as the fit codes them. With a `fitter`, they set the coding of a new fit."""
-        if fitter is not None:
-            # If the fit fails, no old result may stay beside the new coding.
-            for name in self._saved_attributes:
-                vars(self).pop(name, None)
         cells = self._read_cells(X, reset=fitter is not None)
         weights = read_weights(sample_weight, cells.shape[0])
-        levels = None if fitter else self._covariate_levels
-        numbers, self._covariate_levels = read_covariates(covariates, len(weights), levels)
+        known = None if fitter else self._covariate_levels
+        numbers, levels = read_covariates(covariates, len(weights), known)
         if fitter is not None:
-            fitter.check_same_coding(getattr(self, "categories_", []), self._covariate_levels)
-            check_independent(numbers, weights, self._covariate_levels, fitter.total)
+            self._covariate_levels = levels
+            fitter.check_same_coding(getattr(self, "categories_", []), levels)
+            check_independent(numbers, weights, levels, fitter.total)
         return WeightedRows(cells, weights, numbers, self._n_answers)
 
     def _fit(self, fitter: Fitter, rows: WeightedRows, checkpoint: Any = None) -> Self:

@@ -145,6 +145,13 @@ def test_bad_input_is_refused_by_name(table, settings, message):
         fit(table, **settings)
 
 
+def test_a_fit_that_fails_leaves_the_last_one_whole(model):
+    other = fit(WORDS)
+    with pytest.raises(ValueError, match="more than the 2 row"):
+        other.fit([["x"], ["y"]])
+    assert other.profiles() == model.profiles()
+
+
 def test_probabilities_of_all_rows_sum_to_one_and_samples_follow_them():
     model = fit(WORDS[["q0", "q1", "q2"]], 2)
     rows = list(itertools.product(*model.categories_))

@@ -103,6 +103,16 @@ def test_prediction_needs_the_covariates_of_the_fit():
     assert len(model.set_params(n_clusters=1).fit(CODES, covariates=COVARIATES).coefficients()) == 0
 
 
+def test_a_covariate_that_one_fold_lacks_does_no_harm():
+    def held_out(covariates):
+        model = CategoricalMixture(random_state=0)
+        found = select_n_clusters(model, CODES, [2], criterion="heldout", covariates=covariates)
+        return found.table["heldout"][0]
+
+    rare = COVARIATES.assign(is_adult=np.arange(240) > 0)
+    assert held_out(rare) == pytest.approx(held_out(COVARIATES), abs=10)
+
+
 def test_intervals_of_distinct_classes_are_binomial():
     codes, _, _ = make_survey(240, n_clusters=2, lean=0.8, gaps=0.05)
     model = CategoricalMixture(feature_prior=1, random_state=0).fit(codes, sample_weight=WEIGHTS)

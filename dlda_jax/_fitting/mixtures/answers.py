@@ -25,7 +25,6 @@ def read_answers(estimator: Any, X: Any, *, reset: bool) -> sparse.csr_array:
             check_categorical(column)
         estimator.categories_ = [_as_array(column) for column in columns]
         estimator.n_features_in_ = len(columns)
-        vars(estimator).pop("feature_names_in_", None)
         if has_names:
             estimator.feature_names_in_ = np.array([column.name for column in columns], object)
     if len(columns) != estimator.n_features_in_:

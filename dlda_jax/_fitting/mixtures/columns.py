@@ -14,7 +14,7 @@ from ..._wording import listed
 
 Answer = bool | int | float | str
 
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?")
+_NUMBER = re.compile(r"[-+]?(\d{1,18}(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?")
 _CONSTANTS = {"": None, "True": True, "False": False}
 
 

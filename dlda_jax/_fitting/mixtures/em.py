@@ -138,6 +138,7 @@ class Fitter:
         self, path: str | os.PathLike[str], rows: WeightedRows, *, is_seeded: bool
     ) -> Checkpoint:
         others = zlib.crc32(np.column_stack([rows.weights, rows.covariates]).tobytes())
+        others = zlib.crc32(b"" if rows.n_answers is None else rows.n_answers.tobytes(), others)
         settings = {
             "data": fingerprint(rows.cells, others),
             "n_clusters": self.n_clusters,

@@ -30,10 +30,11 @@ class Whitening(NamedTuple):
         mean = total(shares @ rows.covariates)
         centred = rows.covariates - mean
         covariance = total((centred.T * shares) @ centred)
-        scale = np.sqrt(np.diag(covariance)).clip(1e-150)
-        # The floor serves a resampled table, in which a rare covariate can be constant.
+        # In a part of the table a rare covariate can be constant, and then keeps its scale.
+        scale = np.sqrt(np.diag(covariance))
+        scale = np.where(scale > 1e-13 * np.abs(mean), scale, 1)
         variances, axes = np.linalg.eigh(covariance / np.outer(scale, scale))
-        return cls(mean, axes / np.sqrt(variances.clip(1e-12)) / scale[:, None])
+        return cls(mean, axes / np.sqrt(np.where(variances > 1e-12, variances, 1)) / scale[:, None])
 
     def terms(self, covariates: np.ndarray) -> np.ndarray:
         return np.column_stack([np.ones(len(covariates)), (covariates - self.mean) @ self.matrix])
