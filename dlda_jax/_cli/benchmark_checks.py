@@ -64,7 +64,9 @@ def results() -> Results:
 
 
 def _sampler_results() -> Results:
-    data = datasets.make_corpus(2000, n_auxiliary_documents=200, n_auxiliary_topics=3, random_state=0)
+    data = datasets.make_corpus(
+        2000, n_auxiliary_documents=200, n_auxiliary_topics=3, random_state=0
+    )
     corpus = dlda.make_corpus(data.X, auxiliary=data.auxiliary)
     priors, key = dlda.gamma_priors(10, n_auxiliary_topics=3), jax.random.key(0)
     word_totals = data.X.sum(axis=0) + data.auxiliary.sum(axis=0)

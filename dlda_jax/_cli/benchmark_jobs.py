@@ -1,6 +1,7 @@
 """The synthetic data of `dlda benchmark`, and the jobs that it times."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from time import perf_counter
 
@@ -51,12 +52,11 @@ def time_sampler(scale: float) -> Speed:
     ).X
     corpus, priors, key = dlda.make_corpus(X), dlda.lda_priors(_N_TOPICS), jax.random.key(0)
     state = dlda.init(key, corpus, priors)
-    # The first round compiles. No sweep is a warm-up or a sample.
-    for _ in range(2):
+    # No sweep is a warm-up or a sample.
+    sweeps = jax.jit(partial(dlda.run, n_iter=_N_SWEEPS, burn_in=2**30, trace_every=_N_SWEEPS))
+    for _ in ("compiling", "compiled"):
         began = perf_counter()
-        state, _ = jax.block_until_ready(
-            dlda.run(key, state, corpus, priors, _N_SWEEPS, burn_in=2**30, trace_every=_N_SWEEPS)
-        )
+        state = jax.block_until_ready(sweeps(key, state, corpus, priors))[0]
         seconds = perf_counter() - began
     return (
         f"Exact sweeps, {_N_TOPICS} topics, {X.sum():,} tokens, once compiled",
