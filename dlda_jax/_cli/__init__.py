@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from typing import NoReturn
 
 from .. import __version__
-from . import binary, cluster, compare, demo, predict
+from . import benchmark, binary, categorical, cluster, compare, demo, predict
 from .cache import kept_compilations
 from .console import plain_output, say
 from .interrupts import prompt_interrupts
@@ -22,8 +22,10 @@ _COMMANDS = {
     "demo": demo,
     "cluster": cluster,
     "binary": binary,
+    "categorical": categorical,
     "predict": predict,
     "compare": compare,
+    "benchmark": benchmark,
 }
 _BAD_INPUT, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 
@@ -37,7 +39,7 @@ def build_parser() -> argparse.ArgumentParser:
     # Without abbreviations, a new flag cannot break a script.
     parser = _Parser(
         prog="dlda",
-        description="Cluster short texts and sparse yes/no tables.",
+        description="Cluster short texts and tables of yes/no or categorical answers.",
         epilog="Begin with: dlda demo",
         allow_abbrev=False,
     )
@@ -48,9 +50,12 @@ def build_parser() -> argparse.ArgumentParser:
             name, help=module.SUMMARY, description=module.__doc__, allow_abbrev=False
         )
         module.add_arguments(command)
-        command.add_argument(
-            "--no-cache", action="store_true", help="keep no compiled programs for later runs"
-        )
+        if module is benchmark:  # its times include compiling
+            command.set_defaults(no_cache=True)
+        else:
+            command.add_argument(
+                "--no-cache", action="store_true", help="keep no compiled programs"
+            )
     return parser
 
 

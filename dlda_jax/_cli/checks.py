@@ -7,7 +7,16 @@ from .._files import results
 from .._wording import counted
 
 ALWAYS_WRITTEN = ("clusters.csv", "summary.csv", "summary.json", "model.npz", "report.html")
-SOMETIMES_WRITTEN = ("topics.csv", "auxiliary.csv", "defining_features.csv")
+SOMETIMES_WRITTEN = (
+    *("topics.csv", "auxiliary.csv"),
+    *(
+        "defining_features.csv",
+        "profiles.csv",
+        "shares.csv",
+        "coefficients.csv",
+        "probabilities.csv",
+    ),
+)
 _NOT_CSV = (".xlsx", ".xls", ".parquet", ".json", ".jsonl", ".html", ".npz", ".gz")
 
 

@@ -18,14 +18,7 @@ SUMMARY = "cluster short texts"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_corpus(parser)
-    parser.add_argument(
-        "-k",
-        "--n-clusters",
-        type=flags.whole_number(1, "auto"),
-        default="auto",
-        metavar="N|auto",
-        help="the number of clusters (default: auto)",
-    )
+    flags.add_cluster_counts(parser, default="auto")
     parser.add_argument(
         "--method",
         choices=flags.METHODS,
@@ -36,12 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_label_column(parser)
     flags.add_out_folder(parser)
     flags.add_compact(parser)
-    parser.add_argument(
-        "--checkpoint",
-        type=flags.path,
-        metavar="FILE",
-        help="save the sampler's state here as it runs, and resume from it if it exists",
-    )
+    flags.add_checkpoint(parser)
     flags.add_seed_and_devices(parser)
     text_settings.add_arguments(parser)
     flags.add_corpus_reading(parser)
@@ -55,8 +43,10 @@ def run(arguments: argparse.Namespace) -> None:
     settings = text_settings.from_arguments(arguments)
     corpus = read_corpus(arguments)
     checks.check_labels(corpus.short.labels)
-    if arguments.n_clusters != "auto":
-        checks.check_n_clusters(arguments.n_clusters, len(corpus.short.texts))
+    sizes = arguments.n_clusters
+    checks.check_n_clusters(
+        sizes[0] if isinstance(sizes, range) else sizes, len(corpus.short.texts)
+    )
     say_notes(corpus.notes)
     progress(f"read {corpus.describe()}")
     load_libraries()
@@ -66,7 +56,7 @@ def run(arguments: argparse.Namespace) -> None:
         corpus,
         title=outputs.title_for(arguments.input),
         checkpoint=arguments.checkpoint,
-        n_clusters=arguments.n_clusters,
+        n_clusters=(sizes[0], sizes[-1]) if isinstance(sizes, range) else sizes or "auto",
         method=arguments.method,
         random_state=arguments.seed,
         **settings,
@@ -93,6 +83,8 @@ def fit_corpus(
         model=model,
         data=corpus.short.texts,
         records=corpus.short.records,
+        clusters=model.labels_,
+        confidence=model.confidence_,
         labels=corpus.short.labels,
         title=title,
         notes=corpus.notes,

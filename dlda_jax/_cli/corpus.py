@@ -31,7 +31,7 @@ class TextInputs:
 
 def input_paths(arguments: argparse.Namespace) -> list[str | None]:
     word_lists = [arguments.vocabulary, arguments.auxiliary_vocabulary, arguments.stop_words]
-    return [arguments.input, *arguments.auxiliary, *word_lists]
+    return [arguments.input, *arguments.auxiliary, *word_lists, *arguments.extra_stop_words]
 
 
 def read_corpus(arguments: argparse.Namespace) -> TextInputs:

@@ -71,7 +71,7 @@ def _cluster_table() -> "Outcome":
     from .._files.records import Records
     from .._files.tables import ItemTable
     from ..datasets import make_advertiser_keywords
-    from .binary import fit_table
+    from .mixtures import fit_table
 
     ads = make_advertiser_keywords(
         1000, n_keywords=1000, n_clusters=_N_INDUSTRIES, keywords_per_advertiser=8, random_state=0
@@ -91,7 +91,7 @@ def _cluster_table() -> "Outcome":
         f"{_N_INDUSTRIES} industries that it was drawn from.\n",
         flush=True,
     )
-    fit = fit_table(table, _N_INDUSTRIES, title="Synthetic advertisers", random_state=0)
+    fit = fit_table("HBBMM", table, _N_INDUSTRIES, title="Synthetic advertisers", random_state=0)
     _show(fit, "HBBMM", TfidfTransformer().fit_transform(ads.X))
     return fit
 

@@ -75,6 +75,36 @@ def add_out_folder(parser: argparse.ArgumentParser, *, required: bool = True) ->
     )
 
 
+def add_cluster_counts(parser: argparse.ArgumentParser, *, default: str) -> None:
+    parser.add_argument(
+        "-k",
+        "--n-clusters",
+        type=cluster_counts,
+        metavar="N|LOW:HIGH",
+        help=f"the number of clusters, or a range to choose from (default: {default})",
+    )
+
+
+def add_checkpoint(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--checkpoint",
+        type=path,
+        metavar="FILE",
+        help="save the fit's state here as it runs, and resume from it if it exists",
+    )
+
+
+def add_model(parser: argparse.ArgumentParser, *, data: str) -> None:
+    """A saved model, and the data to use it on."""
+    parser.add_argument("model", type=path, metavar="MODEL", help="model.npz, or its folder")
+    parser.add_argument("input", type=path, metavar="FILE", help=f"{data}, or - for stdin")
+    add_text_column(parser)
+    add_label_column(parser)
+    parser.add_argument(
+        "--encoder", metavar="NAME", help="where the model's encoder is; this allows its download"
+    )
+
+
 def add_compact(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--compact", action="store_true", help="save in model.npz only what predict needs"
@@ -150,8 +180,8 @@ def add_reading(parser: argparse.ArgumentParser, formats: Sequence[str]) -> None
         group.add_argument(f"--{name}", **settings)
 
 
-def add_coding(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("yes/no tables")
+def add_coding(parser: argparse.ArgumentParser, *, yes_no: bool) -> None:
+    group = parser.add_argument_group("tables")
     group.add_argument(
         "--ignore-column",
         action="append",
@@ -166,6 +196,9 @@ def add_coding(parser: argparse.ArgumentParser) -> None:
         metavar="V",
         help="a cell that means no answer, such as 999; may be repeated",
     )
+    if not yes_no:
+        parser.set_defaults(yes_value=[], threshold=None)
+        return
     rule = group.add_mutually_exclusive_group()
     rule.add_argument(
         "--yes-value",
@@ -180,7 +213,7 @@ def add_coding(parser: argparse.ArgumentParser) -> None:
 def read_options(arguments: argparse.Namespace, *, auxiliary: bool = False) -> ReadOptions:
     prefix = "auxiliary_" if auxiliary else ""
     names = (field.name for field in fields(ReadOptions) if field.name != "flag_prefix")
-    values = {name: getattr(arguments, prefix + name) for name in names}
+    values = {name: getattr(arguments, prefix + name, None) for name in names}
     return ReadOptions(**values, flag_prefix="--" + prefix.replace("_", "-"))
 
 
@@ -203,7 +236,7 @@ def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
 
 
 def _reading_flags(formats: Sequence[str]) -> dict[str, dict[str, Any]]:
-    return {
+    settings: dict[str, dict[str, Any]] = {
         "format": {"choices": formats, "metavar": "F", "help": ", ".join(formats)},
         "encoding": {"metavar": "E", "help": "such as utf-8, cp1251 or gbk"},
         "delimiter": {"type": _delimiter, "metavar": "D", "help": "a character, tab or space"},
@@ -223,6 +256,7 @@ def _reading_flags(formats: Sequence[str]) -> dict[str, dict[str, Any]]:
             "help": "names for a matrix's columns, one a line",
         },
     }
+    return {name: how for name, how in settings.items() if name != "vocabulary" or "mtx" in formats}
 
 
 def _delimiter(text: str) -> str:

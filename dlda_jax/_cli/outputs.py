@@ -6,7 +6,8 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -24,17 +25,81 @@ from .console import progress, say, say_notes
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
-    """A fitted clusterer, and what it was fitted to. `reading` goes into the model's file."""
+    """A model, and the rows that it has put into clusters.
+
+    `records` and `labels` cover the whole input. `data`, `covariates`, `clusters` and `confidence`
+    leave out any rows that `is_clustered` does. `is_new` says that the model was fitted on other
+    rows, and `reading` goes into its file.
+    """
 
     model: Any
     data: Any
     records: Records
+    clusters: np.ndarray
+    confidence: np.ndarray
     labels: Sequence[str] | None
     title: str
+    is_clustered: np.ndarray | None = None
+    covariates: Any = None
+    is_new: bool = False
     notes: Sequence[str] = ()
     tables: Mapping[str, results.Columns | Table] = field(default_factory=dict)
     selection: Any = None
     reading: dict[str, Any] = field(default_factory=dict)
+
+    def assignments(self) -> results.Columns:
+        clusters = _spread(self.clusters, self.is_clustered, -1)
+        confidence = _spread(self.confidence, self.is_clustered, 0)
+        return results.assignments(self.records, clusters, self.model.cluster_names_, confidence)
+
+    @cached_property
+    def scores(self) -> dict[str, float] | None:
+        labels = self._of_clustered(self.labels)
+        return score(labels, self.clusters) if labels and any(labels) else None
+
+    def write_report(self, path: Path) -> None:
+        from .. import write_report
+
+        write_report(
+            self.model,
+            path,
+            self.data,
+            labels=self._of_clustered(self.labels),
+            row_names=self._of_clustered(self._row_names()),
+            selection=self.selection,
+            title=self.title,
+        )
+
+    def _of_clustered(self, values: Sequence[Any] | None) -> Sequence[Any] | None:
+        if values is None or self.is_clustered is None:
+            return values
+        return list(compress(values, self.is_clustered))
+
+    def _row_names(self) -> Sequence[str] | None:
+        """The column that tells the rows apart, or else the numbers that they have in the input."""
+        columns = self.records.columns
+        for position, (name, column) in enumerate(columns.items()):
+            is_short = position == 0 and len(columns) > 1 and max(map(len, column)) <= 40
+            is_named = ends_like(name, ID_NAMES | {"file"})
+            if (is_named or is_short) and len(set(column)) == len(column):
+                return column
+        if len(self.clusters) == len(self.records):
+            return None
+        return [str(row + 1) for row in range(len(self.records))]
+
+
+def probability_table(shares: np.ndarray, is_clustered: np.ndarray | None) -> results.Columns:
+    rounded = _spread(np.round(shares.astype(np.float64), 4), is_clustered, np.nan)
+    columns = {f"cluster_{cluster}": column for cluster, column in enumerate(rounded.T)}
+    return {"row": range(1, len(rounded) + 1), **columns}
+
+
+def _spread(values: np.ndarray, is_clustered: np.ndarray | None, filler: float) -> np.ndarray:
+    if is_clustered is None:
+        return values
+    spread = np.full((len(is_clustered), *values.shape[1:]), filler, values.dtype)
+    spread[is_clustered] = values
+    return spread
 
 
 def title_for(path: str) -> str:
@@ -49,8 +114,8 @@ def finish(fit: Outcome, folder: str, *, compact: bool) -> None:
             error.add_note(f"The fitted model is kept in {kept}, for dlda predict.")
         raise
     print(fit.model.summary())
-    if fit.labels is not None:
-        print(f"\n{describe_scores(score(fit.labels, fit.model.labels_))}")
+    if fit.scores:
+        print(f"\n{describe_scores(fit.scores)}")
     say(f"wrote {Path(folder, 'report.html')}, clusters.csv, model.npz and more beside them")
 
 
@@ -81,28 +146,18 @@ def describe_scores(scores: Mapping[str, float]) -> str:
 
 
 def write_folder(fit: Outcome, folder: Path, *, compact: bool = False) -> None:
-    from .. import write_report
     from .._storage.models import write_model
 
     progress("writing the results")
     model, summary = fit.model, fit.model.summary()
-    rows = results.assignments(fit.records, model.labels_, model.cluster_names_, model.confidence_)
     tables = {"summary.csv": _for_spreadsheet(summary.table), **fit.tables}
     writers: dict[str, results.Writer] = {
         name: partial(results.write_csv, columns=table) for name, table in tables.items()
     }
     notes = list(fit.notes)
-    writers["clusters.csv"] = lambda path: notes.extend(results.write_csv(path, rows))
+    writers["clusters.csv"] = lambda path: notes.extend(results.write_csv(path, fit.assignments()))
     writers["model.npz"] = partial(write_model, model, reading=fit.reading, compact=compact)
-    writers["report.html"] = lambda path: write_report(
-        model,
-        path,
-        fit.data,
-        labels=fit.labels,
-        row_names=_row_names(fit.records),
-        selection=fit.selection,
-        title=fit.title,
-    )
+    writers["report.html"] = fit.write_report
     content = _describe(fit, sorted([*writers, "summary.json"]))
     writers["summary.json"] = partial(results.write_json, content=content | {"input_notes": notes})
     obsolete = [folder / name for name in _earlier_tables(folder) if name not in writers]
@@ -143,8 +198,8 @@ def _describe(fit: Outcome, files: list[str]) -> dict[str, Any]:
         "settings": model.get_params(deep=False),
         "n_rows": len(fit.records),
         "n_clusters": len(summary.table),
-        "n_unassigned": int((model.labels_ < 0).sum()),
-        "scores": None if fit.labels is None else score(fit.labels, model.labels_),
+        "n_unassigned": len(fit.records) - int((fit.clusters >= 0).sum()),
+        "scores": fit.scores,
         "notes": list(summary.notes),
         "clusters": summary.table.to_records(),
         "selection": None if tried is None else tried.to_records(),
@@ -158,12 +213,3 @@ def _earlier_tables(folder: Path) -> list[str]:
         written = json.loads((folder / "summary.json").read_bytes())["files"]
         return [name for name in SOMETIMES_WRITTEN if name in written]
     return []
-
-
-def _row_names(records: Records) -> list[str] | None:
-    """The column that tells the rows apart, if there is one."""
-    for position, (name, column) in enumerate(records.columns.items()):
-        is_short = position == 0 and len(records.columns) > 1 and max(map(len, column)) <= 40
-        if (ends_like(name, ID_NAMES | {"file"}) or is_short) and len(set(column)) == len(column):
-            return list(column)
-    return None

@@ -5,9 +5,8 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from .._files.binary import read_binary
+from .._files.categorical import read_categorical
 from .._files.options import Coding
 from .._files.records import default_name
 from .._files.tables import ItemTable
@@ -33,6 +32,12 @@ def open_model(arguments: argparse.Namespace, *kinds: str) -> tuple[Any, Reading
         raise ValueError(
             f"{path} holds a {kind}; {arguments.command} needs a {' or '.join(kinds)}."
         )
+    if arguments.encoder is not None:
+        if getattr(model, "encoder", None) is None:
+            raise ValueError(
+                f"{path} was fitted without a named encoder; --encoder does not apply."
+            )
+        model.set_params(encoder=arguments.encoder)
     return model, reading
 
 
@@ -63,17 +68,35 @@ def read_new_rows(arguments: argparse.Namespace, model: Any, reading: Reading) -
     options, given = flags.read_options(arguments), flags.coding(arguments)
     if reading.get("baskets") and options.format is None:
         options = replace(options, format="baskets")
-    roles = replace(flags.roles(arguments), unused=reading.get("unused_columns", ()))
+    covariates = list(model.covariate_names_)
+    roles = replace(
+        flags.roles(arguments), covariates=covariates, unused=reading.get("unused_columns", ())
+    )
     known = reading.get("coding", {}).items()
     coding = Coding(**{name: value for name, value in known if name in vars(given)})
     coding = replace(coding, missing_values=given.missing_values or coding.missing_values)
     names = getattr(model, "feature_names_in_", map(default_name, range(model.n_features_in_)))
     names = list(map(str, names))
+    if hasattr(model, "categories_"):
+        if given.is_given:
+            raise ValueError(
+                "this model takes any answers; --yes-value and --threshold do not apply."
+            )
+        answers = (list(map(str, item)) for item in model.categories_)
+        items = dict(zip(names, answers, strict=True))
+        table = read_categorical(arguments.input, options, roles=roles, coding=coding, known=items)
+        return _with_covariates_named(table, covariates)
     if given.is_given:
         coding = replace(coding, yes_values=given.yes_values, threshold=given.threshold, answers=())
     elif not coding.is_given and model.binarize != "auto":
         coding = replace(coding, threshold=model.binarize)
     model.set_params(binarize="auto")  # the reader does it, and it must not be done twice
-    has_missing = bool(np.ptp(model._expected_trials, axis=-1).max() > 0)
-    coding = replace(coding, empty_is_missing=has_missing)
-    return read_binary(arguments.input, options, roles=roles, coding=coding, features=names)
+    answered = model.profiles()["answered"].reshape(model.n_clusters, -1)
+    coding = replace(coding, empty_is_missing=bool((answered != answered[:, :1]).any()))
+    table = read_binary(arguments.input, options, roles=roles, coding=coding, features=names)
+    return _with_covariates_named(table, covariates)
+
+
+def _with_covariates_named(table: ItemTable, names: list[str]) -> ItemTable:
+    """The file may spell their names in another way than the model does."""
+    return replace(table, covariates=dict(zip(names, table.covariates.values(), strict=True)))

@@ -1,6 +1,7 @@
 """Flags for the settings of `TextClusterer`, each named like its argument."""
 
 import argparse
+from pathlib import Path
 from typing import Any
 
 from . import flags
@@ -9,7 +10,7 @@ _AS_GIVEN = (
     *("n_topics", "n_auxiliary_topics", "doc_topic_prior", "topic_word_prior", "switch_prior"),
     *("n_iter", "n_chains", "features", "filter_auxiliary", "devices"),
     *("language", "stem", "min_texts", "strip_html", "keep_urls", "keep_mentions", "keep_symbols"),
-    "hashtags",
+    *("hashtags", "encoder"),
 )
 
 
@@ -34,6 +35,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--n-chains", **count, help="independent chains")
     add("--features", choices=("auto", "paper"), help="paper: the DLDA paper's exact recipe")
     add(
+        "--encoder",
+        metavar="NAME",
+        help="a sentence-transformers model or its folder, to use beside the word vectors",
+    )
+    add(
         "--no-filter-auxiliary",
         dest="filter_auxiliary",
         **off,
@@ -43,6 +49,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("words").add_argument
     add("--language", metavar="L", help="for stop words and stems, such as german (default: auto)")
     add("--stop-words", type=flags.path, metavar="FILE|none", help="words to drop, one a line")
+    add(
+        "--extra-stop-words",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="WORD|FILE",
+        help="words to drop as well as the language's own, or files of them",
+    )
     add("--no-stem", dest="stem", **off, help="keep the forms of a word apart")
     add("--min-texts", **count, help="drop words that are in fewer texts")
     add("--no-strip-html", dest="strip_html", **off, help="leave tags and entities as they are")
@@ -57,11 +71,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def from_arguments(arguments: argparse.Namespace) -> dict[str, Any]:
-    from .._files.source import Source
-
     settings = flags.given(arguments, *_AS_GIVEN)
     if arguments.stop_words == "none":
         settings["stop_words"] = None
     elif arguments.stop_words is not None:
-        settings["stop_words"] = Source(arguments.stop_words).text.replace(",", " ").split()
+        settings["stop_words"] = _words_in(arguments.stop_words)
+    for given in arguments.extra_stop_words:
+        # A mistyped path must not pass for a word.
+        is_file = Path(given).is_file() or Path(given).suffix in (".txt", ".csv")
+        words = _words_in(given) if is_file else given.replace(",", " ").split()
+        settings.setdefault("extra_stop_words", []).extend(words)
     return settings
+
+
+def _words_in(path: str) -> list[str]:
+    from .._files.source import Source
+
+    return Source(path).text.replace(",", " ").split()

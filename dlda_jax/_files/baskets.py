@@ -14,8 +14,8 @@ from . import cells
 from .delimited import DELIMITERS, SPACES, read_grid
 from .documents import natural_key
 from .formats import read_records
-from .grid import Grid
-from .header import Row, n_filled
+from .grid import Grid, has_ids
+from .header import MAX_TITLE_ROWS, Row, n_filled
 from .matrices import Matrix
 from .records import SAMPLE_ROWS, Records, distinct_names, is_default_name, sample
 from .source import Source
@@ -31,17 +31,25 @@ def read_basket_records(source: Source, format: str) -> Records:
         return read_records(source, format, for_texts=True)
     grid = read_sheet(source) if format == "xlsx" else read_grid(source, _delimiter(source))
     first = _first_basket(source, grid)
-    header, rows = grid.rows[first - 1] if first else [], grid.rows[first:]
-    while rows and not rows[-1]:
-        rows.pop()
+    header, body = grid.rows[first - 1] if first else [], list(range(first, len(grid.rows)))
+    if n_filled(header) > 1 and has_ids(grid.rows[first:]):
+        body = [index for index in body if n_filled(grid.rows[index])]
+    while body and not grid.rows[body[-1]]:
+        body.pop()
+    rows = [grid.rows[index] for index in body]
     if not any(map(n_filled, rows)):
         raise source.error("there are no rows.")
-    width = max(len(header), *map(len, rows))
+    width = max(map(len, rows))
     source.check_shape(len(rows), width, len(rows) * width)
-    columns = list(zip_longest(*rows, fillvalue=""))
-    names = distinct_names([*header, *[""] * len(columns)][: len(columns)])
-    places = grid.places[first : first + len(rows)]
-    return Records(dict(zip(names, columns, strict=True)), places, grid.place_name)
+    names = distinct_names([*header, *[""] * width][:width])
+    columns: dict[str, Sequence[str]] = {
+        name: column
+        for name, column in zip(names, zip_longest(*rows, fillvalue=""), strict=True)
+        if any(column) or not is_default_name(name)
+    }
+    if n_empty := sum(not n_filled(row) for row in rows):
+        source.note(f"took {counted(n_empty, 'empty row')} for baskets with no item.")
+    return Records(columns, [grid.places[index] for index in body], grid.place_name)
 
 
 def read_baskets(source: Source, records: Records, names: list[str]) -> Matrix:
@@ -94,17 +102,20 @@ def _first_basket(source: Source, grid: Grid) -> int:
     if wanted is not None:
         return sum(place <= wanted for place in grid.places)
     below = Counter(chain.from_iterable(grid.rows[1:]))
-    for index, row in enumerate(grid.rows[:SAMPLE_ROWS]):
+    first = 0
+    for index, row in enumerate(grid.rows[:MAX_TITLE_ROWS]):
         names = [cell for cell in row if cell.strip()]
+        if any(below[name] > bool(index) for name in names):
+            break  # items recur
         stems = (re.sub(r"\d+", "", name) for name in names)
         is_numbered = len(names) > 2 and names == list(map(str, range(len(names))))
         if is_numbered or any(map(cells.is_usual_name, stems)):
-            if all(below[name] <= bool(index) for name in names):
-                source.note(f"took {grid.where([index])} for the header. If not, pass {flag} 0.")
-                return index + 1
-        elif len(names) > 1 or any(below[name] > bool(index) for name in names):
+            first = index + 1
+        elif first or len(names) > 1:
             break  # not a title either
-    return 0
+    if first:
+        source.note(f"took {grid.where([first - 1])} for the header. If not, pass {flag} 0.")
+    return first
 
 
 def _is_id(name: str, records: Records) -> bool:

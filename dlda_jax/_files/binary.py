@@ -1,5 +1,6 @@
 """A yes/no matrix from a table, a list of pairs, baskets or a sparse matrix file."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -120,6 +121,9 @@ def _from_matrix(source: Source, matrix: Matrix, request: _Request) -> ItemTable
 def _from_listing(source: Source, listing: Matrix, request: _Request) -> ItemTable:
     """From pairs or baskets, which name only what is present: a model's other features are no."""
     names = listing.names or []
+    spelled = Counter(map(cells.plain, names))
+    if alike := sorted((n for n in names if spelled[cells.plain(n)] > 1), key=cells.plain):
+        source.note(f"kept apart features that are spelled almost alike: {listed(alike, 4)}.")
     X = _binarized(source, listing, np.arange(len(names)), request.coding)
     if request.features is not None:
         position = {name: index for index, name in enumerate(request.features)}

@@ -58,6 +58,12 @@ def to_records(source: Source, grid: Grid) -> Records:
     return _without_totals(source, records)
 
 
+def has_ids(rows: list[Row]) -> bool:
+    """Whether each record begins with a cell of its own, so that an empty row is none."""
+    firsts = [row[0].strip() for row in rows if n_filled(row)]
+    return len(set(firsts) - {""}) >= len(firsts) - 1 > 2
+
+
 def _locate_table(source: Source, grid: Grid) -> tuple[Row | None, int]:
     """The header, if there is one, and the index of the first row after it."""
     flag, wanted = source.flag("header-row"), source.options.header_row

@@ -45,7 +45,8 @@ def find_header(rows: Sequence[Row]) -> tuple[int, float]:
     best = score(start)
     if start + 2 < len(top) and _is_group_row(rows[top[start]], rows[top[start + 1]]):
         below = score(start + 1)
-        if below >= max(best, SURE):
+        has_gaps = rows[top[start]][0].strip() and "" in rows[top[start]][:-1]
+        if below >= max(best, 0.25 if has_gaps else SURE):
             return top[start + 1], below
     if best > 0 or not start:
         return top[start], best
@@ -70,6 +71,8 @@ def n_subheadings(header: Row, rows: Sequence[Row]) -> int:
             typed.append(cell)
     if not typed or any(kind(cell) in ("number", "code", "flag") for cell in typed):
         return 0
+    if len(first) > n_filled(typed) == n_filled(first) and all(len(cell) <= 5 for cell in typed):
+        return 1  # such as $ or kg, and nothing else
     keys = [cells.name_key(cell) for cell in first]
     restates = any(key and key == cells.name_key(n) for key, n in zip(keys, header, strict=False))
     are_questions = len({cell for cell in typed if kind(cell) == "prose"}) >= 3

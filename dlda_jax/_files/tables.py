@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -32,6 +34,28 @@ class ItemTable:
     covariates: dict[str, list[str]] = field(default_factory=dict)
     coding: Coding = field(default_factory=Coding)
     roles: Roles = field(default_factory=Roles)
+
+    @cached_property
+    def is_complete(self) -> np.ndarray:
+        """Which rows have all their covariates. No other can be given a cluster."""
+        has = [np.array(list(map(bool, column))) for column in self.covariates.values()]
+        return np.all([np.ones(len(self.records), bool), *has], axis=0)
+
+    def complete_rows(self) -> "ItemTable":
+        """`X`, `weights` and `covariates` without the other rows."""
+        kept = self.is_complete
+        if kept.all():
+            return self
+
+        def cut(columns: dict[str, list[str]]) -> dict[str, list[str]]:
+            return {name: list(compress(column, kept)) for name, column in columns.items()}
+
+        return replace(
+            self,
+            X=cut(self.X) if isinstance(self.X, dict) else self.X[kept],
+            weights=None if self.weights is None else self.weights[kept],
+            covariates=cut(self.covariates),
+        )
 
 
 def set_aside(
@@ -75,7 +99,7 @@ def item_table(
 ) -> ItemTable:
     """`roles` comes from `set_aside`."""
     records.refuse_formulas(source, roles.about_rows)
-    return ItemTable(
+    table = ItemTable(
         X=X,
         names=names,
         labels=records.labels(roles.label),
@@ -89,6 +113,13 @@ def item_table(
         coding=coding,
         roles=roles,
     )
+    if not table.is_complete.any():
+        raise source.error(f"no row has a value for each of {listed(roles.covariates)}.")
+    if n_left := np.count_nonzero(~table.is_complete):
+        source.note(
+            f"left out {counted(n_left, 'row')} that lack a covariate; their cluster is -1."
+        )
+    return table
 
 
 def answers_of(column: Column, known: Sequence[str] = ()) -> list[str]:

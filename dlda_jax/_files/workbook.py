@@ -12,7 +12,7 @@ from zipfile import ZipFile
 from .._wording import listed, quoted
 from . import limits
 from .cells import cell_text
-from .grid import Grid, to_records
+from .grid import Grid, has_ids, to_records
 from .header import Row, n_filled
 from .records import Records, match_column
 from .source import Source
@@ -43,9 +43,9 @@ def read_workbook(source: Source, *, for_texts: bool) -> Records:
     rows = grid.rows
     width = max(map(len, rows), default=0)
     source.check_shape(len(rows), width, len(rows) * width)
-    # Inside a yes/no table, an empty row is a record with no ticks or no answers.
+    # Inside a yes/no table without ids, an empty row is a record with no ticks or no answers.
     filled = [index for index, row in enumerate(rows) if row]
-    inside = range(filled[0], filled[-1]) if filled and not for_texts else range(0)
+    inside = range(filled[0], filled[-1]) if filled and not (for_texts or has_ids(rows)) else ()
     rows = [
         row + [""] * (width - len(row)) if row or index in inside else row
         for index, row in enumerate(rows)

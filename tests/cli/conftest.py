@@ -44,6 +44,12 @@ def files(tmp_path, monkeypatch):
     X[np.arange(0, 24, 3), np.arange(8) % 6] ^= 1
     write_csv("baskets.csv", [["id", *names], *([f"b{i}", *row] for i, row in enumerate(X))])
     write_csv("survey.csv", [["age", *names], *([20 + i % 7, *row + 1] for i, row in enumerate(X))])
+    answers = np.where(X, "often", np.where(np.arange(24)[:, None] % 2, "never", "sometimes"))
+    answers[5, 0] = "999"
+    ages = ["", *(20 + i % 7 for i in range(1, 24))]
+    write_csv(
+        "answers.csv", [["age", *names], *([a, *r] for a, r in zip(ages, answers, strict=True))]
+    )
     return SimpleNamespace(teams=teams, texts=texts, names=names, X=X, clusters=[0] * 14 + [1] * 10)
 
 

@@ -12,7 +12,7 @@ from scipy import io as scipy_io
 from scipy import sparse
 
 import dlda_jax
-from dlda_jax._cli import binary, build_parser, flags, text_settings
+from dlda_jax._cli import build_parser, flags, mixtures, text_settings
 
 
 def contents(folder):
@@ -101,23 +101,26 @@ def test_hostile_cells_stay_text(dlda, files, column):
 def test_settings_reach_the_model(dlda):
     Path("stop.txt").write_text("invoice\nlogin\n")
     options = "--stop-words stop.txt --no-stem --hashtags keep --no-filter-auxiliary --seed 7"
-    dlda(f"cluster tickets.csv -k 2 --method direct {options} --out out")
+    options += " --extra-stop-words refund,card more.txt"
+    Path("more.txt").write_text("email")
+    dlda(f"cluster tickets.csv -k 2:3 --method direct {options} --out out")
+    assert [row["n_clusters"] for row in summary("out")["selection"]] == [2, 3]
     model = dlda_jax.load("out/model.npz")
     assert (model.stem, model.hashtags, model.filter_auxiliary) == (False, "keep", False)
     assert model.random_state == 7
-    assert not {"invoice", "login"} & set(model.vocabulary_)
+    assert not {"invoice", "login", "refund", "card", "email"} & set(model.vocabulary_)
 
 
 def test_flags_and_choices_follow_the_estimators():
-    from dlda_jax._estimators import hbbmm
     from dlda_jax._fitting.texts import methods as text_methods
+    from dlda_jax.core.hbbmm._criteria import CRITERIA
 
     arguments = build_parser().parse_args(["cluster", "a", "--out", "b"])
     assert text_settings.from_arguments(arguments) == {}
     without_flag = set(dlda_jax.TextClusterer().get_params()) - set(vars(arguments))
     assert without_flag == {"tokenizer", "random_state", "verbose"}
     assert set(flags.METHODS) == set(text_methods.METHODS)
-    assert set(binary.CRITERIA) == {*hbbmm.CRITERIA, "heldout"}
+    assert set(mixtures.CRITERIA) == {*CRITERIA, "heldout", "blrt"}
 
 
 @pytest.mark.slow
@@ -161,6 +164,49 @@ def test_predict_matches_columns_by_name_and_remembers_the_threshold(dlda, files
     assert "'tea'" in dlda("predict out narrow.csv", status=2).err
 
 
+@pytest.mark.slow
+def test_weights_stand_for_repeated_rows(dlda, files, column):
+    patterns, counts = np.unique(files.X, axis=0, return_counts=True)
+    pd.DataFrame(patterns, columns=files.names).assign(freq=counts).to_csv("w.csv", index=False)
+    dlda("binary baskets.csv -k 2 --out rows")
+    dlda("binary w.csv -k 2 --weight-column freq --out out")
+    assert column("out/summary.csv", "size", int) == [14, 10]
+    expected = column("rows/profiles.csv", "rate", float)
+    assert column("out/profiles.csv", "rate", float) == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.slow
+def test_baskets_are_remembered(dlda, files, column):
+    lines = [",".join(np.array(files.names)[row > 0]) for row in files.X]
+    Path("lines.txt").write_text("\n".join(lines))
+    dlda("binary lines.txt --format baskets -k 2 --out out")
+    Path("new.txt").write_text("tea,toast,kiwi\nbeer,chips\n")
+    assert "'kiwi'" in dlda("predict out new.txt --out again.csv").err
+    assert column("out/clusters.csv", "cluster", int) == files.clusters
+    assert column("again.csv", "cluster", int) == [1, 0]
+
+
+@pytest.mark.slow
+def test_categorical_writes_the_whole_model_and_predicts_alike(dlda, files, column):
+    options = "--missing-value 999 --covariate age --bootstrap 20"
+    output = dlda(f"categorical answers.csv -k 2 {options} --out out")
+    assert "1 row that lack" in output.err
+    assert column("out/clusters.csv", "cluster", int) == [-1, *files.clusters[1:]]
+    profiles = pd.read_csv("out/profiles.csv")
+    assert set(profiles["answer"]) == {"never", "sometimes", "often"}
+    assert np.allclose(profiles.groupby(["cluster", "feature"])["rate"].sum(), 1, atol=1e-4)
+    assert (profiles["low"] <= profiles["high"]).all()
+    assert column("out/coefficients.csv", "covariate") == ["intercept", "age"]
+    shares = pd.read_csv("out/probabilities.csv", index_col="row")
+    assert shares.loc[1].isna().all()
+    assert shares[1:].to_numpy().argmax(axis=1).tolist() == files.clusters[1:]
+
+    pd.read_csv("answers.csv").iloc[:, ::-1].replace("often", "Often ").to_csv("new.csv")
+    dlda("predict out new.csv --out again.csv --probabilities shares.csv")
+    assert Path("shares.csv").read_bytes() == Path("out/probabilities.csv").read_bytes()
+    assert column("again.csv", "cluster") == column("out/clusters.csv", "cluster")
+
+
 BAD_COMMANDS = {
     "": "COMMAND",
     "cluster tickets.csv": "--out",
@@ -181,6 +227,12 @@ BAD_COMMANDS = {
     "cluster articles --out articles/out": "input folder",
     "cluster noise.txt --out out": "vocabulary|word",
     "binary survey.csv --out out --ignore-column age": "never 0.*--yes-value",
+    "cluster tickets.csv --out out --extra-stop-words absent.txt": "absent.txt: no such file",
+    "categorical tickets.csv --out out --label-column 1": "'text' looks like ids.*--ignore-c",
+    "categorical counts.mat --out out": "not a table of answers",
+    "binary answers.csv --out out": "dlda categorical",
+    "binary baskets.csv --out out --weight-column id": "'b0' under 'id'",
+    "binary baskets.csv --out out --checkpoint state.npz": "one number",
     "binary tickets.csv --out out": "yes or no",
     "binary baskets.csv --out out -k 5:2": "range",
     "binary baskets.csv --out out -k 1:2000000000": "only 24 rows",

@@ -86,6 +86,9 @@ FORMS = {
     "records.json": FRAME.astype(bool).to_json(orient="records"),
     "arrays.json": json.dumps(B.tolist()),
     "table.xlsx": saved(lambda stream: FRAME.astype(bool).to_excel(stream)),
+    "gap.xlsx": saved(
+        lambda to: FRAME.set_axis([*"abcd"]).reindex([*"ab", None, *"cd"]).to_excel(to)
+    ),
     "table.parquet": FRAME.to_parquet(),
     "sparse.mtx": saved(scipy_io.mmwrite, sparse.coo_array(COUNTS)),
     "pattern.txt": saved(scipy_io.mmwrite, sparse.coo_array(B), field="pattern"),
@@ -212,6 +215,9 @@ BASKETS = {
     "ids.csv": "\n".join(f"b{row},{line}" for row, line in enumerate(LINES)),
     "one_cell.csv": "id,shop,items\n"
     + "\n".join(f"{row},north,{';'.join(items)}" for row, items in enumerate(ITEMS)),
+    "spreadsheet.csv": "Values,,\nid,items,\n,,\n"
+    + "".join(f"{row},{';'.join(items)},\n" for row, items in enumerate(ITEMS))
+    + ",,\n",
     "quoted_cell.csv": csv_of(pd.DataFrame({"items": LINES})),
     "python_lists.csv": pd.DataFrame({"basket": ITEMS}).to_csv(),
     "lists.json": json.dumps(ITEMS),

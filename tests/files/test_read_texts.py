@@ -87,6 +87,7 @@ LABELLED_FORMS = {
             *(["2024-05-01", *row] for row in ROWS[1:]),
         ]
     ),
+    "units.csv": delimited([["cost", *ROWS[0]], ["$", "", ""], *([2, *row] for row in ROWS[1:])]),
     "survey_monkey.csv": delimited(
         [["id", *ROWS[0]], ["", "Response", "Open-Ended Response"]]
         + [[101 + number, *row] for number, row in enumerate(ROWS[1:])]
