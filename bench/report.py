@@ -1,5 +1,6 @@
-"""What a report costs: `python -m bench.report`. The data is synthetic."""
+"""What a report costs: `python -m bench.report [--small]`. The data is synthetic."""
 
+import argparse
 import tempfile
 import time
 from itertools import pairwise
@@ -7,11 +8,12 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from dlda_jax import HBBMM, TextClusterer, datasets, write_report
+import dlda_jax
+from dlda_jax import HBBMM, TextClusterer, datasets
 
 from .common import write_result
 
-SIZES = (1000, 100_000)
+SIZES = (1000, 100_000, 1_000_000)
 N_CLUSTERS = 20
 
 
@@ -34,21 +36,27 @@ def measure(path: Path, model: TextClusterer | HBBMM, data: Any) -> dict[str, An
     seconds = []
     for _ in range(3):
         start = time.perf_counter()
-        write_report(model, path, data)
+        dlda_jax.write_report(model, path, data)
         seconds.append(time.perf_counter() - start)
     return {
         "model": type(model).__name__,
         "rows": len(model.labels_),
+        # In the first run, this includes the report's imports.
+        "first_seconds": seconds[0],
         "seconds": median(seconds),
         "megabytes": path.stat().st_size / 1e6,
     }
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--small", action="store_true", help="the fewest rows, and no result file")
+    is_small = parser.parse_args().small
+    sizes = SIZES[:1] if is_small else SIZES
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "report.html"
-        runs = [measure(path, *fit(size)) for fit in (fit_texts, fit_table) for size in SIZES]
-    print(write_result("report", {"runs": runs}).read_text())
+        runs = [measure(path, *fit(size)) for fit in (fit_texts, fit_table) for size in sizes]
+    print(runs if is_small else write_result("report", {"runs": runs}).read_text())
 
 
 if __name__ == "__main__":

@@ -13,9 +13,11 @@ from ._estimators.dlda import DLDA
 from ._estimators.lda import LDA
 from ._estimators.mixture import Mixture
 from ._estimators.text_clusterer import TextClusterer
+from ._plot import breakdown as _breakdown
 from ._plot import clusters as _clusters
 from ._plot import diagnostics as _diagnostics
 from ._plot import draw as _draw
+from ._plot import hierarchy as _hierarchy
 from ._plot import kinds as _kinds
 from ._plot import maps as _maps
 from ._plot import rates as _rates
@@ -24,11 +26,13 @@ from ._validation import check_counts, check_integer
 
 __all__ = [
     "auxiliary_relevance",
+    "breakdown",
     "cluster_map",
     "cluster_sizes",
     "coefficients",
     "convergence",
     "defining_features",
+    "hierarchy",
     "profiles",
     "pyldavis_data",
     "selection",
@@ -67,6 +71,20 @@ def defining_features(
     if not heat.names:
         raise ValueError("No feature sets one of this model's clusters apart from the others.")
     return _draw.heat_map(heat, clustering.unit, ax)
+
+
+def hierarchy(model: TextClusterer, *, ax: Axes | None = None) -> Axes:
+    """The tree of `model.hierarchy()`, in which similar clusters join first."""
+    _kinds.check_model(model, "TextClusterer")
+    tree = _hierarchy.dendrogram(model.hierarchy())
+    return _draw.dendrogram(tree, _clusters.describe(model).table, ax)
+
+
+def breakdown(model: TextClusterer | Mixture, groups: Any, *, ax: Axes | None = None) -> Axes:
+    """A bar for each group, divided among the clusters. `groups` has a value or date per row."""
+    clustering = _clusters.describe(model)
+    grid = _breakdown.group_shares(clustering, groups).grid
+    return _draw.breakdown(grid, clustering.table, clustering.unit, ax)
 
 
 def profiles(model: Mixture, *, ax: Axes | None = None) -> Axes:

@@ -1,6 +1,5 @@
 """One description of a model's clusters and of the rows in them, for any kind of clusterer."""
 
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -50,7 +49,7 @@ class Clustering:
 
     @property
     def sizes_count_rows(self) -> bool:
-        """Sizes may instead be sums of weights, or count rows that the model no longer holds."""
+        """Sizes may instead be sums of weights, or count rows that a compact model has dropped."""
         return np.array_equal(self.table["size"][: self.n_clusters], self.counts[:-1])
 
     @cached_property
@@ -112,18 +111,8 @@ def describe_new(model: Any, data: Any, **predict_params: Any) -> Clustering:
         return Clustering(
             **given, is_new=True, labels=shares.argmax(axis=1), confidence=shares.max(axis=1)
         )
-    texts = given["texts"]
-    if "embeddings" not in predict_params:
-        predict_params["embeddings"] = model.encode(texts)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*no known word")  # They get a card of their own.
-        labels = model.predict(texts, **predict_params)
     return Clustering(
-        **given,
-        is_new=True,
-        labels=labels,
-        confidence=model.predict_proba(texts, **predict_params).max(axis=1) * (labels >= 0),
-        embedding=model.transform(texts, **predict_params),
+        **given, is_new=True, **model.assess(given["texts"], **predict_params)._asdict()
     )
 
 

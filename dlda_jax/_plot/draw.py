@@ -104,6 +104,26 @@ def dendrogram(tree: Dendrogram, table: Table, ax: Axes | None) -> Axes:
     return ax
 
 
+def breakdown(grid: RateGrid, table: Table, unit: str, ax: Axes | None) -> Axes:
+    has_legend = ax is None and len(grid.clusters) <= _MAX_LEGEND_ROWS
+    n_lines = max(len(grid.names), 0.8 * len(grid.clusters) * has_legend)
+    ax = ax or _new_axes(10 if has_legend else 7, 1 + 0.28 * n_lines)
+    lefts = grid.rates.cumsum(axis=1) - grid.rates
+    for row, shares, left in zip(table, grid.rates.T, lefts.T, strict=True):
+        color = colors.cluster_color(row["cluster"])
+        bars = ax.barh(
+            range(len(shares)), shares, left=left, color=color, label=_cluster_label(row)
+        )
+        numbers = [str(row["cluster"]) if share >= 0.04 else "" for share in shares]
+        ax.bar_label(bars, numbers, label_type="center", color=colors.ink_on(color), fontsize=8)
+    _label_rows(ax, grid.names)
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.set(xlim=(0, 1), xlabel=f"Share of the group's {unit}s")
+    if has_legend:
+        _legend(ax, loc="center left", bbox_to_anchor=(1, 0.5))
+    return ax
+
+
 def profiles(grid: RateGrid, table: Table, ax: Axes | None) -> Axes:
     n_clusters, rows = len(grid.clusters), list(table)
     ax = ax or _new_axes(

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
-_N_LANDMARKS = 800
+_LANDMARKS_PER_CLUSTER, _FEWEST_LANDMARKS, _MOST_LANDMARKS = 20, 400, 800
 _N_NEIGHBOURS = 6
 _N_STEPS = 200
 _BLOCK_ROWS = 4096
@@ -58,7 +58,8 @@ def _pick_landmarks(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A sample that takes from each cluster by the square root of its size."""
     _, firsts, clusters, sizes = np.unique_all(labels)
     waiting_times = rng.exponential(size=len(labels)) * np.sqrt(sizes)[clusters]
-    return np.union1d(np.argsort(waiting_times)[:_N_LANDMARKS], firsts)
+    wanted = np.clip(_LANDMARKS_PER_CLUSTER * len(sizes), _FEWEST_LANDMARKS, _MOST_LANDMARKS)
+    return np.union1d(np.argsort(waiting_times)[:wanted], firsts)
 
 
 def _tsne(anchors: np.ndarray, *, n_neighbours: int, rng: np.random.Generator) -> np.ndarray:

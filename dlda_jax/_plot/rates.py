@@ -136,7 +136,7 @@ def _count_words(clustering: Clustering, terms: dict[str, int]) -> np.ndarray:
     else:
         counts = model.cluster_word_counts_[:, columns].toarray()
     unlisted = {place: term for place, term in enumerate(terms) if terms[term] < 0}
-    if unlisted and texts is not None and clustering.sizes_count_rows:
+    if unlisted and texts is not None:
         plain = [normalize(as_string(text)) for text in texts]
         for place, term in unlisted.items():
             holds = np.array([term in text for text in plain])

@@ -27,6 +27,7 @@ def write_report(
     row_names: Any = None,
     selection: Any = None,
     title: str | None = None,
+    groups: Any = None,
     predict: bool = False,
     embeddings: Any = None,
     covariates: Any = None,
@@ -49,6 +50,8 @@ def write_report(
     selection : optional
         The result of `select_n_clusters` that chose the model, for its curve.
     title : str, optional
+    groups : sequence, optional
+        A date or another value for each row, to break the clusters down by.
     predict : bool
         Whether `data` holds new rows, which the model is to assign.
     embeddings, covariates : optional
@@ -64,6 +67,7 @@ def write_report(
         row_names=row_names,
         selection=selection,
         title=title,
+        groups=groups,
     )
     script, style = "\n".join(map(_read, _SCRIPTS)), _read("report.css")
     html = (

@@ -30,9 +30,9 @@ def explain_choice(curve: Curve, n_clusters: int) -> str:
     digits = 3 if curve.measure == "score" else 1
     scored = {int(curve.x[at]): f"{curve.x[at]} ({curve.y[at]:,.{digits}f})" for at in ranked}
     best, chosen = next(iter(scored)), scored.pop(int(curve.chosen or 0))
-    verdict = f"{chosen} did best of the numbers tried"
+    verdict = f"Of the numbers tried, {chosen} did best"
     if best != curve.chosen:
-        verdict = f"{chosen} was chosen, since {scored.pop(best)} is not clearly better"
+        verdict = f"The choice was {chosen}, since {scored.pop(best)} is not clearly better"
     if rivals := list(scored.values())[:_N_RIVALS]:
         verdict += f"; closest were {' and '.join(rivals)}"
     edited = f" Later changes have made it {n_clusters}." if n_clusters != curve.chosen else ""

@@ -8,7 +8,9 @@ import numpy as np
 
 from .. import __version__
 from .._plot import diagnostics, rates
+from .._plot.breakdown import group_shares
 from .._plot.clusters import Clustering
+from .._plot.hierarchy import dendrogram
 from .._plot.kinds import is_kind, is_mixture
 from .._plot.maps import cluster_map
 from .._plot.topics import topic_shares
@@ -21,7 +23,13 @@ from .wording import number, percent, plural, shorten
 
 
 def gather(
-    clustering: Clustering, *, labels: Any, row_names: Any, selection: Any, title: str | None
+    clustering: Clustering,
+    *,
+    labels: Any,
+    row_names: Any,
+    selection: Any,
+    title: str | None,
+    groups: Any,
 ) -> dict[str, Any]:
     """The templates' variables. Their `payload` goes to the script as JSON."""
     model, summary, n_clusters = clustering.model, clustering.summary, clustering.n_clusters
@@ -30,15 +38,23 @@ def gather(
     row_names = _read_column("row_names", row_names, clustering)
     agreement = compare_with_labels(clustering.labels, labels or [])
     outliers = find_outliers(clustering)
-    codes = {"label": agreement and agreement.codes, "oddness": outliers and outliers.ranks}
+    breakdown = None if groups is None else group_shares(clustering, groups)
+    has_tree = not is_mixture(model) and n_clusters > 2
+    hierarchy = dendrogram(model.hierarchy()) if has_tree else None
 
     places = cluster_map(clustering)
     cards = cluster_cards(clustering, row_names)
-    codes = {name: column for name, column in codes.items() if column is not None}
+    codes = {
+        "label": agreement and agreement.codes,
+        "group": breakdown and breakdown.groups.codes,
+        "oddness": outliers and outliers.ranks,
+    }
     payload = make_payload(clustering, places, cards, row_names=row_names, codes=codes)
     payload["labels"] = agreement and agreement.names
+    payload["groups"] = breakdown and breakdown.groups.names
     payload["n_outliers"] = outliers and outliers.count
     total = plural(clustering.table["size"].sum(), "new " * clustering.is_new + clustering.unit)
+    optional = {"breakdown": breakdown, "outliers": outliers, "hierarchy": hierarchy}
     choice = diagnostics.selection_curve(selection or model)
     return {
         "title": title or f"{plural(n_clusters, 'cluster')} in {total}",
@@ -53,7 +69,7 @@ def gather(
         "notes": (summary.title, *summary.notes),
         "clusters": cards,
         "heat": rates.heat_map(clustering),
-        "outliers": outliers,
+        **optional,
         "convergence": diagnostics.convergence_curve(model),
         "converged": getattr(model, "converged_", None),
         "selection": choice,
@@ -62,12 +78,12 @@ def gather(
         "settings": _settings(model),
         "payload": payload,
         "query": partial(term_query, payload, clustering),
-        "sections": _sections(clustering, outliers=outliers),
+        "sections": _sections(clustering, optional),
         **(_of_mixture(clustering) if is_mixture(model) else _of_texts(clustering)),
     }
 
 
-def _sections(clustering: Clustering, **optional: Any) -> dict[str, str]:
+def _sections(clustering: Clustering, optional: dict[str, Any]) -> dict[str, str]:
     """The templates that follow the cards, with the words for their links."""
     is_text = clustering.unit == "text"
     return {

@@ -24,9 +24,9 @@ def make_payload(
     cards: list[dict[str, Any]],
     *,
     row_names: list[str] | None,
-    codes: dict[str, np.ndarray],
+    codes: dict[str, Any],
 ) -> dict[str, Any]:
-    """`codes` are whole numbers for each row, by which the search filters or sorts."""
+    """`codes` are whole numbers for each row, by which the search filters or sorts, or None."""
     rows = places.rows
     x, y = map(_on_grid, places.points.T)
     columns: dict[str, Any] = {"x": x, "y": y, "cluster": clustering.labels[rows].tolist()}
@@ -55,7 +55,7 @@ def make_payload(
     columns["name"] = row_names and [shorten(row_names[i], NAME_CHARACTERS) for i in rows.tolist()]
     confidence = np.nan_to_num(100 * clustering.confidence[rows])
     columns["confidence"] = confidence.round().astype(int).tolist()
-    columns |= {name: column[rows].tolist() for name, column in codes.items()}
+    columns |= {name: column[rows].tolist() for name, column in codes.items() if column is not None}
     return payload
 
 

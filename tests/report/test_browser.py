@@ -136,6 +136,8 @@ def test_percentages_are_of_those_who_answered_and_agree_with_a_search(visit, vo
 
     lacked = next(term for term in page.texts("#cluster-1 .terms button") if term[:4] == "not ")
     page.click("#cluster-1 .terms button", lacked)
+    assert page.n_found() == (rows[lacked[4:]] == 0).sum()
+    page.click('#counts [data-cluster="1"]')
     expected = rows[(rows["cluster"] == 1) & (rows[lacked[4:]] == 0)]["row"]
     assert page.n_found() == len(expected)
     assert page.texts("#hits td:first-child") == expected[:15].astype(str).tolist()
@@ -197,6 +199,19 @@ def test_on_a_phone_pages_start_at_their_first_row_and_nothing_is_cut_without_a_
     assert all(box == ["scroll", "Scroll sideways for more →", 0] for box in cut)
 
 
+def test_groups_and_outliers_lead_to_their_texts(show, texts):
+    model, new = texts.model("direct"), [*texts.short, "kiwi zebra quartz opal onyx jade"]
+    groups = np.array(["north", "south"] * 25)
+    page = show(model, new, groups=groups, predict=True, width=390)
+    assert page.run("return document.documentElement.scrollWidth") <= 390
+    page.click("#breakdown .bars li:last-child .c1")
+    assert page.texts("#found")[0].startswith("8 texts in cluster 1 in “south”")
+    page.click("#outliers .more")
+    scores = model.score_samples(new)
+    unusual = np.argsort(scores, kind="stable")[: (scores < model.outlier_threshold_).sum()]
+    assert page.texts("#hits td:first-child") == [str(row + 1) for row in unusual] != []
+
+
 def test_the_map_draws_highlights_zooms_and_names_what_is_pointed_at(show, texts):
     page = show(texts.model(), texts.short)
     browser, canvas = page.browser, page.one("#map")
@@ -235,7 +250,7 @@ def test_hostile_text_stays_text_and_a_phone_needs_no_sideways_scrolling(show, s
     assert page.browser.execute_script("return document.documentElement.scrollWidth") <= 360
 
     page.click("#cluster-0 .terms button", table.columns[0])
-    assert page.n_found() == (table.iloc[selection.model.labels_ == 0, 0] == 1).sum()
+    assert page.n_found() == (table.iloc[:, 0] == 1).sum()
 
 
 def test_without_data_a_mixture_maps_its_clusters(show, selection):
@@ -247,7 +262,7 @@ def test_without_data_a_mixture_maps_its_clusters(show, selection):
 def test_100_000_rows_are_all_searchable_in_a_small_page(show, texts):
     rows = np.arange(100_000) % 48
     model = copy.copy(texts.model("direct"))
-    for name in ("labels_", "confidence_", "embedding_"):
+    for name in ("labels_", "confidence_", "embedding_", "scores_"):
         setattr(model, name, getattr(model, name)[rows])
     page = show(model, [f"{texts.short[row]} ticket{i}" for i, row in enumerate(rows)])
     assert len(page.texts("*")) < 2000

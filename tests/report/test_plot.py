@@ -1,3 +1,4 @@
+import copy
 import io
 
 import numpy as np
@@ -5,8 +6,10 @@ import pytest
 from matplotlib import pyplot
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
+from scipy.cluster import hierarchy
 
 from dlda_jax import HBBMM, plot
+from dlda_jax._plot.hierarchy import dendrogram
 from dlda_jax._plot.rates import RateGrid
 
 
@@ -64,13 +67,53 @@ def test_the_heat_map_gives_the_share_of_texts_with_a_word(texts, ax):
         assert percent == round(100 * np.mean([word in text.split() for text in members]))
 
 
+def test_the_tree_joins_what_scipy_joins_without_crossings():
+    linkage = hierarchy.linkage(np.random.default_rng(0).normal(size=(9, 2)), "average")
+    tree = dendrogram(linkage)
+    np.testing.assert_array_equal(tree.links[:, 1, 0], linkage[:, 2])
+    for node in hierarchy.to_tree(linkage, rd=True)[1]:
+        places = sorted(map(tree.clusters.index, node.pre_order()))
+        assert places == list(range(places[0], places[-1] + 1))
+    assert {tree.clusters[int(place)] for place in tree.links[0, [0, 3], 1]} == set(linkage[0, :2])
+
+
+def test_the_hierarchy_and_the_breakdown_follow_edits(texts):
+    model = copy.deepcopy(texts.model("direct")).rename({2: "Weather"}).split(texts.short, 0)
+    tree, bars = Figure().subplots(2)
+    plot.hierarchy(model, ax=tree)
+    assert "2: Weather" in row_labels(tree)
+    assert [line.get_xdata()[1] for line in tree.lines] == model.hierarchy()[:, 2].tolist()
+    dates = [f"2024-{1 + row % 3:02}-01" for row in range(49)]
+    plot.breakdown(model, dates, ax=bars)
+    assert row_labels(bars) == ["2024-01", "2024-02", "2024-03"]
+    assert bars.containers[2].get_label() == "2: Weather"
+    drawn = np.transpose([container.datavalues for container in bars.containers])
+    np.testing.assert_allclose(drawn.ravel(), model.breakdown(dates)["share"])
+
+
+@pytest.mark.slow
+def test_profiles_and_coefficients_are_drawn_with_their_intervals(survey):
+    model, (rates, effects) = survey.model, Figure().subplots(2)
+    plot.profiles(model, ax=rates)
+    assert row_labels(rates)[:3] == [f"a={answer}" for answer in model.categories_[0]]
+    np.testing.assert_allclose([line.get_xdata() for line in rates.lines], model.feature_probs_)
+    ends = np.concatenate([lines.get_segments() for lines in rates.collections])[:, :, 0]
+    np.testing.assert_allclose(ends.T, [model.profiles()["low"], model.profiles()["high"]])
+    [[dot, _, [bar]]] = plot.coefficients(model, ax=effects).containers
+    age = list(model.coefficients())[1]
+    assert dot.get_xdata() == [age["coefficient"]]
+    assert np.ptp(bar.get_segments()[0][:, 0]) == pytest.approx(3.92 * age["standard_error"])
+
+
 def test_very_low_rates_get_decimals():
     heat = RateGrid(clusters=[0, 1, 2], names=["rare"], rates=np.array([[0.0012, 0, np.nan]]))
     assert heat.texts == [["0.12", "", "?"]]
     assert heat.shades.tolist() == [[1, 0, 0]]
 
 
-@pytest.mark.parametrize("draw", [plot.cluster_sizes, plot.cluster_map, plot.defining_features])
+@pytest.mark.parametrize(
+    "draw", [plot.cluster_sizes, plot.cluster_map, plot.defining_features, plot.profiles]
+)
 def test_new_figures_render_dollar_signs_as_text(draw, selection):
     figure = draw(selection.model).figure
     picture = io.StringIO()
@@ -134,6 +177,8 @@ def test_a_figure_that_a_model_cannot_have_is_refused(texts, selection):
     for draw, model, message in [
         (plot.topics, direct, "'direct' has no topics"),
         (plot.topics, selection.model, "not HBBMM"),
+        (plot.coefficients, selection.model, "no covariates"),
+        (plot.profiles, direct, "not TextClusterer"),
         (plot.convergence, direct, "no record"),
         (plot.auxiliary_relevance, direct, "no auxiliary texts"),
         (plot.selection, direct, "select_n_clusters"),

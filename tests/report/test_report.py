@@ -1,3 +1,4 @@
+import copy
 import re
 import subprocess
 import sys
@@ -13,10 +14,13 @@ from dlda_jax import HBBMM, LDA, TextClusterer, load, save, write_report
 from dlda_jax._fitting.texts.methods import METHODS
 from dlda_jax._plot import maps
 from dlda_jax._plot.clusters import describe
+from dlda_jax._plot.diagnostics import Curve
+from dlda_jax._plot.rates import heat_map
 from dlda_jax._report import payload as payloads
 from dlda_jax._report.agreement import compare_with_labels
 from dlda_jax._report.cards import cluster_cards
 from dlda_jax._report.charts import make_axis
+from dlda_jax._report.choice import explain_choice
 
 
 def panel(html, name):
@@ -58,6 +62,117 @@ def test_without_data_a_text_model_keeps_its_map_and_typical_texts(texts, report
     assert "text" not in payload["rows"]
     assert payload["rows"]["x"] == report(model, texts.short)[1]["rows"]["x"]
     assert model.summary().table["typical"][0][0] in html
+
+
+def section(html, name):
+    return re.search(rf'<section id="{name}">(.*?)</section>', html, re.S)[1]
+
+
+def test_a_compact_model_maps_its_clusters_and_reports_on_new_texts(texts, report, tmp_path):
+    save(texts.model("direct"), tmp_path / "model.npz", compact=True)
+    model = load(tmp_path / "model.npz")
+    html, payload = report(model)
+    assert [(own["size"], len(own["center"])) for own in payload["clusters"]] == [
+        (20, 2),
+        (16, 2),
+        (12, 2),
+    ]
+    assert not re.search(r"\b(nan|inf)\b", html)
+    with pytest.raises(ValueError, match="compact=True"):
+        report(model, texts.short)
+    again = report(model, texts.short, predict=True)[1]
+    assert again["rows"]["cluster"] == texts.model("direct").labels_.tolist()
+
+
+def test_new_texts_get_their_own_sizes_rates_and_outliers(texts, report):
+    model = texts.model("direct")
+    new = [
+        "rain snow",
+        "snow hail fog",
+        "bus tram taxi",
+        "zebra",
+        "kiwi zebra quartz opal onyx jade",
+    ]
+    html, payload = report(model, new, predict=True)
+    assert payload["rows"]["cluster"] == [2, 2, 1, -1, 0]
+    assert [cluster["size"] for cluster in payload["clusters"]] == [1, 1, 2, 1]
+    assert 'title="2 of 2" data-show data-cluster="2" data-query="[snow]">100<' in html
+    is_outlier = model.score_samples(new) < model.outlier_threshold_
+    assert [rank < payload["n_outliers"] for rank in payload["rows"]["oddness"]] == list(is_outlier)
+    assert f"{is_outlier.sum()} of 5 texts" in section(html, "outliers")
+    assert report(model, ["zebra"], predict=True)[1]["rows"]["x"] == [None]
+
+
+def test_new_rows_are_assigned_and_weighted_rates_are_called_estimates(selection, table, report):
+    payload = report(selection.model, table[25:40], predict=True)[1]
+    assert [cluster["size"] for cluster in payload["clusters"]] == [5, 10, 0]
+    model = HBBMM(3, random_state=0).fit(table, sample_weight=np.arange(60) % 2 + 1)
+    html = report(model, table)[0]
+    assert "Sizes are sums of weights" in html
+    assert "estimate" in section(html, "features")
+
+
+def test_edits_show_in_every_section(texts, report):
+    model = copy.deepcopy(texts.model("direct", "auto"))
+    chosen = model.n_clusters_
+    model.rename({0: "Fruit & veg"}).split(texts.short, 1)
+    html, payload = report(model, texts.short, labels=texts.labels, groups=[*"ab" * 24, None])
+    assert payload["rows"]["cluster"] == model.labels_.tolist()
+    assert payload["groups"] == ["a", "b", "(missing)"]
+    for name in ("clusters", "search", "breakdown", "hierarchy", "features", "checks"):
+        assert "Fruit &amp; veg" in section(html, name)
+        assert model.cluster_names_[chosen] in section(html, name)
+    assert f"Later changes have made it {chosen + 1}" in html
+
+
+def test_whole_words_of_a_script_without_spaces_are_counted():
+    texts = ["信用卡丢了", "我的信用卡被盗", "信用卡年费", "飞机票太贵", "飞机票改签", "退飞机票"]
+    model = TextClusterer(2, method="direct", random_state=0).fit(texts)
+    for data in (texts, None):
+        heat = heat_map(describe(model, data))
+        assert sorted(heat.counts[heat.names.index("信用卡")]) == [0, 3]
+
+
+@pytest.mark.slow
+def test_categorical_answers_have_counted_rates_intervals_and_coefficients(survey, report):
+    model, answers = survey.model, survey.answers
+    html, payload = report(model, answers)
+    names, rows = payload["features"]["names"], payload["rows"]
+    for row, cells in answers.iterrows():
+        given = [f"{item}={answer}" for item, answer in cells.dropna().items()]
+        assert [names[feature] for feature in rows["has"][row]] == given
+        assert rows["missing"][row] == np.flatnonzero(cells.isna()).tolist()
+    heat = heat_map(describe(model, answers))
+    for name, rates in zip(heat.names, heat.rates, strict=True):
+        item, answer = name.split("=")
+        has = (answers[item] == answer).where(answers[item].notna()).astype(float)
+        np.testing.assert_allclose(rates, has.groupby(model.labels_).mean())
+    for row in model.profiles():
+        assert (
+            "{rate:.0%} <span>({:.0f}–{:.0f})".format(100 * row["low"], 100 * row["high"], **row)
+            in html
+        )
+    assert f">{model.coefficients()['coefficient'][1]:.3g}<" in section(html, "profiles")
+    new = report(model, answers, predict=True, covariates=survey.covariates)[1]
+    assert new["rows"]["cluster"] == rows["cluster"]
+
+
+@pytest.mark.parametrize(
+    ("measure", "chosen", "verdict"),
+    [
+        (
+            "score",
+            5,
+            "5 (9.000) did best; closest were 2 (7.000) and 3 (2.000).",
+        ),
+        ("icl", 3, "was 3 (2.0), since 4 (1.0) is not clearly better; closest were 2 (7.0)"),
+        ("blrt", 3, "3 is the last number that was"),
+    ],
+)
+def test_the_choice_is_explained_with_its_rivals(measure, chosen, verdict):
+    x, y = np.arange(2, 6), np.array([7.0, 2, 1, 9])
+    curve = Curve(x=x, y=y, x_label="", y_label="", measure=measure, chosen=chosen)
+    assert verdict in explain_choice(curve, chosen)
 
 
 def test_a_chosen_number_of_clusters_has_its_curve(texts, selection, report):
@@ -149,6 +264,7 @@ def test_bad_arguments_are_named_and_leave_the_old_report(texts, selection, tabl
         (text_model, {"data": "one text"}, "list of texts"),
         (text_model, {"labels": [1, 2]}, "labels has 2 rows"),
         (text_model, {"row_names": "x" * 49}, "row_names must be a one-dimensional"),
+        (text_model, {"groups": [1, 2]}, "groups has 2 rows"),
         (text_model, {"predict": True}, "needs the new rows"),
         (text_model, {"data": ["kiwi"], "predict": True, "labels": [1, 2]}, "data has 1"),
         (text_model, {"embeddings": np.ones((49, 2))}, "need predict=True"),
