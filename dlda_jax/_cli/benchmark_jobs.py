@@ -95,7 +95,8 @@ TIMED_JOBS: dict[str, Callable[[float], Speed]] = {
 
 
 def _scaled(size: int, scale: float) -> int:
-    return max(round(size * scale), 500)
+    # Fewer rows could not fill the clusters.
+    return max(round(size * scale), 4000)
 
 
 def _fit_summary(seconds: float, truth: np.ndarray, labels: np.ndarray) -> str:

@@ -22,7 +22,7 @@ def test_without_a_gpu_it_times_small_jobs_and_says_so(capsys):
     printed = capsys.readouterr().out
     assert printed.count("| ok |") == 4
     assert "nothing to compare" in printed
-    for part in ("Device: cpu", "million tokens a second | 3,000 million", "1,000 titles", "500 x"):
+    for part in ("Device: cpu", "million tokens a second | 3,000 million", "4,000 titles"):
         assert part in printed
 
 
