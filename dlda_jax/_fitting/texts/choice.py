@@ -1,67 +1,81 @@
-"""From embedded texts to clusters: how many, which, and how sure."""
+"""How many clusters the texts have."""
 
-import warnings
-from typing import Any
+from collections import defaultdict
 
 import numpy as np
 from scipy import sparse
-from sklearn.exceptions import ConvergenceWarning
 
-from ..._estimators.kmeans import SphericalKMeans
 from ..._table import Table
+from ...core._baselines.kmeans import Lloyd
 from ..labels import membership
+from .grouping import around
+from .merging import Linkage, describe_pieces, join
+from .partition import directions
+from .progress import stage
 
-# A sample of this size fixes the centres as well as all rows would.
-_FIT_ROWS = 20_000
-_FIT_ROWS_PER_CLUSTER = 200
-
-_CANDIDATES = (*range(2, 13), 14, 16, 18, 20, 22, 25, 28, 32, 36, 42, 48, 56, 64, 80, 96, 128)
-_SELECTION_ROWS = 4_000
-_SELECTION_STARTS = 3
+_GRID = (*range(2, 13), 14, 16, 18, 20, 22, 25, 28, 32, 36, 42, 48, 56, 64, 80, 96, 128)
+_CUTS, _FEWEST_PIECES = 3, 64
 _FEW_CLUSTERS = 10
+# A rival scores within this of the best, and its number differs by at least this factor.
+_CLOSE_SCORE, _DISTINCT_RATIO, _MOST_RIVALS = 0.02, 1.2, 3
 
 
-def fit_k_means(features: Any, n_clusters: int, *, bisect: bool, seed: int) -> SphericalKMeans:
-    if bisect:
-        return SphericalKMeans(n_clusters, algorithm="bisect", random_state=seed).fit(features)
-    n_rows = max(_FIT_ROWS, _FIT_ROWS_PER_CLUSTER * n_clusters)
-    if not sparse.issparse(features):
-        features = _sample(features, n_rows, seed)
-    return SphericalKMeans(n_clusters, random_state=seed).fit(features)
-
-
-def choose_n_clusters(embedding: np.ndarray, seed: int) -> tuple[int, Table]:
+def choose_n_clusters(
+    rows: np.ndarray, weighted: sparse.csr_array, allowed: range, *, seed: int, verbose: bool
+) -> tuple[int, Table]:
     """The number with the best score, and the table of those tried.
 
     The score is s - (1 - s) / min(k, 10) for the mean silhouette s of k clusters. The silhouette
     alone favours two or three clusters whenever the subjects fall into broad families; the
-    penalty removes that, and vanishes where a few clusters are truly apart.
+    penalty removes that, and vanishes where a few clusters are truly apart. One cut into pieces,
+    joined step by step, gives every k, and the mean of a few cuts steadies the curve.
     """
-    rows = _sample(embedding, _SELECTION_ROWS, seed)
+    candidates = _candidates(allowed, len(rows))
+    n_pieces = min(max(candidates[-1] * 3 // 2, _FEWEST_PIECES), len(rows))
+    rng, k_means = np.random.default_rng(seed), Lloyd(rows)
+    found = defaultdict(list)
+    with stage("Choosing the number", _CUTS, "cut", verbose) as bar:
+        for _ in range(_CUTS):
+            leaves = around(rows, k_means.from_seeds(rng, n_pieces).centers).leaves
+            steps = join(describe_pieces(rows, weighted, leaves), Linkage(0, 1))
+            for k, groups in zip(range(leaves.max() + 1, 0, -1), steps, strict=True):
+                if k in candidates:
+                    labels = np.unique(groups, return_inverse=True)[1][leaves]
+                    labels = around(rows, directions(rows, labels, k)).leaves
+                    found[k].append(mean_silhouette(rows, labels))
+            bar.update()
     scores: dict[int, float] = {}
-    for n_clusters in _CANDIDATES:
-        best = max(scores, key=scores.__getitem__, default=2)
-        if n_clusters > min(len(rows) // 2, 4 * best + 20):
-            break
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            model = SphericalKMeans(n_clusters, n_init=_SELECTION_STARTS, random_state=seed)
-            labels = model.fit(rows).labels_
-        if labels.max() + 1 < n_clusters:
-            break
-        silhouette = mean_silhouette(rows, labels)
-        scores[n_clusters] = silhouette - (1 - silhouette) / min(n_clusters, _FEW_CLUSTERS)
-    scores = scores or {1: 0.0}
+    for k in sorted(found):
+        # Far beyond the best so far, clusters of a few near-copies would score well again.
+        if k <= 4 * max(scores, key=scores.__getitem__, default=k) + 20:
+            silhouette = float(np.mean(found[k]))
+            scores[k] = silhouette - (1 - silhouette) / min(k, _FEW_CLUSTERS)
+    scores = scores or {int(leaves.max()) + 1: 0.0}
     table = Table({"n_clusters": list(scores), "score": list(scores.values())})
     return max(scores, key=scores.__getitem__), table
+
+
+def selection_note(selection: Table, n_clusters: int) -> str:
+    """Names the numbers that scored nearly as well and would give another picture."""
+    numbers, scores = selection["n_clusters"], selection["score"]
+    named = [n_clusters]
+    for at in np.argsort(-scores, kind="stable"):
+        is_distinct = np.abs(np.log(numbers[at] / np.array(named))).min() >= np.log(_DISTINCT_RATIO)
+        if is_distinct and scores[at] >= scores.max() - _CLOSE_SCORE:
+            named.append(int(numbers[at]))
+    rivals = " or ".join(map(str, sorted(named[1 : 1 + _MOST_RIVALS])))
+    ending = f"; {rivals} would fit nearly as well." if rivals else "."
+    return f"The number of clusters was chosen from the data{ending}"
 
 
 def mean_silhouette(rows: np.ndarray, labels: np.ndarray) -> float:
     """By cosine distance, for unit rows. Cluster sums make it linear in the rows, where
     scikit-learn's is quadratic."""
+    sizes = np.bincount(labels).astype(rows.dtype)
+    if len(sizes) == 1:
+        return 0.0
     own = (np.arange(len(rows)), labels)
-    sizes = np.bincount(labels)
-    totals = rows @ (membership(labels).T @ rows).T
+    totals = rows @ (membership(labels).astype(rows.dtype).T @ rows).T
     within = 1 - (totals[own] - 1) / np.maximum(sizes[labels] - 1, 1)
     distances = 1 - totals / sizes
     distances[own] = np.inf
@@ -70,7 +84,10 @@ def mean_silhouette(rows: np.ndarray, labels: np.ndarray) -> float:
     return float(np.where(sizes[labels] > 1, silhouettes, 0).mean())
 
 
-def _sample(rows: np.ndarray, size: int, seed: int) -> np.ndarray:
-    if len(rows) <= size:
-        return rows
-    return rows[np.sort(np.random.default_rng(seed).choice(len(rows), size, replace=False))]
+def _candidates(allowed: range, n_rows: int) -> list[int]:
+    """Every number of a short range, and a grid over a long one; two rows a cluster at least."""
+    lowest, highest = allowed[0], max(min(allowed[-1], n_rows // 2), allowed[0])
+    if highest - lowest < len(_GRID):
+        return [*range(lowest, highest + 1)]
+    larger = (round(_GRID[-1] * 1.2**step) for step in range(1, 30))
+    return sorted({lowest, highest, *(k for k in (*_GRID, *larger) if lowest < k < highest)})

@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from . import embedding
-from .blend import Blend, fit_blend
+from .blend import LANDMARKS, Blend, fit_blend
 from .corpus import CountedTexts, has_words
 from .methods import FindEstimator
-from .sample import Sample, every_row, rows_with_other_words, sample_corpus
+from .sample import Sample, every_row, find_repeats, rows_with_other_words, sample_corpus
 from .settings import TextSettings
 from .topics import extend_to_all_rows, fit_topic_model, topic_counts
 
@@ -47,7 +47,13 @@ class Features:
     def with_encoder(
         self, counts: sparse.csr_array, encoded: np.ndarray, settings: TextSettings
     ) -> Self:
-        return replace(self, blend=vars(fit_blend(self.embed_words(counts), encoded, settings)))
+        distinct = find_repeats(counts, encoded).first
+        distinct = distinct[encoded.any(axis=1)[distinct]]
+        if not len(distinct):
+            raise ValueError("The encoder's vectors are all zeros.")
+        rows = np.sort(np.random.default_rng(settings.seed).permutation(distinct)[:LANDMARKS])
+        blend = fit_blend(self.embed_words(counts[rows]), encoded[rows], settings.n_clusters)
+        return replace(self, blend=vars(blend))
 
     def embed_words(self, counts: sparse.csr_array) -> np.ndarray:
         if self.word_vectors is not None:

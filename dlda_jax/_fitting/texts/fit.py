@@ -4,19 +4,16 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from ..._table import Table
 from ..._text.texts import Text
 from ..checkpoint import OtherRunError
-from ..labels import renumber_by_size
-from .choice import choose_n_clusters, fit_k_means
+from .clustering import fit_partition
 from .corpus import CountedTexts, count_texts, has_words
 from .encoder import check_vectors, encode
 from .features import Features, fit_features
 from .methods import FindEstimator
-from .model import known_texts, rule_rows
-from .partition import Partition, confidence_scale, directions
+from .partition import Partition
 from .settings import TextSettings
 
 
@@ -92,36 +89,3 @@ def _check_enough(n_texts: int, what: str, settings: TextSettings) -> None:
     fewest = settings.n_clusters or (settings.candidates[0] if settings.candidates[0] > 2 else 0)
     if fewest > n_texts:
         raise ValueError(f"n_clusters={fewest} is more than the {n_texts} {what}.")
-
-
-def fit_partition(
-    counts: sparse.csr_array,
-    features: Features,
-    embedded: np.ndarray,
-    settings: TextSettings,
-    find: FindEstimator,
-    *,
-    auxiliary: sparse.csr_array | None = None,
-) -> tuple[Partition, Table | None]:
-    method, seed = settings.method, settings.seed
-    is_known = known_texts(counts, embedded)
-    embedded, n_clusters, selection = embedded[is_known], settings.n_clusters, None
-    if n_clusters is None:
-        n_clusters, selection = choose_n_clusters(embedded, seed)
-    rows = rule_rows(method.rows, features, counts[is_known], embedded)
-    if method.clusterer == "SphericalKMeans":
-        rule = fit_k_means(rows, n_clusters, bisect=settings.is_paper, seed=seed)
-    else:
-        rule = find(method.clusterer)(n_clusters, random_state=seed)
-        options = {"binarize": 0, "devices": settings.devices, "verbose": settings.verbose}
-        rule.set_params(**{name: options[name] for name in options.keys() & rule.get_params()})
-        rule.fit(
-            rows, **({"auxiliary": auxiliary} if auxiliary is not None and auxiliary.nnz else {})
-        )
-    leaves = rule.predict(rows)
-    labels, order = renumber_by_size(leaves, n_clusters)
-    centers = directions(embedded, leaves, n_clusters)
-    axes = centers * confidence_scale(embedded, labels)
-    if method.rows == "embedding" and not settings.is_paper:
-        centers, rule = rule.cluster_centers_, None
-    return Partition.flat(centers, axes, np.argsort(order), rule), selection

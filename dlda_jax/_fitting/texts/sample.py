@@ -29,14 +29,17 @@ class Sample(NamedTuple):
     stand_ins: np.ndarray
 
 
-def find_repeats(counts: sparse.csr_array, vectors: np.ndarray | None = None) -> Repeats:
-    """Rows repeat if their words, and their float32 `vectors` if any, are the same."""
+def find_repeats(
+    counts: sparse.csr_array, vectors: np.ndarray | None = None, *, among: np.ndarray | None = None
+) -> Repeats:
+    """Rows repeat if their words and `vectors` are the same. Rows are numbered within `among`."""
     rng = np.random.default_rng(0)
     # Two kinds share a sum of random 64-bit numbers too rarely to matter.
     keys = counts.astype(np.uint64) @ rng.integers(2**64, size=counts.shape[1], dtype=np.uint64)
     if vectors is not None:
         bits = np.ascontiguousarray(vectors[:, -4:], np.float32).view(np.uint32)
         keys += bits @ rng.integers(2**64, size=bits.shape[1], dtype=np.uint64)
+    keys = keys if among is None else keys[among]
     _, first, kind = np.unique(keys, return_index=True, return_inverse=True)
     return Repeats(np.sort(first), np.argsort(np.argsort(first))[kind])
 
