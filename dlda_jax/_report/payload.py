@@ -30,7 +30,7 @@ def make_payload(
     rows = places.rows
     x, y = map(_on_grid, places.points.T)
     columns: dict[str, Any] = {"x": x, "y": y, "cluster": clustering.labels[rows].tolist()}
-    payload = {
+    payload: dict[str, Any] = {
         "unit": clustering.unit,
         "grid": _GRID,
         "clusters": [_map_cluster(card, places) for card in cards],

@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -43,6 +44,8 @@ def test_every_method_reports_the_same_after_loading(method, texts, report, tmp_
     assert ("</i>in the short texts" in html) == ("lda" in method and method != "lda-long")
     save(model, tmp_path / "model.npz")
     assert report(load(tmp_path / "model.npz"), texts.short)[0] == html
+    save(model, tmp_path / "model.npz", compact=True)
+    assert report(load(tmp_path / "model.npz"))[0].count('class="panel card') == 3
 
 
 def test_a_text_without_known_words_is_listed_but_not_placed(texts, report):
@@ -123,6 +126,27 @@ def test_edits_show_in_every_section(texts, report):
         assert "Fruit &amp; veg" in section(html, name)
         assert model.cluster_names_[chosen] in section(html, name)
     assert f"Later changes have made it {chosen + 1}" in html
+
+
+@pytest.mark.parametrize("name", ["texts-auto", "texts-self-taught", "hbbmm"])
+def test_models_of_the_first_release_get_a_report(name, report):
+    model = load(Path(__file__).parents[1] / "project" / "saved" / "v1" / f"model-{name}.npz")
+    html, payload = report(model)
+    assert [own["name"] for own in payload["clusters"] if own["number"] >= 0] == list(
+        model.cluster_names_
+    )
+    assert 'id="outliers"' not in html
+
+
+@pytest.mark.slow
+def test_a_loaded_model_needs_neither_its_tokenizer_nor_its_encoder(texts, report, tmp_path):
+    vectors = np.random.default_rng(0).normal(size=(49, 4))
+    model = TextClusterer(3, n_topics=6, n_iter=40, tokenizer=str.split, random_state=0)
+    model.fit(texts.short, embeddings=vectors)
+    new = report(model, texts.short, predict=True, embeddings=vectors)[1]
+    assert new["rows"]["cluster"] == model.labels_.tolist()
+    save(model, tmp_path / "model.npz")
+    assert 'data-query="&#34;kiwi&#34;"' in report(load(tmp_path / "model.npz"), texts.short)[0]
 
 
 def test_whole_words_of_a_script_without_spaces_are_counted():
