@@ -1,7 +1,9 @@
 import argparse
+from functools import partial
 
 import pytest
 
+from dlda_jax import HBBMM, TextClusterer
 from dlda_jax._cli import benchmark, benchmark_checks, benchmark_jobs
 
 
@@ -17,7 +19,10 @@ def results():
 
 
 @pytest.mark.slow
-def test_without_a_gpu_it_times_small_jobs_and_says_so(capsys):
+def test_without_a_gpu_it_times_small_jobs_and_says_so(results, monkeypatch, capsys):
+    monkeypatch.setattr(benchmark_checks, "results", lambda: results)
+    monkeypatch.setattr(benchmark_jobs, "HBBMM", partial(HBBMM, n_init=1))
+    monkeypatch.setattr(benchmark_jobs, "TextClusterer", partial(TextClusterer, method="direct"))
     run("--scale", "0.001")
     printed = capsys.readouterr().out
     assert printed.count("| ok |") == 4

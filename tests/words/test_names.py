@@ -12,7 +12,8 @@ OTHER = [f"{word} kiwi" for word in ("ripe", "green", "sweet")]
 def describe(*groups, tokenizer=None, extra_stop_words=None, **options):
     texts = [text for group in groups for text in group]
     labels = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
-    forms = count_forms(texts, tokenizer or Tokenizer())
+    tokenizer = tokenizer or Tokenizer()
+    forms = count_forms(texts, tokenizer)
     vocabulary = choose_vocabulary(forms, len(texts), extra_stop_words=extra_stop_words)
     counts = vocabulary.count(forms)
     return describe_clusters(
@@ -106,3 +107,8 @@ def test_some_clusters_can_be_named_beside_names_in_use():
     assert table["cluster"].tolist() == [1]
     assert table["size"].tolist() == [2]
     assert table["name"].tolist() == ["fig, pear, plum, lime"]
+
+
+def test_a_cluster_without_known_words_has_a_name_and_a_typical_text():
+    table = describe(["???", "!!!"], OTHER)
+    assert (table["name"][0], table["typical"][0]) == ("(no known words)", ("???",))

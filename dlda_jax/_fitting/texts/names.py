@@ -40,8 +40,8 @@ def describe_clusters(
     weighted: sparse.csr_array,
     confidence: np.ndarray,
     word_texts: sparse.csr_array,
-    vocabulary: Vocabulary | np.ndarray,
-    tokenizer: Tokenizer | None = None,
+    vocabulary: Vocabulary,
+    tokenizer: Tokenizer,
     clusters: Sequence[int] | None = None,
     taken: Iterable[str] = (),
 ) -> Table:
@@ -49,16 +49,12 @@ def describe_clusters(
 
     `word_texts` is from `count_cluster_words`, and may count more texts than are given.
     """
-    if isinstance(vocabulary, np.ndarray):
-        vocabulary = Vocabulary(
-            words=vocabulary, stems=vocabulary, stop_words=frozenset(), stem_language=None
-        )
     numbers = np.arange(word_texts.shape[0]) if clusters is None else np.array(clusters, int)
     sizes = np.bincount(labels[labels >= 0], minlength=word_texts.shape[0])
     totals = word_texts.sum(axis=0)
     # A cluster has at least as many texts as hold its commonest word.
     known_sizes = np.maximum(sizes, word_texts.max(axis=1).toarray().ravel())
-    finder = PhraseFinder(vocabulary, tokenizer or Tokenizer(rules=vocabulary.rules))
+    finder = PhraseFinder(vocabulary, tokenizer)
     used = {_gist(name) for name in taken}
     names, words, typical = [], [], []
     for cluster in numbers:
@@ -78,7 +74,7 @@ def describe_clusters(
             for column, places in zip(columns.tolist(), holders, strict=True)
         )
         top, terms = finder.describe(seeds, _N_WORDS)
-        names.append(_new_name(terms, used))
+        names.append(_new_name(terms or ["(no known words)" if len(rows) else "(empty)"], used))
         used.add(_gist(names[-1]))
         words.append(tuple(top))
         typical.append(_typical_texts(texts, rows, weighted[rows], confidence[rows]))
@@ -110,7 +106,7 @@ def _new_name(terms: list[str], used: Collection[frozenset[str]]) -> str:
     """The first few terms, and as many more as it takes to differ from the names in use."""
     n_words = np.cumsum([len(term.split()) for term in terms[:_N_NAME_TERMS]])
     n_terms = max(int(np.sum(n_words <= _N_NAME_WORDS)), 1)
-    plain = ", ".join(terms[:n_terms]) or "(empty)"
+    plain = ", ".join(terms[:n_terms])
     longer = (", ".join(terms[:n]) for n in range(n_terms + 1, len(terms) + 1))
     numbered = (f"{plain} ({n})" for n in count(2))
     return next(name for name in chain([plain], longer, numbered) if _gist(name) not in used)
@@ -130,7 +126,7 @@ def _typical_texts(
     # Word presence, unlike the cosine, does not put texts of one common word first.
     n_words = np.diff(weighted.indptr)
     center = normalize(weighted.sum(axis=0)[None])[0]
-    score = confidence * (weighted.sign() @ center) / np.sqrt(n_words + np.median(n_words))
+    score = confidence * (weighted.sign() @ center) / np.sqrt(n_words + max(np.median(n_words), 1))
     best = [as_string(texts[row]) for row in rows[np.argsort(-score, kind="stable")[:_N_TYPICAL]]]
     return tuple(
         text if len(text) <= _TYPICAL_LENGTH else text[: _TYPICAL_LENGTH - 1] + "…" for text in best
