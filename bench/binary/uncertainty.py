@@ -101,7 +101,6 @@ def main() -> None:
         "coverage": {
             "hbbmm": coverage(HBBMM(3), 2),
             "categorical": coverage(CategoricalMixture(3), 3),
-            "categorical_no_prior": coverage(CategoricalMixture(3, feature_prior=1), 3),
         },
         "likelihood_ratio_test": {
             "hbbmm": [rejections(HBBMM(), 2, 1, 1, N_TABLES), rejections(HBBMM(), 2, 2, 1, 20)],

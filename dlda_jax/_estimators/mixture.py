@@ -88,8 +88,8 @@ class Mixture(DensityMixin, Estimator):
         fitter, new = self._fitter(), type(self)(**self.get_params())
         new._fit(fitter, new._read(X, sample_weight, covariates, fitter), checkpoint)
         for name in self._saved_attributes:
-            vars(self).pop(name, None)
-        vars(self).update(vars(new))
+            self.__dict__.pop(name, None)
+        self.__dict__.update(vars(new))
         self._warn_of_fit()
         return self
 
@@ -297,7 +297,8 @@ class Mixture(DensityMixin, Estimator):
         if fitter is not None:
             self._covariate_levels = levels
             fitter.check_same_coding(getattr(self, "categories_", []), levels)
-            check_independent(numbers, weights, levels, fitter.total)
+            if levels:
+                check_independent(numbers, weights, levels, fitter.total)
         return WeightedRows(cells, weights, numbers, self._n_answers)
 
     def _fit(self, fitter: Fitter, rows: WeightedRows, checkpoint: Any = None) -> Self:

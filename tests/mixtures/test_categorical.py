@@ -5,8 +5,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scipy import optimize, sparse, stats
+from scipy import optimize, stats
 from scipy.special import gammaln
+from sklearn.utils.estimator_checks import check_estimator
 from surveys import make_survey
 
 from dlda_jax import HBBMM, CategoricalMixture, load, save, select_n_clusters
@@ -134,8 +135,7 @@ def test_new_tables_are_matched_by_name_and_unseen_answers_are_gaps(model):
         (WORDS.assign(tags=[["a"]] * 240), {}, "'tags' must hold words or numbers"),
         (WORDS[:0], {}, "rows"),
         ({"a": [1, 2], "b": [1]}, {}, "equally many rows"),
-        ([[1, 2], [1]], {}, "equally long rows"),
-        (sparse.eye_array(3), {}, "must be dense"),
+        ([[1, 2], [1]], {}, "2D array"),
         (WORDS, {"feature_prior": 0.5}, "no mode"),
         (WORDS, {"feature_prior": (2, 2)}, "feature_prior must be"),
     ],
@@ -224,3 +224,10 @@ def test_meets_what_polca_publishes(data_dir, name, n_items, covariate, publishe
     estimator = CategoricalMixture(feature_prior=1, random_state=0)
     found = select_n_clusters(estimator, table[items], published, covariates=table.get(covariate))
     np.testing.assert_allclose(found.table["log_likelihood"], list(published.values()), atol=0.02)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_scikit_learn_checks():
+    expected = {"check_sample_weight_equivalence_on_dense_data": "Its columns are measurements."}
+    check_estimator(CategoricalMixture(2), on_skip=None, expected_failed_checks=expected)

@@ -175,7 +175,7 @@ def test_simulated_tables_keep_the_gaps_and_follow_the_covariates(kind, X):
     rich = rows.take(np.flatnonzero(COVARIATE > 1).repeat(200))
     table = replicates._simulate(fitted, rich, np.random.default_rng(0))
     everyone = np.ones((len(rich.weights), 1))
-    ones, trials = table.count(everyone)
-    np.testing.assert_array_equal(trials, rich.count(everyone)[1])
+    ones, trials = table.sum_by_cluster(everyone)
+    np.testing.assert_array_equal(trials, rich.sum_by_cluster(everyone)[1])
     expected = np.exp(fitted.log_membership(rich.covariates)).mean(axis=0) @ fitted.probs
     np.testing.assert_allclose((ones / trials)[0], expected, atol=0.025)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
-from scipy import sparse
+from sklearn.utils import check_array
 
 from ..._wording import listed
 
@@ -42,12 +42,15 @@ def read_columns(table: Any, what: str, wanted: Any = None) -> tuple[list[CodedC
     Of a table with names, only the `wanted` ones are read, in that order.
     """
     frame = nw.from_native(table, eager_only=True, allow_series=True, pass_through=True)
+    columns: dict[Any, Any]
     if isinstance(frame, nw.Series):
         columns = {frame.name or 0: frame}
     elif isinstance(frame, nw.DataFrame):
         columns = {name: frame.get_column(name) for name in frame.columns}
+    elif isinstance(table, Mapping) and not hasattr(table, "shape"):
+        columns = dict(table)
     else:
-        columns = dict(table if isinstance(table, Mapping) else enumerate(_as_array(table, what).T))
+        columns = dict(enumerate(_as_array(table, what).T))
     has_names = all(isinstance(name, str) for name in columns)
     if not has_names:
         columns = {f"x{place}": cells for place, cells in enumerate(columns.values())}
@@ -63,14 +66,9 @@ def read_columns(table: Any, what: str, wanted: Any = None) -> tuple[list[CodedC
 
 
 def _as_array(table: Any, what: str) -> np.ndarray:
-    if sparse.issparse(table):
-        raise ValueError(f"{what} must be dense, since a sparse matrix has no place for words.")
-    array = np.asarray(table, dtype=None if hasattr(table, "dtype") else object)
-    if array.ndim != 2:
-        raise ValueError(
-            f"{what} must be a data frame or equally long rows, but its shape is {array.shape}."
-        )
-    return array
+    # Lists stay objects, or NumPy would turn the numbers and gaps beside a word into text.
+    dtype = None if hasattr(table, "dtype") else object
+    return check_array(table, dtype=dtype, ensure_all_finite=False, input_name=what)
 
 
 def _code(name: str, cells: Any) -> CodedColumn:
@@ -78,7 +76,7 @@ def _code(name: str, cells: Any) -> CodedColumn:
     if isinstance(cells, nw.Series):
         if isinstance(cells.dtype, nw.Enum):
             declared = cells.dtype.categories
-        cells = np.where(cells.is_null().to_numpy(), None, np.array(cells.to_list(), object))
+        cells = cells.to_list()
     cells = cells.tolist() if hasattr(cells, "tolist") else list(cells)
     try:
         meanings = {cell: _meaning(cell) for cell in set(cells)}
@@ -98,6 +96,7 @@ def _meaning(cell: Any) -> Answer | None:
     """One value for all ways to write it, so that "1", 1 and 1.0 are the same answer."""
     if isinstance(cell, bool | np.bool_):
         return bool(cell)
+    # The last two are pandas' own gaps.
     if cell is None or repr(cell) in ("<NA>", "NaT"):
         return None
     if not isinstance(cell, Real):

@@ -257,4 +257,4 @@ def _sort_by_size(
     parameters = parameters.reorder(np.argsort(-parameters.weights, kind="stable"))
     *by_cluster, entropy = map(table.total, parameters.tally(table.rows))
     order = np.argsort(-by_cluster[0], kind="stable")
-    return parameters.reorder(order), Tally(*(sums[order] for sums in by_cluster), entropy)
+    return parameters.reorder(order), Tally._make([*(sums[order] for sums in by_cluster), entropy])

@@ -1,7 +1,7 @@
 """Runs of EM that advance in chunks, each until it converges or is given up."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Self
 
 import jax
@@ -60,8 +60,8 @@ class Race:
     @classmethod
     def restore(cls, saved: dict[str, Any]) -> Self:
         states = {name: State(**saved["ascent"][name]) for name in ("state", "trial")}
-        arrays = {field.name: saved[field.name] for field in fields(cls)}
-        return cls(**arrays | {"ascent": _momentum.Ascent(**saved["ascent"] | states)})
+        ascent: Any = _momentum.Ascent(**saved["ascent"] | states)
+        return cls(**saved | {"ascent": ascent})
 
     def states(self, runs: Any) -> State:
         return jax.tree.map(lambda leaf: leaf[runs], self.ascent.state)

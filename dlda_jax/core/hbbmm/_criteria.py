@@ -46,7 +46,7 @@ def exact_icl(model: MixtureParameters, rows: WeightedRows, labels: np.ndarray) 
     n_clusters, numbers = len(model.weights), np.arange(len(labels))
     members = sparse.csr_array((rows.weights, (numbers, labels)), (len(labels), n_clusters))
     sizes = members.sum(axis=0)
-    counts = (*rows.count(members), rows.n_answers)
+    counts = (*rows.sum_by_cluster(members), rows.n_answers)
     if model.coefficients is None:
         # Jeffreys' prior on the weights.
         of_labels = (

@@ -77,7 +77,7 @@ class MixtureParameters(NamedTuple):
         entropy = np.zeros(())
         for batch, shares, _ in self.posteriors(rows):
             weighted = shares * batch.weights[:, None]
-            more_ones, more_trials = batch.count(weighted)
+            more_ones, more_trials = batch.sum_by_cluster(weighted)
             sizes += np.bincount(shares.argmax(axis=1), batch.weights, len(sizes))
             expected_sizes += weighted.sum(axis=0)
             ones += more_ones

@@ -39,13 +39,13 @@ class WeightedRows(NamedTuple):
         bits = to_bits(self.cells, self.cells.shape[1], self.has_missing, np.uint64)
         pieces = np.ascontiguousarray(self.covariates).view(np.uint16)
         codes = np.random.PCG64(0).random_raw(1 + bits.shape[1] + pieces.shape[1])
-        offset, of_bits, of_pieces = np.split(codes, [1, 1 + bits.shape[1]])
+        offset, of_pieces, of_bits = np.split(codes, [1, 1 + pieces.shape[1]])
         used = np.flatnonzero(self.weights > 0)
         hashes = (offset + bits @ of_bits + pieces @ of_pieces)[used]
         _, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
         return self.take(used[first])._replace(weights=np.bincount(inverse, self.weights[used]))
 
-    def count(self, shares: Any) -> tuple[np.ndarray, np.ndarray]:
+    def sum_by_cluster(self, shares: Any) -> tuple[np.ndarray, np.ndarray]:
         """Each cluster's ones and observed cells, from weighted (rows, clusters) shares.
 
         Where every row answers everything, the observed cells are a single column.
