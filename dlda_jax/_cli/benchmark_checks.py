@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from scipy import sparse
 from sklearn.metrics import normalized_mutual_info_score as nmi
 
 from .. import HBBMM, TextClusterer, datasets
@@ -69,14 +70,14 @@ def _sampler_results() -> Results:
     )
     corpus = dlda.make_corpus(data.X, auxiliary=data.auxiliary)
     priors, key = dlda.gamma_priors(10, n_auxiliary_topics=3), jax.random.key(0)
-    word_totals = data.X.sum(axis=0) + data.auxiliary.sum(axis=0)
+    counts = sparse.vstack([data.X, data.auxiliary])
+    lengths, word_totals = counts.sum(axis=1), counts.sum(axis=0)
     topics = np.random.default_rng(0).integers(10, size=word_totals.sum(), dtype=np.int32)
     given = dlda.init_from_tokens(topics, corpus, priors)
     # From the true topics, so that no chain ends in a mode of its own.
     start = dlda.init_from_topics(key, data.topic_word, corpus, priors)
     state, trace = dlda.run(key, start, corpus, priors, 200)
     by_document, by_word = dlda.topic_counts(state, corpus, priors)
-    lengths = np.concatenate([data.X.sum(axis=1), data.auxiliary.sum(axis=1)])
     return {
         "Sampler": _digest(by_document, by_word),
         _COUNTS: _digest(*dlda.topic_counts(given, corpus, priors)),
