@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._fitting.breakdown import breakdown
 from .._fitting.texts import edits
+from .._fitting.texts.changes import describe_changes
 from .._fitting.texts.encoder import check_encoder, check_vectors, encode
 from .._fitting.texts.fit import fit_texts
 from .._fitting.texts.model import TextModel
@@ -24,6 +25,7 @@ from .._fitting.texts.reading import Reading
 from .._fitting.texts.records import ClusterRecords
 from .._fitting.texts.settings import TextSettings, make_tokenizer
 from .._fitting.texts.survey import Assessment, Survey, assess, survey
+from .._fitting.texts.update import update, with_new_words
 from .._storage.state import Estimator, public_estimator
 from .._summary import Summary
 from .._table import Table
@@ -92,6 +94,8 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         A text that scores below it fits no cluster. Like `scores_`, it is None in a model of
         format 1 until a merge, a split or an update.
     n_clusters_ : int
+    changes_ : Summary or None
+        After `partial_fit`: the new clusters and words, and each cluster's share now and before.
     cluster_names_ : array (clusters,)
         The name that you gave, or up to three distinctive words and phrases.
     vocabulary_ : array (words,)
@@ -99,7 +103,7 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
     embedding_ : array (texts, dimensions)
         Equal to `transform(texts)`.
     cluster_centers_ : array (clusters, dimensions)
-        The mean direction of each cluster's texts.
+        The mean direction of the texts from which each cluster was made.
     cluster_word_counts_ : sparse array (clusters, words)
         How many of a cluster's texts hold each word.
     history_ : dict or None
@@ -134,6 +138,7 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         "cluster_word_counts_",
         "_records_state",
         "_sizes",
+        "_changes",
         "_notes",
     )
     _attribute_axes: ClassVar = {"scores_": ("rows",)}
@@ -252,6 +257,25 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         _warn_of_empty_texts(self.labels_)
         return self
 
+    def partial_fit(self, texts: Any, y: Any = None, *, embeddings: Any = None) -> Self:
+        """Learn from further texts, or `fit` the first. `changes_` then says what was new.
+
+        Numbers, names and edits stay. New words are learned, and each new subject opens a cluster.
+        """
+        if not hasattr(self, "labels_"):
+            return self.fit(texts, embeddings=embeddings)
+        reading = with_new_words(self._read(texts, embeddings), self.min_texts)
+        found = update(self._model, self._records, reading, draw_seed(self.random_state))
+        before = {
+            "sizes_before": self._records.sizes,
+            "n_new_words": len(reading.vocabulary.words) - len(self.vocabulary_),
+        }
+        self._vocabulary_state = reading.vocabulary.to_dict()
+        self._adopt(found)
+        self._changes = before | {"n_outliers": int(np.sum(self.scores_ < self.outlier_threshold_))}
+        _warn_of_empty_texts(self.labels_)
+        return self
+
     def rename(self, names: Mapping[int | str, str]) -> Self:
         """Name clusters, as in `{0: "Billing"}`. Each edit takes a cluster's number or its name."""
         self._records_state = vars(edits.rename(self._records, names))
@@ -367,6 +391,13 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         return Summary(title=title, notes=notes, table=table)
 
     @property
+    def changes_(self) -> Summary | None:
+        """What `partial_fit` changed; None after a fit, a merge or a split."""
+        if self._changes is None:
+            return None
+        return describe_changes(self.summary().table, self._sizes.sum(), **self._changes)
+
+    @property
     def cluster_names_(self) -> np.ndarray:
         """The name that you gave, or up to three distinctive words and phrases."""
         return np.array(self._records.names, object)
@@ -434,6 +465,7 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         self._model_state, self._records_state = found.model.to_dict(), vars(found.records)
         # From cluster -1 on. A compact file keeps these, unlike the labels.
         self._sizes = np.bincount(self.labels_ + 1, minlength=self.n_clusters_ + 1)
+        self._changes: dict[str, Any] | None = None
         if self.outlier_threshold_ is None:
             self.outlier_threshold_ = outlier_threshold(self.scores_, self.labels_)
         return self
@@ -450,7 +482,7 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         state["_records_state"] = vars(ClusterRecords.from_table(table, word_texts, centers))
         state["_sizes"] = np.bincount(labels + 1, minlength=n_clusters + 1)
         state["_notes"] = state["_notes"][: -1 if state["_sizes"][0] else None]
-        return state | {"scores_": None, "outlier_threshold_": None}
+        return state | {"scores_": None, "outlier_threshold_": None, "_changes": None}
 
     def _saved_params(self) -> dict[str, Any]:
         params = self.get_params(deep=False)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._table import Table
-from .._text.texts import _only_column, is_missing
+from .._text.texts import is_missing, only_column
 from .._wording import counted
 from .dates import read_dates
 
@@ -81,7 +81,7 @@ def group_rows(groups: Any, *, day_first: bool | None = None) -> Groups:
 
 def _distinct(groups: Any) -> tuple[list[Any], np.ndarray]:
     if hasattr(groups, "columns"):
-        groups = _only_column(groups, "groups")
+        groups = only_column(groups, "groups")
     if isinstance(groups, str | bytes | Mapping) or not isinstance(groups, Iterable):
         raise ValueError(f"groups must hold one value for each row, not be {groups!r:.60}.")
     if hasattr(groups, "to_pylist"):

@@ -18,7 +18,7 @@ def as_texts(texts: Any, name: str = "texts") -> list[Text]:
         raise ValueError(f"{name} must be a list of texts, not a single {type(texts).__name__}.")
     # The class is asked first, since a lazy frame works hard to find its columns.
     if hasattr(type(texts), "columns") or hasattr(texts, "columns"):
-        texts = _only_column(texts, name)
+        texts = only_column(texts, name)
     if isinstance(texts, Mapping) or sparse.issparse(texts) or not isinstance(texts, Iterable):
         raise ValueError(f"{name} must be a list of texts, not {type(texts).__name__}.")
     if isinstance(texts, np.ndarray) and texts.ndim == 2 and texts.shape[1] == 1:
@@ -34,7 +34,7 @@ def as_string(text: Text) -> str:
     return text if isinstance(text, str) else " ".join(text)
 
 
-def _only_column(table: Any, name: str) -> Any:
+def only_column(table: Any, name: str) -> Any:
     import narwhals
 
     frame = narwhals.from_native(table, pass_through=True)

@@ -43,7 +43,8 @@ def usualness(
 def outlier_threshold(scores: np.ndarray, labels: np.ndarray) -> float:
     """The score below which a text fits no cluster, from the fitted texts' scores."""
     # Distinct scores, so that a flood of one text does not set the standard.
-    low, median = np.quantile(np.unique(scores[labels >= 0]), [_MOST_OUTLIERS, 0.5], method="lower")
+    distinct = np.unique(scores[labels >= 0] if labels.max() >= 0 else scores)
+    low, median = np.quantile(distinct, [_MOST_OUTLIERS, 0.5], method="lower")
     return float(max(min(low, _SHARE_OF_MEDIAN * median), 1e-6))
 
 
