@@ -38,6 +38,8 @@ class TextSettings:
     is_seeded: bool
     devices: Devices
     verbose: bool
+    # (seeds, words), true for each seed's words. A fit sets it once the vocabulary is known.
+    seed_words: np.ndarray | None = None
 
     @classmethod
     def from_params(cls, params: dict[str, Any]) -> Self:

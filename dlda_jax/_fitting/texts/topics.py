@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ..._validation import check_integer
+from ..topics.settings import TOPIC_WORD_PRIOR
 from .methods import FindEstimator, Method
 from .sample import Sample
 from .settings import TextSettings
@@ -17,6 +18,7 @@ _TOKENS_PER_TOPIC = 50
 _MOST_AUXILIARY_SHARE = 0.8
 _SWEEPS, _SMALL_CORPUS_TOKENS, _LARGE_CORPUS_TOKENS = 100, 200_000, 1_000_000
 _CHAINS = 4
+_SEED_SHARE = 0.5
 
 
 def fit_topic_model(
@@ -49,6 +51,9 @@ def fit_topic_model(
         "verbose": settings.verbose,
         **given,
     }
+    if settings.seed_words is not None and "topic_word_prior" not in given:
+        n_topics = check_integer("n_topics", options["n_topics"])
+        options["topic_word_prior"] = _seeded_prior(settings.seed_words, short, n_topics)
     if not method.uses_short:
         return find("LDA")(**options).fit(auxiliary, checkpoint=checkpoint)
     if method.topics == "lda" or not auxiliary.shape[0]:
@@ -82,6 +87,14 @@ def extend_to_all_rows(
         model._spread(*auxiliary, None, None)
     else:
         model._spread(*short, *(auxiliary if corpora[1].shape[0] else (None, None)))
+
+
+def _seeded_prior(seed_words: np.ndarray, short: sparse.csr_array, n_topics: int) -> np.ndarray:
+    """Each seed has a topic, which starts out with a share of its words' tokens."""
+    prior = np.full((n_topics, short.shape[1]), TOPIC_WORD_PRIOR)
+    topics = np.arange(len(seed_words)) % n_topics
+    np.add.at(prior, topics, _SEED_SHARE * seed_words * short.sum(axis=0))
+    return prior
 
 
 def _n_sweeps(n_tokens: int, rules: int) -> int:
