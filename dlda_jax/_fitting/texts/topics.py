@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ..._validation import check_integer
-from ..topics.settings import TOPIC_WORD_PRIOR
+from ..topics.priors import TOPIC_WORD_PRIOR
 from .methods import FindEstimator, Method
 from .sample import Sample
 from .settings import TextSettings
