@@ -9,7 +9,7 @@ from ..._table import Table
 from ...core._baselines.kmeans import Lloyd
 from ..labels import membership
 from .grouping import around
-from .merging import Linkage, describe_pieces, join
+from .merging import WARD, describe_pieces, join
 from .partition import directions
 from .progress import stage
 
@@ -37,7 +37,7 @@ def choose_n_clusters(
     with stage("Choosing the number", _CUTS, "cut", verbose) as bar:
         for _ in range(_CUTS):
             leaves = around(rows, k_means.from_seeds(rng, n_pieces).centers).leaves
-            steps = join(describe_pieces(rows, weighted, leaves), Linkage(0, 1))
+            steps = join(describe_pieces(rows, weighted, leaves), WARD)
             for k, groups in zip(range(leaves.max() + 1, 0, -1), steps, strict=True):
                 if k in candidates:
                     labels = np.unique(groups, return_inverse=True)[1][leaves]

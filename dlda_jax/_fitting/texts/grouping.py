@@ -1,10 +1,10 @@
-"""Clusters of any sizes: several partitions are proposed, and the texts' words choose one.
+"""Clusters of any sizes, from small pieces of the corpus.
 
-K-means suits equal sizes, but cuts a large subject up and lumps small ones. So the texts are also
-cut into small pieces, which are joined under rules that care less and less about size.
+K-means suits equal sizes, but cuts a large subject up and lumps small ones. So the texts are cut
+into pieces, which are joined under rules that care more or less about size. The texts' words then
+say whether the sizes are unequal.
 """
 
-from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -12,13 +12,16 @@ import numpy as np
 from scipy import sparse
 
 from ...core._baselines.kmeans import Lloyd
-from .merging import Linkage, WordScore, describe_pieces, join
+from .merging import WARD, Linkage, WordScore, describe_pieces, join
 from .partition import directions
 from .progress import stage
 
-_STARTS, _CUTS = 4, 2
+_CUTS = 3
 _PIECES_PER_CLUSTER, _FEWEST_PIECES = 3, 24
-_LINKAGES = (Linkage(0, 1), Linkage(2, 1), Linkage(2, 0.7), Linkage(2, 0.5), Linkage(2, 0.3))
+_EVEN = (WARD, Linkage(0, 1.5))
+_UNEVEN = (Linkage(2, 1), Linkage(2, 0.7), Linkage(2, 0.5), Linkage(2, 0.3))
+# Unequal sizes must gain this much log probability for each text, or they are chance.
+_LEAST_GAIN = 0.04
 
 
 class Grouping(NamedTuple):
@@ -37,15 +40,31 @@ def find_groups(
     rows: np.ndarray, weighted: sparse.csr_array, n_clusters: int, *, seed: int, verbose: bool
 ) -> Grouping:
     """`rows` are unit vectors and `weighted` their TF-IDF. Too few directions give fewer groups."""
-    score, proposals = WordScore(weighted), _propose(rows, weighted, n_clusters, seed)
-    n_proposals = _STARTS + _CUTS * (len(_LINKAGES) + 1)
-    with stage("Clustering", n_proposals, "trial", verbose) as bar:
-
-        def judge(proposal: Grouping) -> tuple[int, float]:
+    rng, k_means, score = np.random.default_rng(seed), Lloyd(rows), WordScore(weighted)
+    n_pieces = min(max(_PIECES_PER_CLUSTER * n_clusters, _FEWEST_PIECES), len(rows))
+    joined: dict[Linkage, list[Grouping]] = {linkage: [] for linkage in (*_EVEN, *_UNEVEN)}
+    with stage("Clustering", _CUTS, "cut", verbose) as bar:
+        for _ in range(_CUTS):
+            cut = around(rows, k_means.from_seeds(rng, n_pieces).centers)
+            pieces = describe_pieces(rows, weighted, cut.leaves)
+            for linkage, found in joined.items():
+                groups = next(
+                    islice(join(pieces, linkage), max(len(cut.owners) - n_clusters, 0), None)
+                )
+                found.append(cut._replace(owners=np.unique(groups, return_inverse=True)[1]))
             bar.update()
-            return proposal.owners.max(), score(proposal.labels)
-
-        return max(proposals, key=judge)
+    # Against Ward's rule on the same pieces, whose ragged edges then cost both sides alike.
+    scores = {
+        linkage: np.array([sum(score(one.labels)) for one in joined[linkage]])
+        for linkage in (WARD, *_UNEVEN)
+    }
+    best = max(_UNEVEN, key=lambda linkage: scores[linkage].mean())
+    if (scores[best] - scores[WARD]).mean() > _LEAST_GAIN:
+        return joined[best][scores[best].argmax()]
+    starts = [one for linkage in _EVEN for one in joined[linkage]]
+    centers = (directions(rows, one.labels, one.owners.max() + 1) for one in starts)
+    polished = [around(rows, k_means.from_centers(start, n_pieces).centers) for start in centers]
+    return max(polished, key=lambda one: (len(one.owners), score(one.labels).words))
 
 
 def around(rows: np.ndarray, centers: np.ndarray) -> Grouping:
@@ -53,23 +72,3 @@ def around(rows: np.ndarray, centers: np.ndarray) -> Grouping:
     centers = centers[centers.any(axis=1)] if centers.any() else centers[:1]
     used, leaves = np.unique((rows @ centers.T).argmax(axis=1), return_inverse=True)
     return Grouping(centers[used], np.arange(len(used)), leaves)
-
-
-def _propose(
-    rows: np.ndarray, weighted: sparse.csr_array, n_clusters: int, seed: int
-) -> Iterator[Grouping]:
-    rng, k_means = np.random.default_rng(seed), Lloyd(rows)
-    n_pieces = min(max(_PIECES_PER_CLUSTER * n_clusters, _FEWEST_PIECES), len(rows))
-    for _ in range(_STARTS):
-        yield around(rows, k_means.from_seeds(rng, n_clusters).centers)
-    for _ in range(_CUTS):
-        cut = around(rows, k_means.from_seeds(rng, n_pieces).centers)
-        pieces = describe_pieces(rows, weighted, cut.leaves)
-        n_joins = max(len(cut.owners) - n_clusters, 0)
-        for linkage in _LINKAGES:
-            groups = next(islice(join(pieces, linkage), n_joins, None))
-            joined = cut._replace(owners=np.unique(groups, return_inverse=True)[1])
-            if linkage is _LINKAGES[0]:
-                start = directions(rows, joined.labels, n_clusters)
-                yield around(rows, k_means.from_centers(start).centers)
-            yield joined

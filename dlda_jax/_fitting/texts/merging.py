@@ -24,6 +24,16 @@ class Linkage(NamedTuple):
     size: float
 
 
+WARD = Linkage(0, 1)
+
+
+class Score(NamedTuple):
+    """Mean log probabilities of a text's cluster, and of its words given that cluster."""
+
+    cluster: float
+    words: float
+
+
 class Pieces(NamedTuple):
     """The sizes of groups of texts, and the dot products of their sums."""
 
@@ -72,7 +82,7 @@ def join(pieces: Pieces, linkage: Linkage) -> Iterator[np.ndarray]:
 
 
 class WordScore:
-    """The mean log probability of a text's cluster and words, given all the other texts.
+    """Scores a partition by how well each text is predicted from all the others.
 
     The cost of naming the cluster is what favours unequal sizes: a large subject is cut up only
     where its parts predict their words better by more than that.
@@ -84,9 +94,9 @@ class WordScore:
         self._n_words, self._background = len(n_texts), _SMOOTHING * len(n_texts)
         self._prior = self._background * (n_texts[self._words] - 0.5) / max(counts.nnz, 1)
 
-    def __call__(self, labels: np.ndarray) -> float:
+    def __call__(self, labels: np.ndarray) -> Score:
         owners = labels[self._rows]
         cells = owners * self._n_words + self._words
         others, totals = np.bincount(cells)[cells] - 1, np.bincount(owners)[owners]
         words = np.log((others + self._prior) / (totals + self._background)).sum()
-        return float(words + np.log(np.bincount(labels)[labels] / len(labels)).sum()) / len(labels)
+        return Score(np.log(np.bincount(labels)[labels] / len(labels)).mean(), words / len(labels))

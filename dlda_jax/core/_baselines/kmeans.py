@@ -59,13 +59,15 @@ class Lloyd:
         self._rows = _pad_rows(X, padded_size(X.shape[0], _FEWEST_ROWS, coarse_until=2**15), X)
 
     def from_seeds(self, rng: np.random.Generator, n_clusters: int) -> Solution:
-        return self._run(np.empty((0, 0)), rng.random((n_clusters, _SEED_CANDIDATES)))
+        return self._run(np.empty((0, 0)), rng.random((n_clusters, _SEED_CANDIDATES)), n_clusters)
 
-    def from_centers(self, centers: np.ndarray) -> Solution:
-        return self._run(centers, np.zeros((len(centers), _SEED_CANDIDATES)))
+    def from_centers(self, centers: np.ndarray, room: int = 0) -> Solution:
+        """With the `room` of an earlier run's number of clusters, its compilation serves."""
+        draws = np.zeros((len(centers), _SEED_CANDIDATES))
+        return self._run(centers, draws, max(room, len(centers)))
 
-    def _run(self, given: np.ndarray, draws: np.ndarray) -> Solution:
-        (n_rows, n_columns), width = self._shape, padded_size(len(draws), 32)
+    def _run(self, given: np.ndarray, draws: np.ndarray, room: int) -> Solution:
+        (n_rows, n_columns), width = self._shape, padded_size(room, 32)
         start = pad(given.T, (self._rows.shape[1], width), np.float32)
         limits = np.array([n_rows, len(given), len(draws), self._max_iter], np.int32)
         found = lloyd(self._rows, start, pad(draws, (width, _SEED_CANDIDATES), np.float32), limits)
