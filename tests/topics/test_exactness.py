@@ -14,6 +14,7 @@ from dlda_jax.core._kernels.random import seeds
 from dlda_jax.core.dlda._blocked import N_SWEEP_SEEDS, exact_sweep
 from dlda_jax.core.dlda._corpus import lay_out
 from dlda_jax.core.dlda._reference import reference_sweep
+from dlda_jax.core.dlda._start import random_topics
 
 # (document, word) in the layout's order, which is by word. Document 2 is auxiliary.
 TOKENS = [(0, 0), (0, 0), (2, 0), (0, 1), (2, 1)]
@@ -45,13 +46,13 @@ def priors_of(model):
     return dlda.alpha_priors(**model) if "n_auxiliary_topics" in model else dlda.lda_priors(**model)
 
 
-def tiny_corpus(counts=COUNTS):
+def tiny_corpus(counts=COUNTS, n_words=4):
     """Two blocks that split the documents, with padding tokens, documents and words."""
     return lay_out(
         sparse.csr_array(counts),
         n_targets=2,
         first=(0, 0),
-        shape=(4, 4),
+        shape=(4, n_words),
         blocks=(2, 3),
         word_counts=counts.sum(axis=0),
         longest=3,
@@ -87,7 +88,7 @@ def tuned_sweep(key, *arguments):
 @partial(jax.jit, static_argnums=0)
 def only_sweeps(sweep, corpus, priors, n_sweeps=N_SWEEPS):
     """The final topics alone, which compile much faster than `run`."""
-    start = dlda.init(jax.random.key(0), corpus, priors)._topic
+    start = random_topics(seeds(jax.random.key(0), 2), corpus, priors)
 
     def chain(key):
         def advance(at, topic):
@@ -244,7 +245,8 @@ def test_log_joint_and_its_gradient_in_vector_priors_equal_the_definition(exact)
 
 @pytest.mark.slow
 def test_a_cards_kernels_stay_exact(exact, as_on_a_card):
-    topics, estimates = sample(priors_of(VECTORS["gamma"]), n_sweeps=60, burn_in=20)
+    priors, corpus = priors_of(VECTORS["gamma"]), tiny_corpus(n_words=3)
+    topics, estimates = sample(priors, corpus=corpus, n_sweeps=60, burn_in=20)
     posterior = exact(TOKENS, 3, IS_AUXILIARY, VECTORS["gamma"])
     assert p_value(posterior, topics) > 1e-3
     assert_posterior_means(posterior, estimates)
