@@ -14,6 +14,7 @@ from ._estimators.lda import LDA
 from ._estimators.mixture import Mixture
 from ._estimators.text_clusterer import TextClusterer
 from ._plot import breakdown as _breakdown
+from ._estimators.topic_model import word_names as _word_names
 from ._plot import clusters as _clusters
 from ._plot import diagnostics as _diagnostics
 from ._plot import draw as _draw
@@ -179,7 +180,7 @@ def pyldavis_data(
         "topic_term_dists": _sum_to_one(topic_model.topic_word_),
         "doc_topic_dists": _sum_to_one(topic_model.transform(counts)),
         "doc_lengths": counts.sum(axis=1),
-        "vocab": np.array(topic_model._word_names(vocabulary), dtype=object),
+        "vocab": np.array(_word_names(topic_model, vocabulary), dtype=object),
         "term_frequency": counts.sum(axis=0),
     }
 

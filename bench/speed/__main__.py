@@ -6,43 +6,59 @@
 import argparse
 import json
 import os
-from itertools import product
 from typing import Any
 
 from ..common import RESULTS, ROOT, environment, write_result
-from .convergence import measure_convergence, plot_convergence
-from .scale import measure_cold_start, measure_scale
+from .convergence import measure_convergence, measure_learning, plot_convergence
+from .scale import measure_scale
 from .sweeps import measure_sweeps
 
 # Scale comes first, while this process is small: a child's peak memory starts from its parent's.
-_PARTS = ("scale", "cold-start", "sweeps", "convergence")
-_CORPORA = {"sweeps": ("20ng", "tweets", "ads-tenth"), "convergence": ("20ng", "tweets")}
+_PARTS = ("scale", "sweeps", "convergence", "learning")
+_MEASURES = {
+    "sweeps": measure_sweeps,
+    "convergence": measure_convergence,
+    "learning": measure_learning,
+}
+_CASES = {
+    "sweeps": [("20ng", 20), ("20ng", 100), ("20ng", 500), ("tweets", 100)],
+    "convergence": [("20ng", 20), ("20ng", 100), ("20ng", 500), ("tweets", 100)],
+    "learning": [("20ng", 20), ("20ng", 100)],
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=_PARTS, default=_PARTS)
-    parser.add_argument("--corpora", nargs="+", choices=_CORPORA["sweeps"])
-    parser.add_argument("--topics", nargs="+", type=int, default=(20, 100, 500))
+    parser.add_argument("--corpora", nargs="+", choices=("20ng", "tweets"))
+    parser.add_argument("--topics", nargs="+", type=int, choices=(20, 100, 500))
+    parser.add_argument("--small", action="store_true", help="a quick trial that records nothing")
     options = parser.parse_args()
     # Child processes need the card too.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     for part in options.parts:
-        if part in ("scale", "cold-start"):
-            _record(part, part, measure_scale() if part == "scale" else measure_cold_start())
-            continue
-        measure = measure_sweeps if part == "sweeps" else measure_convergence
-        for name, n_topics in product(options.corpora or _CORPORA[part], options.topics):
-            cases = _record(part, f"{name}, {n_topics} topics", measure(name, n_topics))
-        if part == "convergence":
-            results = sorted(cases.values(), key=lambda case: (case["corpus"], case["topics"]))
-            plot_convergence(results, ROOT / "docs" / "images" / "convergence.png")
+        if options.small:
+            if part in _MEASURES:
+                print(part, json.dumps(_MEASURES[part]("tiny", 8), default=float))
+        elif part == "scale":
+            _record(part, part, measure_scale())
+        else:
+            _measure_cases(part, options.corpora, options.topics)
+
+
+def _measure_cases(part: str, corpora: list[str] | None, topics: list[int] | None) -> None:
+    for name, n_topics in _CASES[part]:
+        if name in (corpora or [name]) and n_topics in (topics or [n_topics]):
+            cases = _record(part, f"{name}, {n_topics} topics", _MEASURES[part](name, n_topics))
+            if part == "convergence":
+                results = sorted(cases.values(), key=lambda case: (case["corpus"], case["topics"]))
+                plot_convergence(results, ROOT / "docs" / "images" / "convergence.png")
 
 
 def _record(part: str, case: str, result: Any) -> dict[str, Any]:
     """Adds a case to the part's file, keeping the others if they come from the same set-up."""
     print(f"{part}, {case}: {json.dumps(result, default=float)}", flush=True)
-    name, machine = f"speed_{part.replace('-', '_')}", environment("tomotopy", "gensim")
+    name, machine = f"speed_{part}", environment("tomotopy", "gensim")
     path = RESULTS / f"{name}.json"
     before = json.loads(path.read_text()) if path.exists() else {}
     cases = (before["cases"] if before.get("environment") == machine else {}) | {case: result}

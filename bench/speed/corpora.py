@@ -16,6 +16,7 @@ DOC_TOPIC_PRIOR, TOPIC_WORD_PRIOR = 0.1, 0.01
 
 # Documents and words per document as in the paper's Table 3: short, long, and the vocabulary.
 _SHAPES = {
+    "tiny": ((600, 9.71), (100, 200.0), 1_000),
     "tweets": ((24_047, 9.71), (4_482, 1106.79), 30_000),
     "ads-tenth": ((18_221, 29.06), (9_974, 560.4), 100_000),
     "ads": ((182_209, 29.06), (99_737, 560.4), 100_000),

@@ -15,11 +15,11 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 
 
 class Tomotopy:
-    def __init__(self, counts: sparse.csr_array, n_topics: int) -> None:
+    def __init__(self, counts: sparse.csr_array, n_topics: int, seed: int = 0) -> None:
         import tomotopy
 
         self.model = tomotopy.LDAModel(
-            k=n_topics, alpha=DOC_TOPIC_PRIOR, eta=TOPIC_WORD_PRIOR, seed=0
+            k=n_topics, alpha=DOC_TOPIC_PRIOR, eta=TOPIC_WORD_PRIOR, seed=seed
         )
         self.model.optim_interval = 0
         names = np.arange(counts.shape[1]).astype(str).astype(object)

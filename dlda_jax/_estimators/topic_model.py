@@ -151,7 +151,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         check_is_fitted(self)
         n_words = check_integer("n_words", n_words)
         order = np.argsort(-self.topic_word_, axis=1, kind="stable")[:, :n_words]
-        words = self._word_names(vocabulary)
+        words = word_names(self, vocabulary)
         return [[words[word] for word in topic] for topic in order]
 
     def summary(self, vocabulary: Sequence[str] | None = None) -> Summary:
@@ -171,18 +171,6 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             f"The log joint was {self.history_['log_joint'][-1]:,.0f} after {self.n_iter_} sweeps."
         )
         return Summary(title=title, notes=(note,), table=Table(table))
-
-    def _word_names(self, vocabulary: Any) -> list[str]:
-        if vocabulary is None:
-            vocabulary = getattr(self, "feature_names_in_", range(self.n_features_in_))
-        if isinstance(vocabulary, dict):
-            vocabulary = sorted(vocabulary, key=vocabulary.__getitem__)
-        words = [str(word) for word in vocabulary]
-        if len(words) != self.n_features_in_:
-            raise ValueError(
-                f"The vocabulary has {len(words)} words, but the model has {self.n_features_in_}."
-            )
-        return words
 
     def _infer_counts(self, X: Any, *, auxiliary: bool = False) -> np.ndarray:
         """Expected token counts under every chain: (chains, documents, topics)."""
@@ -229,6 +217,20 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         tags.input_tags.categorical = True
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
+
+
+def word_names(model: TopicModel, vocabulary: Any) -> list[str]:
+    """`vocabulary` as a list, or else the column names or numbers."""
+    if vocabulary is None:
+        vocabulary = getattr(model, "feature_names_in_", range(model.n_features_in_))
+    if isinstance(vocabulary, dict):
+        vocabulary = sorted(vocabulary, key=vocabulary.__getitem__)
+    words = [str(word) for word in vocabulary]
+    if len(words) != model.n_features_in_:
+        raise ValueError(
+            f"The vocabulary has {len(words)} words, but the model has {model.n_features_in_}."
+        )
+    return words
 
 
 def _stacked_counts(X: Any, auxiliary: Any) -> tuple[sparse.csr_array, int]:

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from dlda_jax import DLDA, LDA
 from dlda_jax._storage.archive import read_archive
-from dlda_jax.core._layout import programs
+from dlda_jax.core._kernels import programs
 from dlda_jax.core._layout.sharding import row_mesh
 from dlda_jax.core.dlda._counts import count
 from dlda_jax.core.dlda._placement import Placement

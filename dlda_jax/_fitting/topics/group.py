@@ -12,9 +12,9 @@ from typing import Any
 import jax
 import numpy as np
 
+from ...core._kernels.programs import Program, to_devices, to_host
 from ...core._kernels.tables import padded_width
 from ...core._layout.padding import pad
-from ...core._layout.programs import Program, to_devices, to_host
 from ...core.dlda import Estimate
 from ...core.dlda._averages import Sums, add_sample, average, no_samples
 from ...core.dlda._blocked import N_SWEEP_SEEDS, exact_sweep

@@ -24,8 +24,8 @@ class SweepPlan:
     learned: tuple[str, ...]
 
     def learns_before(self, iteration: int) -> bool:
-        """Priors are learned once the topics have formed, and fixed before the first sample."""
-        first, last = self.schedule.warm_up // 2, self.schedule.burn_in
+        """Priors are learned once topics begin to form, and fixed before the first sample."""
+        first, last = self.schedule.warm_up // 5, self.schedule.burn_in
         return bool(self.learned) and first < iteration <= last and iteration % _LEARN_EVERY == 0
 
 
@@ -45,7 +45,7 @@ def plan_sweeps(n_iter: Any, burn_in: Any, n_chains: Any, learned: tuple[str, ..
             f"sweeps, not {burn_in}."
         )
     # Priors must be fitted to exact sweeps last, or they would keep the warm-up's bias.
-    warm_up = burn_in // 2 if learned else burn_in * 9 // 10
+    warm_up = burn_in * 4 // 5 if learned else burn_in * 9 // 10
     return SweepPlan(
         n_iter=n_iter,
         n_chains=check_integer("n_chains", n_chains),
@@ -63,7 +63,7 @@ def chains_per_program(placement: Placement, n_topics: int, n_chains: int) -> in
         placement.backend.block_tokens // n_tokens,
         placement.backend.group_cells // (max(placement.shape) * padded_width(n_topics)),
     )
-    return max(size for size in range(1, max(room, 1) + 1) if n_chains % size == 0)
+    return max(size for size in range(1, max(min(room, n_chains), 1) + 1) if n_chains % size == 0)
 
 
 def n_threads(placement: Placement, n_chains: int) -> int:

@@ -35,6 +35,17 @@ def apart(compute: Callable[[], T]) -> T:
     return by_backend(lanes=branch, fused=compute)
 
 
+def compile_wide(lowered: jax.stages.Lowered) -> jax.stages.Compiled:
+    """Lets a CPU use 512-bit vectors if it has them, where XLA would stop at 256."""
+    try:
+        return lowered.compile({"xla_cpu_prefer_vector_width": 512})
+    except jax.errors.JaxRuntimeError as error:
+        # XLA's options are no stable interface.
+        if "compile option" not in str(error):
+            raise
+        return lowered.compile()
+
+
 def only_if(condition: Any, update: Callable[[T], T], value: T) -> T:
     """A loop of one pass or none, which unlike `lax.cond` leaves `value` uncopied."""
     if condition is False:

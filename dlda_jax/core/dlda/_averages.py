@@ -14,7 +14,7 @@ from jaxtyping import Array, Float, Int
 
 from .._kernels.tables import block_totals, padded_width, ratio
 from .._kernels.tabulation import Entry, tabulate
-from ._corpus import Corpus, TokenBlock, Topics, blocks_of, sum_over_devices
+from ._corpus import Corpus, TokenBlock, Topics, blocks_of, sum_over_devices, without_padding
 from ._counts import TopicCounts, topic_totals
 from ._priors import Priors, block_sizes, document_priors, per_topic, word_priors
 
@@ -111,8 +111,7 @@ def add_sample(
 
 def average(sums: Sums, corpus: Corpus, priors: Priors) -> Estimate:
     n_topics = priors.n_topics
-    is_word = jnp.arange(corpus.n_words)[:, None] < corpus._n_real_words
-    word_topic = jnp.where(is_word, sums.word_topic[:, :n_topics], 0)
+    word_topic = without_padding(sums.word_topic[:, :n_topics], corpus)
     doc_counts = sums.doc_counts[:, :n_topics] / sums.n_samples
     doc_topic, within_block, switch_share = shares_given(doc_counts, corpus.is_auxiliary, priors)
     if priors.n_auxiliary_topics:

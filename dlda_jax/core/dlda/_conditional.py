@@ -16,7 +16,7 @@ from .._kernels.draws import Span, draw
 from .._kernels.random import Seeds
 from .._kernels.staging import apart
 from .._kernels.tables import block_totals, ratio, take
-from ._corpus import Corpus, TokenBlock, Topics, blocks_of, identify
+from ._corpus import Corpus, TokenBlock, Topics, blocks_of, identify, without_padding
 from ._counts import TopicCounts, topic_totals
 from ._priors import Priors, block_sizes, document_priors, word_priors
 
@@ -29,10 +29,13 @@ def redraw(
     sizes = block_sizes(priors)
     alpha, alpha_total, gamma = document_priors(priors, corpus.is_auxiliary)
     beta, beta_total = word_priors(priors, corpus)
-    by_document, by_word = counts.by_document + alpha, counts.by_word + beta
+    by_document, by_word = (
+        counts.by_document + alpha,
+        without_padding(counts.by_word + beta, corpus),
+    )
     # The token is left out of each count that holds it: of its own topic, and of its own block.
-    n_k = topic_totals(counts.by_word)
-    scale, own_scale = (ratio(1.0, n + beta_total) for n in (n_k, jnp.maximum(n_k - 1, 0)))
+    total = topic_totals(by_word)
+    scale, own_scale = ratio(1.0, total), ratio(1.0, jnp.maximum(total - 1, beta_total))
     if len(sizes) == 2:
         m_dx = block_totals(counts.by_document, sizes)
         others = jnp.maximum(m_dx[:, None] - np.eye(2, dtype=np.int32)[None], 0)

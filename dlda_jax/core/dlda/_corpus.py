@@ -149,6 +149,11 @@ def identify(corpus: Corpus, document: Int[Array, "..."]) -> UInt32[Array, "..."
     return 2 * (document + offset).astype(jnp.uint32) + is_auxiliary
 
 
+def without_padding(word_table: Array, corpus: Corpus) -> Array:
+    """With zeros in the rows past the last real word."""
+    return jnp.where(jnp.arange(corpus.n_words)[:, None] < corpus._n_real_words, word_table, 0)
+
+
 def token_order(corpus: Corpus) -> Int[Array, "blocks tokens"]:
     """Each token's place when they run by document and then by word. Padding is past the end."""
     length = jnp.zeros(corpus.n_documents, jnp.int32).at[corpus._document].add(1, mode="drop")

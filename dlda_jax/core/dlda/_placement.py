@@ -13,10 +13,10 @@ import numpy as np
 from jax.sharding import Mesh
 from scipy import sparse
 
+from .._kernels.programs import to_devices, to_host
 from .._layout.backends import backend
 from .._layout.counts import INT32_MAX
 from .._layout.padding import pad, padded_size
-from .._layout.programs import to_devices, to_host
 from .._layout.sharding import ROWS, gather_from_processes
 from ._corpus import Corpus, block_shape, lay_out
 

@@ -9,7 +9,7 @@ from jaxtyping import Array
 
 from .._kernels.draws import Span, reference_draw
 from .._kernels.tabulation import Entry, reference_tabulate
-from ._corpus import Corpus, Topics
+from ._corpus import Corpus, Topics, without_padding
 from ._priors import Priors, block_sizes, document_priors, word_priors
 
 
@@ -18,8 +18,7 @@ def reference_sweep(key: Array, topic: Topics, corpus: Corpus, priors: Priors) -
     n_topics, first_auxiliary = priors.n_topics, block_sizes(priors)[:-1]
     d, w = corpus._document.ravel(), corpus._word.ravel()
     alpha, _, gamma = document_priors(priors, corpus.is_auxiliary)
-    is_word = jnp.arange(corpus.n_words)[:, None] < corpus._n_real_words
-    beta = jnp.where(is_word, word_priors(priors, corpus)[0], 0)
+    beta = without_padding(word_priors(priors, corpus)[0], corpus)
 
     def dirichlet(concentration: Array) -> Array:
         """One draw for each row. A row of zeros, which is a barred block, stays zero."""

@@ -12,7 +12,8 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from .sharding import ROWS, local_part, shard
+from .._layout.sharding import ROWS, local_part, shard
+from .staging import compile_wide
 
 
 def to_devices(mesh: Mesh | None, parts: Sequence[Any]) -> Any:
@@ -51,10 +52,10 @@ class Program:
         )
         lowered = _jitted(function, len(examples), mesh, batched, updates).lower(*shapes)
         self.result = lowered.out_info
-        self._compiled = pool.submit(lowered.compile)
+        self.compiled = pool.submit(compile_wide, lowered)
 
     def __call__(self, *arguments: Any) -> Any:
-        return self._compiled.result()(*arguments)
+        return self.compiled.result()(*arguments)
 
 
 @cache
