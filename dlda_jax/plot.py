@@ -13,8 +13,8 @@ from ._estimators.dlda import DLDA
 from ._estimators.lda import LDA
 from ._estimators.mixture import Mixture
 from ._estimators.text_clusterer import TextClusterer
-from ._plot import breakdown as _breakdown
 from ._estimators.topic_model import word_names as _word_names
+from ._plot import breakdown as _breakdown
 from ._plot import clusters as _clusters
 from ._plot import diagnostics as _diagnostics
 from ._plot import draw as _draw

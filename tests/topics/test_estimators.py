@@ -11,6 +11,7 @@ import dlda_jax
 from dlda_jax import DLDA, LDA
 from dlda_jax._fitting.topics import chains as sampling
 from dlda_jax._storage.archive import read_archive
+from dlda_jax.core.dlda._placement import Placement
 from dlda_jax.datasets import make_corpus
 
 
@@ -185,6 +186,15 @@ def test_new_seeds_priors_lengths_and_batch_sizes_compile_nothing(model, planted
         for size in range(1, 51):
             model.transform(X[-size:])
     assert not [line for line in caplog.messages if "XLA compilation" in line]
+
+
+def test_small_corpora_of_about_one_size_share_their_padded_sizes():
+    def sizes(n_documents, n_words):
+        counts = sparse.eye_array(n_documents, n_words, dtype=np.int32, format="csr") * 38
+        placement = Placement(counts, n_documents, None)
+        return placement.shape, placement.blocks
+
+    assert sizes(1500, 3000) == sizes(1600, 3200)
 
 
 @pytest.mark.slow

@@ -20,6 +20,9 @@ from .._layout.padding import pad, padded_size
 from .._layout.sharding import ROWS, gather_from_processes
 from ._corpus import Corpus, block_shape, lay_out
 
+# In a small corpus, the tokens set the least size of the tables, so that fewer sizes are compiled.
+_SMALL_CORPUS, _TOKENS_PER_ROW = 2**17, 16
+
 
 class Placement:
     """This process's `counts`, of which the first `n_targets` rows are target documents."""
@@ -47,9 +50,12 @@ class Placement:
                 f"corpus {INT32_MAX:,} documents; here they reach {largest_total:,} and "
                 f"{sizes[:, :2].sum(axis=0).max():,}."
             )
-        self.shape = (padded_size(n_documents, 96), padded_size(counts.shape[1], 96))
+        n_tokens = padded_size(n_tokens, 1536, coarse_until=_SMALL_CORPUS)
+        fewest_rows = n_tokens // _TOKENS_PER_ROW if n_tokens <= _SMALL_CORPUS else 0
+        rows = [padded_size(max(n, fewest_rows), 96) for n in (n_documents, counts.shape[1])]
+        self.shape = (rows[0], rows[1])
         platform = jax.default_backend() if mesh is None else mesh.local_devices[0].platform
-        self.blocks = block_shape(padded_size(n_tokens, 1536, coarse_until=2**17), platform)
+        self.blocks = block_shape(n_tokens, platform)
         self.backend, self.n_words = backend(platform), counts.shape[1]
 
     @cached_property
