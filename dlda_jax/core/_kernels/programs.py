@@ -13,7 +13,8 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from .._layout.sharding import ROWS, local_part, shard
-from .staging import compile_wide
+from .staging import compile_for_lanes
+from .tables import lanes_and_groups
 
 
 def to_devices(mesh: Mesh | None, parts: Sequence[Any]) -> Any:
@@ -52,7 +53,8 @@ class Program:
         )
         lowered = _jitted(function, len(examples), mesh, batched, updates).lower(*shapes)
         self.result = lowered.out_info
-        self.compiled = pool.submit(compile_wide, lowered)
+        lanes, _ = lanes_and_groups(examples[-1].n_topics)
+        self.compiled = pool.submit(compile_for_lanes, lowered, lanes)
 
     def __call__(self, *arguments: Any) -> Any:
         return self.compiled.result()(*arguments)

@@ -35,10 +35,10 @@ def apart(compute: Callable[[], T]) -> T:
     return by_backend(lanes=branch, fused=compute)
 
 
-def compile_wide(lowered: jax.stages.Lowered) -> jax.stages.Compiled:
-    """Lets a CPU use 512-bit vectors if it has them, where XLA would stop at 256."""
+def compile_for_lanes(lowered: jax.stages.Lowered, lanes: int) -> jax.stages.Compiled:
+    """Lets a CPU use 512-bit vectors, if it has them and rows of `lanes` floats fill them."""
     try:
-        return lowered.compile({"xla_cpu_prefer_vector_width": 512})
+        return lowered.compile({"xla_cpu_prefer_vector_width": 512} if lanes >= 16 else None)
     except jax.errors.JaxRuntimeError as error:
         # XLA's options are no stable interface.
         if "compile option" not in str(error):
