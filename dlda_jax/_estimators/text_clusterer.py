@@ -18,13 +18,13 @@ from .._fitting.texts.changes import describe_changes
 from .._fitting.texts.encoder import check_encoder, check_vectors, encode
 from .._fitting.texts.fit import fit_texts
 from .._fitting.texts.model import TextModel
-from .._fitting.texts.names import auxiliary_note, topics_note
 from .._fitting.texts.novelty import outlier_threshold
 from .._fitting.texts.partition import Assignment, directions
 from .._fitting.texts.reading import Reading
 from .._fitting.texts.records import ClusterRecords
+from .._fitting.texts.seeds import Seeds
 from .._fitting.texts.settings import TextSettings, make_tokenizer
-from .._fitting.texts.survey import Assessment, Survey, assess, survey
+from .._fitting.texts.survey import Assessment, Survey, assess
 from .._fitting.texts.update import update, with_new_words
 from .._storage.state import Estimator, public_estimator
 from .._summary import Summary
@@ -35,14 +35,13 @@ from .._validation import draw_seed
 from .._wording import counted
 from ..core._layout.sharding import Devices
 
-_COHERENCE_ROWS = 50_000
-
 
 class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
     """Cluster short texts, helped by loosely related long ones if there are any.
 
-    Texts are strings or lists of tokens, in any iterable. Clusters are numbered by falling size,
-    and a text with no known word gets cluster -1. A text's result never depends on its batch.
+    Texts are strings or lists of tokens, in any iterable. A fit numbers clusters by falling size,
+    after any seeded ones, and a text with no known word gets cluster -1.
+    A text's result never depends on its batch.
 
     Parameters
     ----------
@@ -209,47 +208,30 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         y: Any = None,
         *,
         auxiliary: Any = None,
+        seeds: Mapping[str, Any] | None = None,
         embeddings: Any = None,
         checkpoint: Any = None,
     ) -> Self:
         """Cluster `texts`. `y` is ignored.
 
-        `auxiliary` holds long texts on the same subjects. `embeddings` are ready vectors of
-        `texts`, in place of the encoder's; without an `encoder`, new texts then need theirs too.
-        `checkpoint` is a file in which the topic model keeps its progress, and from which the same
-        call resumes.
+        `auxiliary` holds long texts on the same subjects. `seeds` names the first clusters and
+        gives words or example texts for each, as in `{"Billing": ["invoice", "charged twice"]}`;
+        the rest of `n_clusters` are discovered. `embeddings` are ready vectors of `texts`, in place
+        of the encoder's; without an `encoder`, new texts then need theirs too. `checkpoint` is a
+        file in which the topic model keeps its progress, and from which the same call resumes.
         """
         settings = TextSettings.from_params(self.get_params(deep=False))
-        texts = as_texts(texts)
-        auxiliary = [] if auxiliary is None else as_texts(auxiliary, "auxiliary")
-        corpus, features, embedded, partition, selection = fit_texts(
-            texts,
-            auxiliary,
+        corpus, found, self.selection_table_, self._notes = fit_texts(
+            as_texts(texts),
+            [] if auxiliary is None else as_texts(auxiliary, "auxiliary"),
             settings,
+            method=self.method,
+            seeds=Seeds.read(seeds),
             embeddings=embeddings,
             checkpoint=checkpoint,
             find=public_estimator,
         )
-        model = TextModel(method=self.method, features=features, partition=partition)
-        reading = Reading(
-            texts=texts,
-            tokenizer=settings.tokenizer,
-            vocabulary=corpus.vocabulary,
-            forms=corpus.forms,
-            counts=corpus.short,
-        )
-        records = ClusterRecords.blank(partition.n_clusters, len(model.idf), embedded.shape[1])
-        found = survey(model, records, reading, embedded, are_new=True, verbose=self.verbose)
-        notes = [auxiliary_note(self.method, len(auxiliary), corpus.is_used, corpus.is_related)]
-        if features.topic_model is not None:
-            counts = sparse.vstack(
-                [corpus.short[:: 1 + len(texts) // _COHERENCE_ROWS], corpus.auxiliary], "csr"
-            )
-            notes.append(topics_note(features.topic_model.topic_word_, counts))
-        if selection is not None:
-            notes.append("The number of clusters was chosen from the data.")
         self.auxiliary_relevance_, self.auxiliary_used_ = corpus.relevance, corpus.is_used
-        self.selection_table_, self._notes = selection, tuple(notes)
         self._vocabulary_state = corpus.vocabulary.to_dict()
         self._needs_tokenizer, self._may_download = self.tokenizer is not None, True
         self.outlier_threshold_: float | None = None

@@ -1,28 +1,38 @@
 """A whole text fit: count words, learn features, partition them."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from ..._table import Table
 from ..._text.texts import Text
 from ..checkpoint import OtherRunError
+from .choice import selection_note
 from .clustering import fit_partition
 from .corpus import CountedTexts, count_texts, has_words
 from .encoder import check_vectors, encode
 from .features import Features, fit_features
 from .methods import FindEstimator
-from .partition import Partition
+from .model import TextModel, known_texts
+from .names import auxiliary_note, topics_note
+from .reading import Reading
+from .records import ClusterRecords
+from .seeded import Examples, fit_seeded
+from .seeds import Seeds
 from .settings import TextSettings
+from .survey import Survey, survey
+
+_COHERENCE_ROWS = 50_000
 
 
 class TextFit(NamedTuple):
     corpus: CountedTexts
-    features: Features
-    embedded: np.ndarray
-    partition: Partition
+    found: Survey
     selection: Table | None
+    notes: tuple[str, ...]
 
 
 def fit_texts(
@@ -30,6 +40,8 @@ def fit_texts(
     auxiliary: list[Text],
     settings: TextSettings,
     *,
+    method: str,
+    seeds: Seeds | None,
     embeddings: Any,
     checkpoint: Any,
     find: FindEstimator,
@@ -39,36 +51,78 @@ def fit_texts(
     _check_enough(len(texts), "texts", settings)
     if checkpoint is not None and settings.method.topics is None:
         raise ValueError("This method has no topic model, and so keeps no checkpoint.")
+    if seeds and len(seeds.names) > (most := settings.n_clusters or settings.candidates[-1]):
+        raise ValueError(
+            f"There are {len(seeds.names)} seeds, but n_clusters allows {most}, and counts the "
+            "seeded clusters too."
+        )
     encoded = _encoded(texts, embeddings, settings)
+    seed_vectors = _encoded_seeds(seeds, texts, encoded, settings)
+    learn = partial(_learn_words, texts, auxiliary, checkpoint, find, encoded, seeds, seed_vectors)
     try:
-        corpus, features = _learn_words(texts, auxiliary, settings, checkpoint, find, encoded)
+        corpus, features = learn(settings)
     except OtherRunError as error:
         # The checkpoint may be from a release that had the first word rules.
-        older = replace(settings, tokenizer=replace(settings.tokenizer, rules=1))
+        settings = replace(settings, tokenizer=replace(settings.tokenizer, rules=1))
         try:
-            corpus, features = _learn_words(texts, auxiliary, older, checkpoint, find, encoded)
+            corpus, features = learn(settings)
         except ValueError:
             raise error from None
-    embedded = features.embed(corpus.short, encoded)
-    partition, selection = fit_partition(
-        corpus.short, features, embedded, settings, find, auxiliary=corpus.auxiliary
+    embedded, notes = (
+        features.embed(corpus.short, encoded),
+        _notes(method, auxiliary, corpus, features),
     )
-    return TextFit(corpus, features, embedded, partition, selection)
+    if seeds is None:
+        vectors = None
+        partition, selection = fit_partition(
+            corpus.short, features, embedded, settings, find, auxiliary=corpus.auxiliary
+        )
+    else:
+        counts = Reading.of(seeds.entries, settings.tokenizer, corpus.vocabulary).counts
+        examples = Examples(counts, features.embed(counts, seed_vectors), seeds.owners)
+        partition, vectors, selection = fit_seeded(
+            corpus, features, embedded, examples, settings, find
+        )
+        notes.append(seeds.note(known_texts(counts, examples.embedded)))
+    if selection is not None:
+        notes.append(selection_note(selection, partition.n_clusters))
+
+    model = TextModel(method=method, features=features, partition=partition, added_vectors=vectors)
+    embedded = model.add_to(embedded, corpus.short)
+    records = ClusterRecords.blank(partition.n_clusters, len(model.idf), embedded.shape[1])
+    records = records.named(dict(enumerate(seeds.names if seeds else ())))
+    reading = Reading(
+        texts=texts,
+        tokenizer=settings.tokenizer,
+        vocabulary=corpus.vocabulary,
+        forms=corpus.forms,
+        counts=corpus.short,
+    )
+    found = survey(model, records, reading, embedded, are_new=True, verbose=settings.verbose)
+    return TextFit(corpus, found, selection, tuple(notes))
 
 
 def _learn_words(
     texts: list[Text],
     auxiliary: list[Text],
-    settings: TextSettings,
     checkpoint: Any,
     find: FindEstimator,
     encoded: np.ndarray | None,
+    seeds: Seeds | None,
+    seed_vectors: np.ndarray | None,
+    settings: TextSettings,
 ) -> tuple[CountedTexts, Features]:
     corpus = count_texts(texts, auxiliary, settings)
     if encoded is None:
         _check_enough(has_words(corpus.short).sum(), "texts that have a known word", settings)
     if not settings.method.uses_short and not corpus.auxiliary.nnz:
         raise ValueError("The lda-long method learns from auxiliary texts, but there are none.")
+    if seeds is not None:
+        counts = Reading.of(seeds.entries, settings.tokenizer, corpus.vocabulary).counts
+        seeds.check_known(
+            has_words(counts) if seed_vectors is None else known_texts(counts, seed_vectors)
+        )
+        settings = replace(settings, seed_words=seeds.words(counts))
     features = fit_features(corpus, settings, checkpoint, find)
     if encoded is not None:
         features = features.with_encoder(corpus.short, encoded, settings)
@@ -83,6 +137,28 @@ def _encoded(texts: list[Text], embeddings: Any, settings: TextSettings) -> np.n
     if embeddings is not None:
         return check_vectors(embeddings, len(texts), None, "embeddings")
     return encode(texts, settings.encoder, may_download=True, verbose=settings.verbose)
+
+
+def _encoded_seeds(
+    seeds: Seeds | None, texts: list[Text], encoded: np.ndarray | None, settings: TextSettings
+) -> np.ndarray | None:
+    if seeds is None or encoded is None:
+        return None
+    if settings.encoder is None:
+        return seeds.vectors_among(texts, encoded)
+    vectors = encode(seeds.entries, settings.encoder, may_download=True, verbose=False)
+    return check_vectors(vectors, len(vectors), encoded.shape[1], "The encoder's result")
+
+
+def _notes(
+    method: str, auxiliary: list[Text], corpus: CountedTexts, features: Features
+) -> list[str]:
+    notes = [auxiliary_note(method, len(auxiliary), corpus.is_used, corpus.is_related)]
+    if features.topic_model is not None:
+        some = corpus.short[:: 1 + corpus.short.shape[0] // _COHERENCE_ROWS]
+        counts = sparse.vstack([some, corpus.auxiliary], "csr")
+        notes.append(topics_note(features.topic_model.topic_word_, counts))
+    return notes
 
 
 def _check_enough(n_texts: int, what: str, settings: TextSettings) -> None:

@@ -17,8 +17,8 @@ from .partition import Assignment, Partition
 class TextModel:
     """All that prediction needs once the words are counted.
 
-    Updates leave the `features` as they are. They add words and dimensions through `added_vectors`,
-    (words, dimensions), whose weighted sum joins a text's features. `added_idf` is the new words'.
+    Seeds and updates leave the `features` as they are, and add words and dimensions through
+    `added_vectors`, whose weighted sum joins a text's features. `added_idf` is the new words'.
     """
 
     method: str
@@ -43,9 +43,7 @@ class TextModel:
         """The embedding of texts that have these `features`."""
         if self.added_vectors is None:
             return features
-        embedded = self.weigh(counts) @ self.added_vectors
-        embedded[:, : features.shape[1]] += features
-        return unit_rows(embedded)
+        return add_words(features, self.weigh(counts), self.added_vectors)
 
     def first_words(self, counts: sparse.csr_array) -> sparse.csr_array:
         """The columns that the first fit had."""
@@ -81,6 +79,13 @@ class TextModel:
         names = ("idf", "word_vectors", "topic_model", "topic_scales")
         features = Features(**{name: state[name] for name in names})
         return cls(method=state["method"], features=features, partition=partition)
+
+
+def add_words(features: np.ndarray, weighted: sparse.csr_array, vectors: np.ndarray) -> np.ndarray:
+    """Unit rows, from `features` and the words' `vectors`, which may have further dimensions."""
+    embedded = weighted @ vectors
+    embedded[:, : features.shape[1]] += features
+    return unit_rows(embedded)
 
 
 def known_texts(counts: sparse.csr_array, embedded: np.ndarray) -> np.ndarray:
