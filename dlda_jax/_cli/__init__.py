@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from typing import NoReturn
 
 from .. import __version__
-from . import benchmark, binary, categorical, cluster, compare, demo, predict
+from . import benchmark, binary, categorical, cluster, compare, demo, edit, predict, update
 from .cache import kept_compilations
 from .console import plain_output, say
 from .interrupts import prompt_interrupts
@@ -24,6 +24,8 @@ _COMMANDS = {
     "binary": binary,
     "categorical": categorical,
     "predict": predict,
+    "edit": edit,
+    "update": update,
     "compare": compare,
     "benchmark": benchmark,
 }

@@ -8,7 +8,7 @@ from .._wording import counted
 
 ALWAYS_WRITTEN = ("clusters.csv", "summary.csv", "summary.json", "model.npz", "report.html")
 SOMETIMES_WRITTEN = (
-    *("topics.csv", "auxiliary.csv"),
+    *("topics.csv", "auxiliary.csv", "breakdown.csv", "changes.csv"),
     *(
         "defining_features.csv",
         "profiles.csv",

@@ -1,6 +1,7 @@
 """Cluster short texts, with the help of related long ones if there are any."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ from .startup import load_libraries
 if TYPE_CHECKING:
     from .._files.results import Columns
     from .corpus import TextInputs
-    from .outputs import Outcome
+    from .outcome import Outcome
 
 SUMMARY = "cluster short texts"
 
@@ -26,7 +27,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="M",
         help=f"{', '.join(flags.METHODS)} (default: %(default)s)",
     )
+    parser.add_argument(
+        "--seeds",
+        type=flags.path,
+        metavar="FILE",
+        help="named clusters, each with words or example texts: 'Billing: invoice, refund'",
+    )
     flags.add_label_column(parser)
+    flags.add_groups(parser)
     flags.add_out_folder(parser)
     flags.add_compact(parser)
     flags.add_checkpoint(parser)
@@ -36,61 +44,62 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from .._files.seeds import read_seeds
     from . import checks, outputs
     from .corpus import input_paths, read_corpus
+    from .outcome import title_for
+    from .steering import read_groups
 
-    checks.check_folder(arguments.out, input_paths(arguments), checkpoint=arguments.checkpoint)
+    inputs = [*input_paths(arguments), arguments.seeds]
+    checks.check_folder(arguments.out, inputs, checkpoint=arguments.checkpoint)
     settings = text_settings.from_arguments(arguments)
+    seeds, notes = read_seeds(arguments.seeds) if arguments.seeds else (None, [])
     corpus = read_corpus(arguments)
     checks.check_labels(corpus.short.labels)
-    sizes = arguments.n_clusters
-    checks.check_n_clusters(
-        sizes[0] if isinstance(sizes, range) else sizes, len(corpus.short.texts)
-    )
-    say_notes(corpus.notes)
-    progress(f"read {corpus.describe()}")
+    sizes, n_texts = arguments.n_clusters, len(corpus.short.texts)
+    checks.check_n_clusters(sizes[0] if isinstance(sizes, range) else sizes, n_texts)
     load_libraries()
+    groups = read_groups(arguments, corpus.short.records)
+    notes = [*corpus.notes, *notes]
+    say_notes(notes)
+    progress(f"read {corpus.describe()}")
     if arguments.checkpoint:
         Path(arguments.checkpoint).parent.mkdir(parents=True, exist_ok=True)
-    fit = fit_corpus(
+    outcome = fit_corpus(
         corpus,
-        title=outputs.title_for(arguments.input),
+        title=title_for(arguments.input),
+        seeds=seeds,
         checkpoint=arguments.checkpoint,
         n_clusters=(sizes[0], sizes[-1]) if isinstance(sizes, range) else sizes or "auto",
         method=arguments.method,
         random_state=arguments.seed,
         **settings,
     )
-    outputs.finish(fit, arguments.out, compact=arguments.compact)
+    outcome = replace(outcome, groups=groups, notes=notes)
+    outputs.finish(outcome, arguments.out, compact=arguments.compact)
 
 
 def fit_corpus(
-    corpus: "TextInputs", *, title: str, checkpoint: str | None = None, **settings: Any
+    corpus: "TextInputs",
+    *,
+    title: str,
+    seeds: dict[str, list[str]] | None = None,
+    checkpoint: str | None = None,
+    **settings: Any,
 ) -> "Outcome":
     from .. import TextClusterer
-    from .outputs import Outcome
+    from .outcome import outcome_of_texts
     from .saved import reading_of_texts
 
     model = TextClusterer(verbose=is_watched(), **settings)
-    model.fit(corpus.short.texts, auxiliary=corpus.auxiliary, checkpoint=checkpoint)
-    model.set_params(verbose=False)
+    model.fit(corpus.short.texts, auxiliary=corpus.auxiliary, seeds=seeds, checkpoint=checkpoint)
     tables = {}
     if model.topic_model_ is not None:
         tables["topics.csv"] = model.topic_model_.summary(model.vocabulary_).table
     if model.auxiliary_relevance_ is not None:
         tables["auxiliary.csv"] = _relevance_table(corpus, model)
-    return Outcome(
-        model=model,
-        data=corpus.short.texts,
-        records=corpus.short.records,
-        clusters=model.labels_,
-        confidence=model.confidence_,
-        labels=corpus.short.labels,
-        title=title,
-        notes=corpus.notes,
-        tables=tables,
-        reading=reading_of_texts(corpus.short),
-    )
+    reading = reading_of_texts(corpus.short)
+    return outcome_of_texts(model, corpus.short, title=title, tables=tables, reading=reading)
 
 
 def _relevance_table(corpus: "TextInputs", model: Any) -> "Columns":

@@ -31,7 +31,8 @@ class TextInputs:
 
 def input_paths(arguments: argparse.Namespace) -> list[str | None]:
     word_lists = [arguments.vocabulary, arguments.auxiliary_vocabulary, arguments.stop_words]
-    return [arguments.input, *arguments.auxiliary, *word_lists, *arguments.extra_stop_words]
+    word_lists += [given for given in arguments.extra_stop_words if Path(given).is_file()]
+    return [arguments.input, *arguments.auxiliary, *word_lists]
 
 
 def read_corpus(arguments: argparse.Namespace) -> TextInputs:

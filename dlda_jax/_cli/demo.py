@@ -9,7 +9,7 @@ from .console import progress, say
 from .startup import load_libraries
 
 if TYPE_CHECKING:
-    from .outputs import Outcome
+    from .outcome import Outcome
 
 SUMMARY = "show both models on built-in data"
 _N_INDUSTRIES = 6
@@ -100,7 +100,7 @@ def _show(fit: "Outcome", name: str, tfidf: Any) -> None:
     from sklearn.cluster import KMeans
 
     from .._table import Table
-    from .outputs import score
+    from .outcome import score
 
     clusters = fit.model.summary().table
     terms = "words" if "words" in clusters else "features"

@@ -105,6 +105,24 @@ def add_model(parser: argparse.ArgumentParser, *, data: str) -> None:
     )
 
 
+def add_text_model(parser: argparse.ArgumentParser, *, data: str) -> None:
+    """For a command that makes a new model of texts from a saved one."""
+    add_model(parser, data=data)
+    add_out_folder(parser)
+    add_groups(parser)
+    add_compact(parser)
+    add_reading(parser, TEXT_FORMATS)
+
+
+def add_groups(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--by", metavar="C", help="count the clusters by this column, or its dates")
+    parser.add_argument(
+        "--date-order",
+        choices=("day-first", "month-first"),
+        help="how to read 03/04/2025, where no other date shows it",
+    )
+
+
 def add_compact(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--compact", action="store_true", help="save in model.npz only what predict needs"

@@ -14,7 +14,7 @@ from .startup import load_libraries
 
 if TYPE_CHECKING:
     from .._files.tables import ItemTable
-    from .outputs import Outcome
+    from .outcome import Outcome
 
 CRITERIA = ("icl", "aic", "bic", "abic", "hqc", "heldout", "blrt")
 _DEFAULT_SIZES = range(1, 16)
@@ -54,6 +54,7 @@ def add_arguments(
 
 def run(arguments: argparse.Namespace, read: Callable[..., "ItemTable"], estimator: str) -> None:
     from . import checks, outputs, saved
+    from .outcome import title_for
 
     sizes, checkpoint = arguments.n_clusters, arguments.checkpoint
     if checkpoint and not isinstance(sizes, int):
@@ -77,7 +78,7 @@ def run(arguments: argparse.Namespace, read: Callable[..., "ItemTable"], estimat
         estimator,
         table,
         sizes,
-        title=outputs.title_for(arguments.input),
+        title=title_for(arguments.input),
         checkpoint=checkpoint,
         random_state=arguments.seed,
         **flags.given(arguments, "criterion", "bootstrap", "feature_prior", "n_init", "max_iter"),
@@ -108,7 +109,7 @@ def fit_table(
 
     import dlda_jax
 
-    from .outputs import Outcome, probability_table
+    from .outcome import Outcome, probability_table
 
     fitted = table.complete_rows()
     X, covariates = fitted.X, fitted.covariates or None

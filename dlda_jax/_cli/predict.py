@@ -14,7 +14,7 @@ from .console import say, say_notes
 if TYPE_CHECKING:
     import numpy as np
 
-    from .outputs import Outcome
+    from .outcome import Outcome
 
 SUMMARY = "assign new texts or rows to a saved model's clusters"
 
@@ -23,21 +23,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_model(parser, data="new data")
     file: dict[str, Any] = {"type": flags.path, "metavar": "FILE"}
     parser.add_argument("--out", **file, default="-", help="a CSV file (default: stdout)")
-    parser.add_argument("--probabilities", **file, help="a CSV file for every cluster's")
+    parser.add_argument("--probabilities", **file, help="a CSV file of each cluster's probability")
+    parser.add_argument("--report", **file, help="an HTML report on the new data")
+    flags.add_groups(parser)
     flags.add_coding(parser, yes_no=True)
     flags.add_reading(parser, tuple(dict.fromkeys(TEXT_FORMATS + BINARY_FORMATS)))
 
 
 def run(arguments: argparse.Namespace) -> None:
     from .._files import results
-    from . import checks, outputs, saved
+    from . import checks, saved
+    from .outcome import describe_scores, probability_table
 
+    if arguments.by and not arguments.report:
+        raise ValueError("the breakdown of --by goes into the report, so pass --report too.")
     out = None if arguments.out == "-" else Path(arguments.out)
     shares_out = arguments.probabilities and Path(arguments.probabilities)
+    report = arguments.report and Path(arguments.report)
     inputs = [saved.model_path(arguments), arguments.input, arguments.vocabulary]
-    paths = list(filter(None, [out, shares_out]))
+    paths = list(filter(None, [out, shares_out, report]))
     if len({path.resolve() for path in paths}) < len(paths):
         raise ValueError("two results would go to the same file.")
+    results.check_outputs(paths, inputs)
     for path in filter(None, [out, shares_out]):
         checks.check_csv_file(path, inputs)
     model, reading = saved.open_model(arguments, "TextClusterer", "HBBMM", "CategoricalMixture")
@@ -47,9 +54,11 @@ def run(arguments: argparse.Namespace) -> None:
     writers: dict[Path, results.Writer] = {}
     if out:
         writers[out] = lambda path: say_notes(results.write_csv(path, rows))
-    if shares_out:
-        table = outputs.probability_table(shares, outcome.is_clustered)
+    if shares is not None and shares_out:
+        table = probability_table(shares, outcome.is_clustered)
         writers[shares_out] = lambda path: results.write_csv(path, table)
+    if report:
+        writers[report] = outcome.write_report
     results.write_together(writers)
     if out is None:
         if isinstance(sys.stdout, io.TextIOWrapper):
@@ -58,43 +67,32 @@ def run(arguments: argparse.Namespace) -> None:
     if writers:
         say(f"wrote {', '.join(map(str, writers))}")
     if outcome.scores:
-        print(outputs.describe_scores(outcome.scores), file=sys.stdout if out else sys.stderr)
+        print(describe_scores(outcome.scores), file=sys.stdout if out else sys.stderr)
 
 
 def _assign_texts(
     arguments: argparse.Namespace, model: Any, reading: dict[str, Any]
-) -> tuple["Outcome", "np.ndarray"]:
-    from . import checks, outputs, saved
+) -> tuple["Outcome", "np.ndarray | None"]:
+    from .steering import read_batch
 
     coding = flags.coding(arguments)
     if arguments.ignore_column or coding.is_given or coding.missing_values:
         raise ValueError("this model is for texts; the flags for tables do not apply.")
-    read = saved.read_new_texts(arguments, reading)
-    checks.check_labels(read.labels)
-    say_notes(read.notes)
-    embeddings = model.encode(read.texts)
-    clusters = model.predict(read.texts, embeddings=embeddings)
-    shares = model.predict_proba(read.texts, embeddings=embeddings)
-    outcome = outputs.Outcome(
-        model=model,
-        data=read.texts,
-        records=read.records,
-        clusters=clusters,
-        confidence=shares.max(axis=1) * (clusters >= 0),
-        labels=read.labels,
-        title=outputs.title_for(arguments.input),
-        is_new=True,
-    )
+    batch = read_batch(arguments, model, reading)
+    outcome, shares = batch.as_assigned(), None
+    if arguments.probabilities:
+        shares = model.predict_proba(batch.read.texts, embeddings=batch.embeddings)
     return outcome, shares
 
 
 def _assign_rows(
     arguments: argparse.Namespace, model: Any, reading: dict[str, Any]
 ) -> tuple["Outcome", "np.ndarray"]:
-    from . import checks, outputs, saved
+    from . import checks, saved
+    from .outcome import Outcome, title_for
 
-    if arguments.text_column:
-        raise ValueError("this model is for tables; --text-column does not apply.")
+    if arguments.text_column or arguments.by:
+        raise ValueError("this model is for tables; --text-column and --by do not apply.")
     table = saved.read_new_rows(arguments, model, reading)
     checks.check_labels(table.labels)
     say_notes(table.notes)
@@ -102,7 +100,7 @@ def _assign_rows(
     # The reader has matched the columns.
     warnings.filterwarnings("ignore", "X does not have valid feature names")
     shares = model.predict_proba(complete.X, covariates=complete.covariates or None)
-    outcome = outputs.Outcome(
+    outcome = Outcome(
         model=model,
         data=complete.X,
         records=table.records,
@@ -111,7 +109,7 @@ def _assign_rows(
         clusters=shares.argmax(axis=1),
         confidence=shares.max(axis=1),
         labels=table.labels,
-        title=outputs.title_for(arguments.input),
+        title=title_for(arguments.input),
         is_new=True,
     )
     return outcome, shares

@@ -91,7 +91,7 @@ def read_new_rows(arguments: argparse.Namespace, model: Any, reading: Reading) -
     elif not coding.is_given and model.binarize != "auto":
         coding = replace(coding, threshold=model.binarize)
     model.set_params(binarize="auto")  # the reader does it, and it must not be done twice
-    answered = model.profiles()["answered"].reshape(model.n_clusters, -1)
+    answered = model.profiles()["answered"].reshape(len(model.weights_), -1)
     coding = replace(coding, empty_is_missing=bool((answered != answered[:, :1]).any()))
     table = read_binary(arguments.input, options, roles=roles, coding=coding, features=names)
     return _with_covariates_named(table, covariates)

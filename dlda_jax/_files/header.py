@@ -46,7 +46,7 @@ def find_header(rows: Sequence[Row]) -> tuple[int, float]:
     if start + 2 < len(top) and _is_group_row(rows[top[start]], rows[top[start + 1]]):
         below = score(start + 1)
         has_gaps = rows[top[start]][0].strip() and "" in rows[top[start]][:-1]
-        if below >= max(best, 0.25 if has_gaps else SURE):
+        if below >= (min(max(best, 0.25), SURE) if has_gaps else max(best, SURE)):
             return top[start + 1], below
     if best > 0 or not start:
         return top[start], best

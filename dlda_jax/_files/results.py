@@ -11,6 +11,7 @@ import threading
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import compress
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -37,7 +38,6 @@ _AMOUNT = re.compile(
     rf" *(?:-|[+-] ?(?:{_CURRENCY}|[A-Z]{{3}} )? ?[.,]?\d[\d.,'’ \xa0\u202f]*(?:[eE][+-]?\d+)?"
     rf"(?:[%‰]|{_CURRENCY}|°?[^\W\d_]{{1,3}})?) *"
 )
-_MAY_NEED_CARE = re.compile(r"\0[\s=+\-@＝＋－＠]")  # in cells that each follow a NUL
 
 
 def assignments(
@@ -45,24 +45,26 @@ def assignments(
     clusters: np.ndarray,
     names: Sequence[str],
     confidence: np.ndarray,
-    **more: np.ndarray,
+    is_outlier: np.ndarray | None = None,
 ) -> Columns:
-    """Each record's number and cluster, any `more` results, then the user's own columns."""
+    """Each record's number and cluster, the user's own columns, and whether it is an outlier."""
     # `row` comes first so that a byte-order mark never sticks to a name that a script looks up.
     columns: dict[str, Sequence[Any] | np.ndarray] = {
         "row": range(1, len(records) + 1),
         "cluster": clusters,
         "name": np.array([*names, ""], dtype=object)[clusters],
         "confidence": np.round(confidence.astype(np.float64), 4),
-        **more,
     }
-    taken = {*columns, *records.columns}
+    # Last, so that scripts which count the user's columns from the left still find them.
+    last = {} if is_outlier is None else {"outlier": is_outlier}
+    taken = {*columns, *last, *records.columns}
     for name, column in records.columns.items():
-        if name in columns:
+        if name in columns or name in last:
             while name in taken:
                 name = f"input_{name}"
             taken.add(name)
         columns[name] = column
+    columns.update(last)
     if len(columns) > MAX_SHEET_COLUMNS:
         warnings.warn(f"a spreadsheet shows only {MAX_SHEET_COLUMNS:,} columns.", stacklevel=2)
     return columns
@@ -74,8 +76,9 @@ def write_csv(path: Path, columns: Columns | Table) -> list[str]:
     Returns notes on the cells that were changed.
     """
     text, notes = _as_text(columns)
-    is_ascii = all(name.isascii() and all(map(str.isascii, text[name])) for name in text)
-    with path.open("w", encoding="utf-8" if is_ascii else "utf-8-sig", newline="") as stream:
+    is_ascii = all(name.isascii() and "".join(text[name]).isascii() for name in text)
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        stream.write("" if is_ascii else "\ufeff")
         _write_rows(stream, text)
     return notes
 
@@ -87,7 +90,9 @@ def print_csv(stream: TextIO, columns: Columns | Table) -> list[str]:
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
-    path.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n", encoding="ascii")
+    # A model from Python may have arrays among its settings.
+    text = json.dumps(content, indent=2, allow_nan=False, default=lambda array: array.tolist())
+    path.write_text(text + "\n", encoding="ascii")
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[str | Path | None]) -> None:
@@ -150,18 +155,17 @@ def _as_text(columns: Columns | Table) -> tuple[dict[str, Sequence[str]], list[s
     text: dict[str, Sequence[str]] = {}
     n_cut = n_guarded = 0
     for name in columns.columns if isinstance(columns, Table) else columns:
-        cells = _spelled(columns[name])
-        if _may_need_care(cells):
-            guarded = list(map(_guard, cells))
-            n_guarded += sum(
-                new[:1] == "'" != old[:1] for old, new in zip(cells, guarded, strict=True)
-            )
-            n_cut += sum(map(_is_too_long, guarded))
-            cells = list(map(_fitted, guarded))
+        column, safe = columns[name], {}
+        cells = _spelled(column)
+        for row in () if _is_numeric(column) else _suspects(cells):
+            guarded = _guard(cells[row])
+            n_guarded += guarded[:1] == "'" != cells[row][:1]
+            n_cut += _is_too_long(guarded)
+            safe[row] = _fitted(guarded)
         heading = _fitted(_guard(name))
         while heading in text:
             heading += "_"
-        text[heading] = cells
+        text[heading] = list(map(safe.get, range(len(cells)), cells)) if safe else cells
     if n_cut:
         warnings.warn(
             f"cut {n_cut:,} cell(s) of the output to the {MAX_CELL_LENGTH:,} characters that a "
@@ -175,7 +179,16 @@ def _as_text(columns: Columns | Table) -> tuple[dict[str, Sequence[str]], list[s
     return text, [note] if n_guarded else []
 
 
+def _is_numeric(column: Sequence[Any] | np.ndarray) -> bool:
+    return isinstance(column, range) or (
+        isinstance(column, np.ndarray) and column.dtype.kind in "biuf"
+    )
+
+
 def _spelled(column: Sequence[Any] | np.ndarray) -> Sequence[str]:
+    if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
+        values, positions = np.unique(column, return_inverse=True)
+        return np.array(list(map(_spell, values.tolist())), object)[positions].tolist()
     cells = column.tolist() if isinstance(column, np.ndarray) else column
     if isinstance(cells, range):
         return list(map(str, cells))
@@ -185,15 +198,13 @@ def _spelled(column: Sequence[Any] | np.ndarray) -> Sequence[str]:
     return list(map(spelled.__getitem__, cells))
 
 
-def _may_need_care(cells: Sequence[str]) -> bool:
-    """One quick look at a whole column, which mostly spares the slow one at each cell."""
-    joined = "\0" + "\0".join(cells)
-    return (
-        _MAY_NEED_CARE.search(joined) is not None
-        or joined.count("\0") > len(cells)
-        or without_surrogates(joined) != joined
-        or 2 * max(map(len, cells), default=0) > MAX_CELL_LENGTH
-    )
+def _suspects(cells: Sequence[str]) -> Iterable[int]:
+    """The rows that may need a change, found quickly among a million that do not."""
+    joined = "".join(cells)
+    is_long = 2 * max(map(len, cells), default=0) > MAX_CELL_LENGTH
+    if is_long or "\0" in joined or without_surrogates(joined) != joined:
+        return range(len(cells))
+    return compress(range(len(cells)), map(_FORMULA.match, cells))
 
 
 def _guard(cell: str) -> str:

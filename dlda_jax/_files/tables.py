@@ -115,10 +115,8 @@ def item_table(
     )
     if not table.is_complete.any():
         raise source.error(f"no row has a value for each of {listed(roles.covariates)}.")
-    if n_left := np.count_nonzero(~table.is_complete):
-        source.note(
-            f"left out {counted(n_left, 'row')} that lack a covariate; their cluster is -1."
-        )
+    if n_left := int((~table.is_complete).sum()):
+        source.note(f"left out {counted(n_left, 'row')} for want of a covariate, as cluster -1.")
     return table
 
 

@@ -29,12 +29,15 @@ def files(tmp_path, monkeypatch):
     teams = ["billing"] * 14 + ["access"] * 10
     texts = [" ".join(rng.choice(WORDS[team], 4, replace=False)) for team in teams]
     book = openpyxl.Workbook()
-    book.active.append(["Ticket ID", "Team", "Subject", "Description"])
+    book.active.append(["Ticket ID", "Team", "Subject", "Description", "Opened"])
     for number, (team, text) in enumerate(zip(teams, texts, strict=True)):
-        book.active.append([f"T-{number}", team, WORDS[team][number % 2], text])
+        book.active.append(
+            [f"T-{number}", team, WORDS[team][number % 2], text, f"0{1 + number % 2}/03/2025"]
+        )
     book.save("tickets.xlsx")
     write_csv("tickets.csv", [("label", "text"), *zip(teams, texts, strict=True)])
     (tmp_path / "new-tickets.txt").write_text("refund my payment\n\nzebra\nlocked password\n")
+    (tmp_path / "seeds.txt").write_text("Sign-in: password, login\n")
     (tmp_path / "articles").mkdir()
     for number, team in enumerate([*WORDS] * 3):
         (tmp_path / f"articles/{number}.md").write_text(" ".join(rng.choice(WORDS[team], 30)))

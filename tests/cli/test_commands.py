@@ -190,7 +190,7 @@ def test_baskets_are_remembered(dlda, files, column):
 def test_categorical_writes_the_whole_model_and_predicts_alike(dlda, files, column):
     options = "--missing-value 999 --covariate age --bootstrap 20"
     output = dlda(f"categorical answers.csv -k 2 {options} --out out")
-    assert "1 row that lack" in output.err
+    assert "1 row for want" in output.err
     assert column("out/clusters.csv", "cluster", int) == [-1, *files.clusters[1:]]
     profiles = pd.read_csv("out/profiles.csv")
     assert set(profiles["answer"]) == {"never", "sometimes", "often"}

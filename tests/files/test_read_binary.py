@@ -80,6 +80,7 @@ FORMS = {
     "title.csv": "Baskets of May,,,\n,,,\n" + CSV,
     "title_no_header.csv": "Baskets of May,,,\n,,,\n" + csv_of(FRAME, header=False),
     "export_details.csv": "Shop,North,Till 2\nDay,Monday,Morning\n\n" + CSV,
+    "groups.csv": "Values,,Items,\n" + CSV,
     "units.csv": CSV.replace("\n", "\n-,-,-,(y/n)\n", 1),
     "utf16.txt": csv_of(FRAME, sep="\t").encode("utf-16"),
     "spaces.txt": saved(np.savetxt, B),
@@ -231,6 +232,11 @@ def test_baskets_in_every_form(read, name):
     table = read(BASKETS[name], name, ReadOptions(format="baskets"))
     assert_array_equal(table.X.toarray(), B)
     assert table.names == (list("1234") if name == "numbers.dat" else NAMES)
+
+
+def test_items_that_are_spelled_almost_alike_are_pointed_out(read):
+    table = read("tea,jam\nTea,jam\n", options=ReadOptions(format="baskets"))
+    assert "'Tea', 'tea'" in table.notes[-1]
 
 
 def test_a_yes_no_table_is_not_read_as_baskets(read):

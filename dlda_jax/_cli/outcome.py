@@ -1,0 +1,166 @@
+"""What a command found: each row's cluster, and the tables and scores that follow from it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._files import results
+from .._files.cells import ID_NAMES, ends_like
+from .._files.options import STDIN
+from .._files.records import Records
+from .._files.texts import Texts
+from .._summary import Summary
+from .._table import Table
+from .._wording import counted
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """A model, and the rows that it has put into clusters.
+
+    `records` and `labels` cover the whole input. `data`, `covariates`, `clusters` and `confidence`
+    leave out any rows that `is_clustered` does. `is_new` says that the model was fitted on other
+    rows, and `reading` goes into its file.
+    """
+
+    model: Any
+    data: Any
+    records: Records
+    clusters: np.ndarray
+    confidence: np.ndarray
+    labels: Sequence[str] | None
+    title: str
+    is_clustered: np.ndarray | None = None
+    covariates: Any = None
+    embeddings: np.ndarray | None = None
+    is_outlier: np.ndarray | None = None
+    groups: Any = None
+    is_new: bool = False
+    notes: Sequence[str] = ()
+    tables: Mapping[str, results.Columns | Table] = field(default_factory=dict)
+    selection: Any = None
+    reading: dict[str, Any] = field(default_factory=dict)
+
+    def assignments(self) -> results.Columns:
+        clusters = _spread(self.clusters, self.is_clustered, -1)
+        confidence = _spread(self.confidence, self.is_clustered, 0)
+        names = self.model.cluster_names_
+        return results.assignments(self.records, clusters, names, confidence, self.is_outlier)
+
+    @cached_property
+    def summary(self) -> Summary:
+        """The model's own, with the sizes that the clusters have among these rows."""
+        summary = self.model.summary()
+        if not self.is_new:
+            return summary
+        columns = {name: summary.table[name] for name in summary.table.columns}
+        sizes = np.bincount(self.clusters[self.clusters >= 0], minlength=len(summary.table))
+        title = f"{counted(len(sizes), 'cluster')} of {counted(len(self.clusters), 'text')}"
+        return Summary(title=title, notes=(), table=Table(columns | {"size": sizes}))
+
+    @cached_property
+    def scores(self) -> dict[str, float] | None:
+        labels = self._of_clustered(self.labels)
+        return score(labels, self.clusters) if labels and any(labels) else None
+
+    def write_report(self, path: Path) -> None:
+        from .. import write_report
+
+        write_report(
+            self.model,
+            path,
+            self.data,
+            labels=self._of_clustered(self.labels),
+            row_names=self._of_clustered(self._row_names()),
+            selection=self.selection,
+            title=self.title,
+            groups=self.groups,
+            predict=self.is_new,
+            embeddings=self.embeddings,
+            covariates=self.covariates if self.is_new else None,
+        )
+
+    def _of_clustered(self, values: Sequence[Any] | None) -> Sequence[Any] | None:
+        if values is None or self.is_clustered is None:
+            return values
+        return list(compress(values, self.is_clustered))
+
+    def _row_names(self) -> Sequence[str] | None:
+        """The column that tells the rows apart, or else the numbers that they have in the input."""
+        columns = self.records.columns
+        for position, (name, column) in enumerate(columns.items()):
+            is_short = position == 0 and len(columns) > 1 and max(map(len, column)) <= 40
+            is_named = ends_like(name, ID_NAMES | {"file"})
+            if (is_named or is_short) and len(set(column)) == len(column):
+                return column
+        if len(self.clusters) == len(self.records):
+            return None
+        return [str(row + 1) for row in range(len(self.records))]
+
+
+def outcome_of_texts(model: Any, read: Texts, found: Any = None, **details: Any) -> Outcome:
+    """Of the texts that the model last learned from, or of those whose assessment is `found`."""
+    model.set_params(verbose=False)
+    clusters, confidence, scores = (
+        (model.labels_, model.confidence_, model.scores_) if found is None else found[:3]
+    )
+    threshold = model.outlier_threshold_  # the first release's models have none
+    return Outcome(
+        model=model,
+        data=read.texts,
+        records=read.records,
+        clusters=clusters,
+        confidence=confidence,
+        is_outlier=None if threshold is None else scores < threshold,
+        labels=read.labels,
+        **{"notes": read.notes, **details},
+    )
+
+
+def probability_table(shares: np.ndarray, is_clustered: np.ndarray | None) -> results.Columns:
+    rounded = _spread(np.round(shares.astype(np.float64), 4), is_clustered, np.nan)
+    columns = {f"cluster_{cluster}": column for cluster, column in enumerate(rounded.T)}
+    return {"row": range(1, len(rounded) + 1), **columns}
+
+
+def _spread(values: np.ndarray, is_clustered: np.ndarray | None, filler: float) -> np.ndarray:
+    if is_clustered is None:
+        return values
+    spread = np.full((len(is_clustered), *values.shape[1:]), filler, values.dtype)
+    spread[is_clustered] = values
+    return spread
+
+
+def title_for(path: str) -> str:
+    return "Clusters" if path == STDIN else f"Clusters of {Path(path).absolute().name}"
+
+
+def score(labels: Sequence[str], clusters: np.ndarray) -> dict[str, float]:
+    """Agreement with known labels, over the rows that have one."""
+    from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
+
+    from .. import metrics
+
+    codes = {label: code for code, label in enumerate(dict.fromkeys(labels))}
+    known = np.array([label != "" for label in labels])
+    pair = np.array([codes[label] for label in labels])[known], clusters[known]
+    return {
+        "nmi": float(normalized_mutual_info_score(*pair)),
+        "ari": float(adjusted_rand_score(*pair)),
+        "accuracy": metrics.accuracy(*pair),
+        "purity": metrics.purity(*pair),
+        "entropy": metrics.entropy(*pair),
+        "n_labelled": int(known.sum()),
+    }
+
+
+def describe_scores(scores: Mapping[str, float]) -> str:
+    return (
+        "Against {n_labelled:,} labels: NMI {nmi:.3f}, ARI {ari:.3f}, accuracy {accuracy:.3f}, "
+        "purity {purity:.3f}"
+    ).format(**scores)
