@@ -10,6 +10,7 @@ function setUpQueries() {
       .normalize("NFKD")
       .toLowerCase()
       .replace(/[\u0300-\u036f]/g, "")
+      .normalize("NFC")
       .replace(/[“”„‟«»「」]/g, '"')
       .replace(/[‘’]/g, "'")
       .replaceAll("ς", "σ")
