@@ -170,9 +170,9 @@ def pyldavis_data(
     topic_model, vocabulary = _topics.topic_model_of(model, vocabulary)
     if topic_model is None:
         raise ValueError(f"method={model.method!r} has no topics.")
-    counts = check_counts(
-        model.vectorize(data) if isinstance(model, TextClusterer) else data, "data"
-    )
+    if isinstance(model, TextClusterer):
+        data = model.vectorize(data)[:, : len(vocabulary)]
+    counts = check_counts(data, "data")
     counts = counts[np.flatnonzero(counts.sum(axis=1))]
     if not counts.shape[0]:
         raise ValueError("No document of data has a word that the model knows.")

@@ -49,7 +49,10 @@ def topic_model_of(model: Any, vocabulary: Any) -> tuple[Any, Any]:
         return model, vocabulary
     if vocabulary is not None:
         raise ValueError("A TextClusterer has its own vocabulary; pass none.")
-    return model.topic_model_, model.vocabulary_
+    if (topic_model := model.topic_model_) is None:
+        return None, None
+    # An update appends words that the topics do not know.
+    return topic_model, model.vocabulary_[: topic_model.n_features_in_]
 
 
 def topic_shares(model: Any, vocabulary: Any = None) -> TopicShares | None:

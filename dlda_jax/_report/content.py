@@ -98,6 +98,7 @@ def _sections(clustering: Clustering, optional: dict[str, Any]) -> dict[str, str
 def _of_texts(clustering: Clustering) -> dict[str, Any]:
     model = clustering.model
     return {
+        "changes": None if clustering.is_new else model.changes_,
         "topics": topic_shares(model),
         "relevance": diagnostics.relevance_histogram(model),
         "auxiliary_notes": [note for note in clustering.summary.notes if "auxiliary" in note],

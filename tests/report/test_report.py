@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from dlda_jax import HBBMM, LDA, TextClusterer, load, save, write_report
+from dlda_jax import HBBMM, LDA, TextClusterer, load, plot, save, write_report
 from dlda_jax._fitting.texts.methods import METHODS
 from dlda_jax._plot import maps
 from dlda_jax._plot.clusters import describe
@@ -147,6 +147,18 @@ def test_a_loaded_model_needs_neither_its_tokenizer_nor_its_encoder(texts, repor
     assert new["rows"]["cluster"] == model.labels_.tolist()
     save(model, tmp_path / "model.npz")
     assert 'data-query="&#34;kiwi&#34;"' in report(load(tmp_path / "model.npz"), texts.short)[0]
+
+
+@pytest.mark.slow
+def test_an_update_with_new_words_is_reported_and_keeps_its_topics(texts, report):
+    batch = [*texts.short[:10], *["chess rook pawn", "pawn bishop rook", "chess bishop"] * 4]
+    model = copy.deepcopy(texts.model()).partial_fit(batch)
+    assert "chess" in model.vocabulary_
+    html, payload = report(model, batch)
+    assert payload["rows"]["cluster"] == model.labels_.tolist()
+    assert model.changes_.title in html
+    assert section(html, "topics") == section(report(texts.model())[0], "topics")
+    assert plot.pyldavis_data(model, batch)["vocab"].tolist() == list(texts.model().vocabulary_)
 
 
 def test_whole_words_of_a_script_without_spaces_are_counted():
