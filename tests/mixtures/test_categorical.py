@@ -95,6 +95,7 @@ def as_lists(frame, gap=None):
         WORDS.astype("string").to_numpy(),
         WORDS.astype("category"),
         as_lists(WORDS, " "),
+        dict(WORDS.items()),
         pl.DataFrame(as_lists(WORDS)),
         pl.DataFrame(as_lists(WORDS)).to_arrow(),
     ],

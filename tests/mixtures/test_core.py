@@ -16,6 +16,7 @@ from dlda_jax.core._layout import backends
 from dlda_jax.core.hbbmm import _data, _evidence, _momentum, _prior, _rows
 
 N_CLUSTERS, N_FEATURES = 3, 90
+FLOAT_SCATTER = re.compile(r'scatter"\(.*\n.*tensor<f32>.*\n.*stablehlo.add')
 
 
 def make_table(missing=0.0, n_rows=300):
@@ -110,10 +111,11 @@ def test_sparse_products_follow_the_entries_of_a_skewed_matrix(request, is_card)
     X[20:30, 11] = False
     X = X.tocsr()
     bits = jax.tree.map(lambda leaf: leaf[0], stack_sparse([X], 3000, int))
-    assert (bits.by_row.last is not None) == is_card
     assert sum(leaf.nbytes for leaf in jax.tree.leaves(bits)) < 60 * X.nnz
     left, right = rng.random((2, 3000), np.float32), rng.random((2, 5000), np.float32)
-    products = jax.jit(lambda bits: (bits.transposed_times(left), bits.times(right)))(bits)
+    multiply = jax.jit(lambda bits: (bits.transposed_times(left), bits.times(right)))
+    assert bool(FLOAT_SCATTER.search(multiply.lower(bits).as_text())) != is_card
+    products = multiply(bits)
     np.testing.assert_allclose(products[0], left @ X, rtol=1e-5)
     np.testing.assert_allclose(products[1], right @ X.T, rtol=1e-5)
 
@@ -180,7 +182,7 @@ def test_all_lowers_for_cuda_with_sums_that_repeat(assert_lowers_for_cuda, as_on
         assert_lowers_for_cuda(partial(_momentum.climb, n_iter=2), ascent, items),
     ):
         assert "stablehlo.while" in module
-        assert not re.search(r'scatter"\(.*\n.*tensor<f32>.*\n.*stablehlo.add', module)
+        assert not FLOAT_SCATTER.search(module)
 
 
 def rest(state):

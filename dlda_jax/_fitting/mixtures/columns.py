@@ -73,6 +73,7 @@ def _as_array(table: Any, what: str) -> np.ndarray:
 
 def _code(name: str, cells: Any) -> CodedColumn:
     declared: Any = ()
+    cells = nw.from_native(cells, allow_series=True, pass_through=True)
     if isinstance(cells, nw.Series):
         if isinstance(cells.dtype, nw.Enum):
             declared = cells.dtype.categories

@@ -34,11 +34,12 @@ def bootstrap(
         0, f"A bootstrap of {n_runs:,} replicates", host_bytes=8 * n_runs * fitted.probs.size
     )
     table = PlacedTable(rows, len(fitted.weights), len(fitted.weights), None)
-    rng, size = np.random.default_rng(fitter.seed), table.group_size(n_runs)
+    spans = list(batches(n_runs, len(rows.weights) + fitted.probs.size))
+    rng, size = np.random.default_rng(fitter.seed), table.group_size(min(spans[0].stop, n_runs))
     weights, probs = (np.empty((n_runs, *leaf.shape), np.float32) for leaf in fitted[:2])
     n_unfinished = 0
     with tqdm(desc="Bootstrap", total=n_runs, disable=not fitter.verbose) as bar:
-        for batch in batches(n_runs, len(rows.weights) + fitted.probs.size):
+        for batch in spans:
             draws = rng.multinomial(n_rows, rows.weights / rows.weights.sum(), len(weights[batch]))
             for race in _refit(fitter, table, fitted, prior, draws, size):
                 bar.update(batch.start + np.count_nonzero(~race.is_running) - bar.n)
