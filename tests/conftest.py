@@ -17,6 +17,10 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Through the environment too, for the tests' subprocesses and notebooks.
+os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
+jax.config.update("jax_numpy_rank_promotion", "raise")
+
 
 @pytest.fixture(scope="session")
 def data_dir():
