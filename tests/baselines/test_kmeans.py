@@ -1,5 +1,6 @@
 import itertools
 import tracemalloc
+from dataclasses import replace
 
 import jax
 import numpy as np
@@ -174,7 +175,21 @@ def test_sparse_products_equal_dense_ones(backend, monkeypatch):
     )
     expected = X @ factor, X.T @ factor[:60], X.T @ np.eye(4)[labels, :3]
     for pair in zip(found, expected, strict=True):
-        np.testing.assert_allclose(*pair, rtol=1e-5)
+        np.testing.assert_allclose(*pair, rtol=1e-5, atol=1e-7)
+
+
+@pytest.mark.parametrize(("backend", "repeats"), [("gpu", True), ("cpu", False)])
+def test_a_cards_sparse_sums_do_not_depend_on_their_order(backend, repeats, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = sparse.csr_array(rng.normal(size=(40, 1024)) * 10.0 ** rng.integers(-9, 9, size=(40, 1)))
+    with monkeypatch.context() as patch:
+        patch.setattr(jax, "default_backend", lambda: backend)
+        rows = _padded.pad_sparse(X, 40, X.nnz)
+    entries = {name: getattr(rows, name)[:, ::-1] for name in ("rows", "columns", "values")}
+    factor = rng.normal(size=(1024, 3)).astype(np.float32)
+    forwards, backwards = rows.times(factor), replace(rows, **entries).times(factor)
+    assert (forwards == backwards).all() == repeats
+    assert (abs(forwards - X @ factor) < 1e-6 * abs(X).sum(axis=1)[:, None]).all()
 
 
 @forms

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 from scipy import sparse, special
 
-from .._kernels.matrices import Sparse, first_maximum, pad_sparse
+from .._kernels.matrices import Sparse, first_maximum, matmul, pad_sparse
 from .._layout.padding import pad, padded_size
 
 # Stands for a probability of zero, whose logarithm would turn 0 * -inf into NaN.
@@ -73,11 +73,11 @@ def _step(
     word_cluster_mass = jnp.zeros(width, jnp.float32)
     members = jax.nn.one_hot(words, width, dtype=jnp.float32)
     for joint, labels in zip(joints, rows, strict=True):
-        table = _product(joint.sum_rows(labels, width).T, members)
+        table = matmul(joint.sum_rows(labels, width).T, members)
         labels = _best(joint.times(_log_conditional(table).T[words]), table.sum(axis=1))
         by_word = joint.sum_rows(labels, width)
-        refreshed = _product(members.T, by_word)
-        word_scores += _product(by_word, _log_conditional(refreshed).T)
+        refreshed = matmul(members.T, by_word)
+        word_scores += matmul(by_word, _log_conditional(refreshed).T)
         word_cluster_mass += refreshed.sum(axis=1)
         tables.append(table)
         new_rows.append(labels)
@@ -85,10 +85,6 @@ def _step(
 
 
 step = jax.jit(_step, static_argnames="width")
-
-
-def _product(left: Array, right: Array) -> Array:
-    return jnp.matmul(left, right, precision=lax.Precision.HIGHEST)
 
 
 def _log_conditional(table: Array) -> Array:

@@ -17,6 +17,7 @@ from scipy import sparse
 
 from .._layout.backends import backend
 from .._layout.padding import pad, padded_size
+from .matrices import matmul
 
 # Gathering and adding this many rows is one fused loop, which costs less than one scattered add.
 _SEGMENT = 8
@@ -91,11 +92,6 @@ class DenseBits:
 
 
 Bits = SparseBits | DenseBits
-
-
-def matmul(left: Array, right: Array) -> Array:
-    """A product in full float32, where a GPU would default to TF32."""
-    return jnp.matmul(left, right, precision=lax.Precision.HIGHEST)
 
 
 def stack_dense(blocks: Sequence[sparse.csr_array], n_rows: int) -> DenseBits:

@@ -10,7 +10,7 @@ from jax import lax
 from jax.scipy.special import betaln
 from jaxtyping import Array, Float
 
-from .._kernels.bits import matmul
+from .._kernels.matrices import matmul
 from ._data import ClusterCounts, Data, RowBlock, over_clusters, spread, sum_over_blocks
 from ._prior import empirical_prior
 

@@ -20,8 +20,7 @@ from jax import lax
 from jax.scipy.linalg import solve_triangular
 from jaxtyping import Array, Bool, Float, Int
 
-from .._kernels.bits import matmul
-from .._kernels.matrices import first_maximum
+from .._kernels.matrices import first_maximum, matmul
 from ._data import ClusterCounts, Data, RowBlock, is_concrete, over_clusters, spread
 from ._em import MOST_RATE, State, mode
 from ._prior import empirical_prior
