@@ -19,13 +19,14 @@ from .._fitting.texts.encoder import check_encoder, check_vectors, encode
 from .._fitting.texts.fit import fit_texts
 from .._fitting.texts.model import TextModel
 from .._fitting.texts.novelty import outlier_threshold
-from .._fitting.texts.partition import Assignment, directions
+from .._fitting.texts.partition import Assignment
 from .._fitting.texts.reading import Reading
 from .._fitting.texts.records import ClusterRecords
 from .._fitting.texts.seeds import Seeds
 from .._fitting.texts.settings import TextSettings, make_tokenizer
 from .._fitting.texts.survey import Assessment, Survey, assess
 from .._fitting.texts.update import update, with_new_words
+from .._fitting.texts.upgrade import from_version_1
 from .._storage.state import Estimator, public_estimator
 from .._summary import Summary
 from .._table import Table
@@ -144,6 +145,7 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
 
     # No file holds this, so only the user's own word allows a download.
     _may_download = False
+    _changes: dict[str, Any] | None
 
     def __init__(
         self,
@@ -447,24 +449,14 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         self._model_state, self._records_state = found.model.to_dict(), vars(found.records)
         # From cluster -1 on. A compact file keeps these, unlike the labels.
         self._sizes = np.bincount(self.labels_ + 1, minlength=self.n_clusters_ + 1)
-        self._changes: dict[str, Any] | None = None
+        self._changes = None
         if self.outlier_threshold_ is None:
             self.outlier_threshold_ = outlier_threshold(self.scores_, self.labels_)
         return self
 
     @classmethod
     def _upgrade(cls, attributes: dict[str, Any], version: int) -> dict[str, Any]:
-        state = dict(attributes)
-        state.pop("_vocabulary", None)
-        state["_model_state"] = TextModel.from_version_1(state["_model_state"]).to_dict()
-        state["cluster_word_counts_"] = state.pop("_cluster_word_texts")
-        labels, n_clusters = state["labels_"], state["n_clusters_"]
-        centers = directions(state["embedding_"], labels, n_clusters)
-        table, word_texts = state.pop("_cluster_table"), state["cluster_word_counts_"]
-        state["_records_state"] = vars(ClusterRecords.from_table(table, word_texts, centers))
-        state["_sizes"] = np.bincount(labels + 1, minlength=n_clusters + 1)
-        state["_notes"] = state["_notes"][: -1 if state["_sizes"][0] else None]
-        return state | {"scores_": None, "outlier_threshold_": None, "_changes": None}
+        return from_version_1(attributes)
 
     def _saved_params(self) -> dict[str, Any]:
         params = self.get_params(deep=False)

@@ -122,7 +122,7 @@ def _choose_period(days: np.ndarray) -> str:
 
 
 def _period_name(day: np.datetime64, period: str) -> str:
-    date = day.item()
+    date: Any = day.item()
     year, week, _ = date.isocalendar()
     return {
         "day": date.isoformat(),

@@ -84,7 +84,11 @@ def test_without_a_source_nothing_is_installed(install_from, source):
 
 @pytest.mark.slow
 def test_short_texts(tmp_path):
-    check = "assert normalized_mutual_info_score(labels, model.labels_) > 0.4"
+    check = """
+assert normalized_mutual_info_score(labels, rows["cluster"]) > 0.4
+assert loaded.cluster_names_[loaded.predict(new)[0]] == "Signals"
+assert loaded.predict(new)[2] >= 8
+"""
     execute("short_texts", tmp_path, check=check)
     assert (tmp_path / "text_report.html").is_file()
 

@@ -2,6 +2,7 @@ import ast
 import importlib.util
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -53,6 +54,13 @@ def test_each_layer_imports_only_from_those_above_it():
 def test_the_core_knows_no_files_estimators_or_printing():
     used = {name.split(".")[0] for f in FILES if f.parts[0] == "core" for name in imports(f)}
     assert used.isdisjoint({"sklearn", "tqdm", "matplotlib", "pathlib", "os", "io", "json"})
+
+
+def test_no_two_classes_share_a_name():
+    trees = (ast.parse((PACKAGE / file).read_text(encoding="utf-8")) for file in FILES)
+    names = Counter(node.name for tree in trees for node in tree.body if type(node) is ast.ClassDef)
+    # Release 0.1.0 made these public, each in two modules.
+    assert {name for name, uses in names.items() if uses > 1} == {"Corpus", "Info", "State"}
 
 
 def test_nothing_uses_pickle():

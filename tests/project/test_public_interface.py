@@ -8,6 +8,7 @@ from pathlib import Path
 
 import dlda_jax
 from dlda_jax._cli import build_parser
+from dlda_jax._fitting.texts.survey import Assessment
 from dlda_jax._fitting.topics.chains import Progress
 from dlda_jax._selection import Selection
 from dlda_jax._summary import Summary
@@ -52,7 +53,7 @@ def interface():
             yield path if is_record or not callable(value) else signature(path, value)
             if inspect.isclass(value):
                 yield from members(path, value)
-    for result in (Progress, Selection, Summary, Table):
+    for result in (Assessment, Progress, Selection, Summary, Table):
         yield from members(result.__name__, result)
     yield from flags()
 

@@ -5,6 +5,7 @@ import pickle
 import shutil
 from contextlib import suppress
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -12,7 +13,16 @@ from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 import dlda_jax
-from dlda_jax import DLDA, HBBMM, LDA, SelfTaughtClustering, SphericalKMeans, TextClusterer
+from dlda_jax import (
+    DLDA,
+    HBBMM,
+    LDA,
+    CategoricalMixture,
+    SelfTaughtClustering,
+    SphericalKMeans,
+    TextClusterer,
+)
+from dlda_jax._fitting.checkpoint import Checkpoint
 from dlda_jax._fitting.texts.methods import METHODS
 from dlda_jax._storage.archive import FORMAT_VERSION, read_archive
 
@@ -21,6 +31,15 @@ TEXTS = ["kiwi plums fig", "plum fig pear", "bus tram ferry", "tram ferry taxi",
 LONG_TEXTS = ["kiwi plum fig pear " * 5, "bus tram ferry taxi " * 5]
 COUNTS = np.array([[1, 1, 0, 0], [1, 1, 1, 0], [0, 0, 1, 1], [0, 1, 1, 1], [1, 0, 0, 0]])
 LONG_COUNTS = np.array([[9, 7, 1, 0], [0, 2, 8, 8]])
+NEW_TEXTS = ["rook pawn chess", "pawn bishop chess", "chess rook bishop"] * 3
+# The first word rules drop these numbers and emoji, and later ones keep them.
+MARKED_TEXTS = [f"{text} {mark}" for text in TEXTS for mark in ("404", "🚌")]
+VECTORS = np.eye(3)[[0, 0, 1, 1, 2]]
+ANSWERS = {
+    "pet": ["cat", "cat", "dog", "dog", "fish"],
+    "home": ["flat", "flat", "farm", None, "boat"],
+}
+AGES = {"age": [20, 61, 35, 50, 44]}
 
 
 def models():
@@ -38,15 +57,27 @@ def models():
         yield name, model.fit(COUNTS, auxiliary=LONG_COUNTS)
     yield "hbbmm", HBBMM(2, random_state=0).fit(np.where(np.eye(5, 4), np.nan, COUNTS))
     yield "k-means", SphericalKMeans(2, algorithm="bisect", random_state=0).fit(COUNTS)
+    yield "texts-encoder", TextClusterer(2, random_state=0).fit(TEXTS, embeddings=VECTORS)
+    steered = TextClusterer(2, random_state=0).fit(TEXTS, seeds={"Travel": "bus"}).split(TEXTS, 1)
+    yield "texts-steered", steered.partial_fit(NEW_TEXTS).merge(TEXTS, [0, 2]).rename({1: "Fruit"})
+    classes = CategoricalMixture(2, random_state=0).fit(ANSWERS, covariates=AGES)
+    classes.bootstrap(ANSWERS, covariates=AGES, n_replicates=20)
+    yield "categorical", classes
 
 
 def behaviour(model):
-    X = TEXTS if isinstance(model, TextClusterer) else COUNTS
-    methods = [name for name in ("predict", "predict_proba", "transform") if hasattr(model, name)]
-    found = {name: getattr(model, name)(X) for name in methods}
+    X, given = COUNTS, {}
+    if isinstance(model, CategoricalMixture):
+        X, given = ANSWERS, {"covariates": AGES}
+    elif isinstance(model, TextClusterer):
+        X, given = TEXTS, {"embeddings": VECTORS} if model._model.features.blend else {}
+    methods = ("predict", "predict_proba", "transform", "score_samples")
+    found = {name: getattr(model, name)(X, **given) for name in methods if hasattr(model, name)}
+    if isinstance(model, CategoricalMixture):
+        found |= {"low": model.profiles()["low"], "errors": model.coefficients()["standard_error"]}
     for name in model._saved_attributes:
         value = getattr(model, name, None)
-        if not name.startswith("_") and isinstance(value, np.ndarray):
+        if not name.startswith("_") and isinstance(value, np.ndarray) and value.dtype != object:
             found[name] = value
     return {name: value.tolist() for name, value in found.items()}
 
@@ -104,6 +135,34 @@ def test_a_saved_checkpoint_resumes(path, tmp_path):
     )
 
 
+@pytest.mark.slow
+@files("texts-checkpoint.npz")
+def test_a_text_checkpoint_resumes_under_its_own_word_rules(path, tmp_path):
+    resumed = shutil.copy(path, tmp_path)
+    assert read_archive(resumed, "checkpoint")["iteration"] == 1
+    model = TextClusterer(2, random_state=0).fit(MARKED_TEXTS, checkpoint=resumed)
+    assert read_archive(resumed, "checkpoint")["iteration"] == 200
+    assert ("404" in model.vocabulary_) == (path.parent.name != "v1")
+    assert model.labels_.tolist() == [0] * 4 + [1] * 4 + [0] * 2
+
+
+@files("mixture-checkpoint.npz")
+def test_a_mixtures_checkpoint_resumes(path, tmp_path):
+    # Without a seed, only the file can lead to the same fit.
+    resumed = HBBMM(2).fit(COUNTS, checkpoint=shutil.copy(path, tmp_path))
+    whole = HBBMM(2, random_state=0).fit(COUNTS)
+    np.testing.assert_allclose(resumed.feature_probs_, whole.feature_probs_, atol=1e-3)
+
+
+def write_first_checkpoint(model, X, path):
+    write = Checkpoint.write
+    with (
+        mock.patch.object(Checkpoint, "write", lambda *given: (write(*given), 1 / 0)),
+        suppress(ZeroDivisionError),
+    ):
+        model.fit(X, checkpoint=path)
+
+
 def add_version():
     folder, expected = SAVED / f"v{FORMAT_VERSION}", {}
     folder.mkdir(parents=True)
@@ -117,6 +176,9 @@ def add_version():
     for stop in (10, 40):
         with suppress(ZeroDivisionError):
             sample(folder / f"checkpoint-{stop}.npz", lambda now, at=stop: 1 / (now.iteration - at))
+    texts = TextClusterer(2, random_state=0)
+    write_first_checkpoint(texts, MARKED_TEXTS, folder / "texts-checkpoint.npz")
+    write_first_checkpoint(HBBMM(2, random_state=0), COUNTS, folder / "mixture-checkpoint.npz")
 
 
 if __name__ == "__main__":

@@ -182,6 +182,8 @@ def test_the_keyboard_reads_and_moves_the_map_and_the_focus_follows(visit, ticke
     page.press(Keys.TAB)
     page.press(Keys.ENTER)
     assert page.browser.switch_to.active_element == page.one("#found")
+    page.one("#cluster-1 .more").send_keys(Keys.ENTER)
+    assert page.browser.switch_to.active_element == page.one("#found")
     assert "in cluster 1" in page.one("#found").text
 
 

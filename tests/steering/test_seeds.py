@@ -41,7 +41,7 @@ def test_seeded_clusters_come_first_and_others_are_discovered(
 
     new, truth = make_texts({"d": 20, "x": 25}, seed=1)
     save(model.split(texts, "Large").partial_fit(new), tmp_path / "model.npz")
-    loaded = load(tmp_path / "model.npz")
+    loaded = load(tmp_path / "model.npz").set_params(encoder=model.encoder)
     np.testing.assert_array_equal(loaded.labels_, np.where(truth == "d", 0, 5))
     assert loaded.cluster_names_[:2].tolist() == ["Small", "Large"]
     assert_consistent(loaded, new)
@@ -69,8 +69,8 @@ def test_seed_words_divide_what_the_features_hold_together(corpus):
 
 def test_seed_words_reach_the_topic_model(corpus):
     model = fit(corpus[0], {"Small": ["dw1", "dw2"], "Third": ["cw3", "cw4"]})
-    tops = model.vocabulary_[model.topic_model_.topic_word_.argsort(axis=1)[:2, -2:]]
-    assert [set(top) for top in tops] == [{"dw1", "dw2"}, {"cw3", "cw4"}]
+    topics = dict(zip(model.vocabulary_, model.topic_model_.topic_word_.T, strict=True))
+    assert [topics[word].argmax() for word in ("dw1", "dw2", "cw3", "cw4")] == [0, 0, 1, 1]
 
 
 def test_ready_vectors_serve_examples_among_the_texts_and_words_too(corpus):

@@ -1,10 +1,12 @@
+import pickle
 import subprocess
 import sys
-import tracemalloc
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import jax
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
@@ -192,10 +194,13 @@ def test_auto_finds_the_planted_number():
 
 def test_a_checkpoint_resumes_to_the_same_clusters(model, tmp_path):
     path = tmp_path / "checkpoint.npz"
-    for _ in range(2):
-        resumed = clone(model).fit(SHORT, auxiliary=LONG, checkpoint=path)
+    # Without a seed of its own, the second fit can only have these vectors from the file.
+    for random_state in (0, None):
+        resumed = TextClusterer(3, random_state=random_state)
+        resumed.fit(SHORT, auxiliary=LONG, checkpoint=path)
         np.testing.assert_array_equal(resumed.embedding_, model.embedding_)
-    assert path.exists()
+    with pytest.raises(ValueError, match="data"):
+        clone(model).fit(SHORT[1:], auxiliary=LONG, checkpoint=path)
     with pytest.raises(ValueError, match="no checkpoint"):
         TextClusterer(2, method="direct").fit(TINY, checkpoint=path)
 
@@ -207,6 +212,21 @@ def test_identical_texts_make_one_cluster():
     assert model.summary().table["size"].tolist() == [4, 0]
     assert model.confidence_.tolist() == [1] * 4
     assert TextClusterer("auto", random_state=0).fit(["kiwi plum"] * 4).n_clusters_ == 1
+
+
+def test_a_compact_file_predicts_the_same_without_its_rows(model, tmp_path):
+    save(model, tmp_path / "model.npz", compact=True)
+    compact = load(tmp_path / "model.npz")
+    assert len(compact.embedding_) == len(compact.topic_model_.doc_topic_) == 0
+    np.testing.assert_array_equal(compact.predict_proba(SHORT), model.predict_proba(SHORT))
+    assert compact.summary().to_dict() == model.summary().to_dict()
+
+
+def test_devices_and_jax_seeds_survive_cloning_and_pickling(model):
+    other = TextClusterer(3, devices=jax.devices()[:1], random_state=jax.numpy.int32(0))
+    other = pickle.loads(pickle.dumps(clone(other)))
+    assert other.devices == jax.devices()[:1]
+    np.testing.assert_array_equal(other.fit_predict(SHORT, auxiliary=LONG), model.labels_)
 
 
 def test_it_works_in_a_pipeline(model):
@@ -248,12 +268,15 @@ def test_an_unfitted_model_says_so():
 @pytest.mark.slow
 def test_memory_follows_tokens_not_the_longest_text():
     texts = make_texts([5_000, 5_000], 3, seed=4)[0] + make_texts([1], 100_000, seed=5)[0]
-    tracemalloc.start()
-    model = TextClusterer(2, n_topics=4, n_iter=4, n_chains=1, random_state=0).fit(texts)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert len(model.labels_) == len(texts)
-    assert peak < len(texts) * 100_000 / 10
+    model = TextClusterer(2, n_topics=4, n_iter=4, n_chains=1, random_state=0)
+    # The process's own size, since tracemalloc cannot see XLA's buffers.
+    sizes = [psutil.Process().memory_info().rss]
+    with ThreadPoolExecutor(1) as pool:
+        fit = pool.submit(model.fit, texts)
+        while wait([fit], timeout=0.005).not_done:
+            sizes.append(psutil.Process().memory_info().rss)
+    assert len(fit.result().labels_) == len(texts)
+    assert max(sizes) - sizes[0] < len(texts) * 100_000 * 0.8
 
 
 @pytest.mark.slow

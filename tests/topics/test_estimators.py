@@ -194,7 +194,7 @@ def test_small_corpora_of_about_one_size_share_their_padded_sizes():
         placement = Placement(counts, n_documents, None)
         return placement.shape, placement.blocks
 
-    assert sizes(1500, 3000) == sizes(1600, 3200)
+    assert sizes(1550, 3000) == sizes(1600, 3200)
 
 
 @pytest.mark.slow

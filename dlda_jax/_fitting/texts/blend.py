@@ -39,8 +39,10 @@ class Blend:
         for start in range(0, len(result), size):
             batch = slice(start, start + size)
             # Padded before any product, whose rounding would depend on the batch's size.
-            sides = (pad(t[batch], (size, t.shape[1]), np.float32) for t in (by_words, encoded))
-            moved = pull(_side_by_side(*sides, self.mean, self.axes), *tables, self.n_neighbors)
+            left, right = (pad(t[batch], (size, t.shape[1]), "f4") for t in (by_words, encoded))
+            moved = pull(
+                _side_by_side(left, right, self.mean, self.axes), *tables, self.n_neighbors
+            )
             result[batch] = np.asarray(moved)[: len(result[batch])]
         return result
 

@@ -26,7 +26,8 @@ def encode(texts: list[Text], encoder: Any, *, may_download: bool, verbose: bool
     """One vector for each text. Each distinct text is encoded once, and a blank one is zeros."""
     strings = [*map(as_string, texts)]
     distinct = [text for text in dict.fromkeys(strings) if text.strip()] or ["-"]
-    function, parts = _as_function(encoder, may_download), []
+    function = _as_function(encoder, may_download)
+    parts: list[np.ndarray] = []
     with stage("Encoding", len(distinct), "text", verbose) as bar:
         for start in range(0, len(distinct), _BATCH_TEXTS):
             batch = distinct[start : start + _BATCH_TEXTS]

@@ -62,7 +62,7 @@ def join(pieces: Pieces, linkage: Linkage) -> Iterator[np.ndarray]:
         costs = vectors * np.maximum(words, _LEAST_DISTANCE) ** linkage.words
         return np.where(is_open & (groups != at), costs * balance**linkage.size, np.inf)
 
-    costs = np.array([costs_from(at) for at in groups])
+    costs = np.array([costs_from(at) for at in range(len(sizes))])
     nearest = costs.argmin(axis=1)
     yield groups.copy()
     for _ in range(len(sizes) - 1):

@@ -1,6 +1,6 @@
 """A fitted text model: features, and a partition of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -64,21 +64,7 @@ class TextModel:
     @classmethod
     def from_dict(cls, state: dict[str, Any]) -> Self:
         features, partition = Features(**state["features"]), Partition(**state["partition"])
-        return cls(**state | {"features": features, "partition": partition})
-
-    @classmethod
-    def from_version_1(cls, state: dict[str, Any]) -> Self:
-        rule, owners, known_axes = (
-            state[name] for name in ("clusterer", "cluster_numbers", "confidence_axes")
-        )
-        axes = np.pad(known_axes, ((0, len(owners) - len(known_axes)), (0, 0)))[owners]
-        if METHODS[state["method"]].rows == "embedding" and rule.algorithm == "lloyd":
-            partition = Partition.flat(rule.cluster_centers_, axes, owners)
-        else:
-            partition = Partition.flat(unit_rows(axes.copy()), axes, owners, rule)
-        names = ("idf", "word_vectors", "topic_model", "topic_scales")
-        features = Features(**{name: state[name] for name in names})
-        return cls(method=state["method"], features=features, partition=partition)
+        return replace(cls(**state), features=features, partition=partition)
 
 
 def add_words(features: np.ndarray, weighted: sparse.csr_array, vectors: np.ndarray) -> np.ndarray:

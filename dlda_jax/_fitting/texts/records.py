@@ -36,16 +36,6 @@ class ClusterRecords:
             given_names=[""] * n_clusters,
         )
 
-    @classmethod
-    def from_table(cls, table: Table, word_texts: sparse.csr_array, centers: np.ndarray) -> Self:
-        return cls(
-            sizes=np.array(table["size"]),
-            word_texts=word_texts,
-            centers=centers,
-            descriptions=[description(row) for row in table],
-            given_names=[""] * len(table),
-        )
-
     @property
     def names(self) -> list[str]:
         pairs = zip(self.given_names, self.descriptions, strict=True)

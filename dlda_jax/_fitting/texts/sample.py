@@ -37,8 +37,10 @@ def find_repeats(
     # Two kinds share a sum of random 64-bit numbers too rarely to matter.
     keys = counts.astype(np.uint64) @ rng.integers(2**64, size=counts.shape[1], dtype=np.uint64)
     if vectors is not None:
-        bits = np.ascontiguousarray(vectors[:, -4:], np.float32).view(np.uint32)
-        keys += bits @ rng.integers(2**64, size=bits.shape[1], dtype=np.uint64)
+        bits = np.ascontiguousarray(vectors, np.float32).view(np.uint32)
+        factors = rng.integers(2**64, size=bits.shape[1], dtype=np.uint64)
+        # Unlike @, this makes no 64-bit copy of the table.
+        keys += np.einsum("ij,j->i", bits, factors)
     keys = keys if among is None else keys[among]
     _, first, kind = np.unique(keys, return_index=True, return_inverse=True)
     return Repeats(np.sort(first), np.argsort(np.argsort(first))[kind])

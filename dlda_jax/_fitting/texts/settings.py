@@ -118,7 +118,8 @@ def _word_options(params: dict[str, Any]) -> dict[str, Any]:
 def _word_list(name: str, value: Any, rule: str) -> list[str] | None:
     if value is None:
         return None
-    words = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [None]
+    is_list = isinstance(value, Iterable) and not isinstance(value, str)
+    words: list[Any] = list(value) if is_list else [None]
     if not all(isinstance(word, str) for word in words):
         raise ValueError(
             f"{name} must be {rule}, not {value!r:.60}; to choose a built-in list, set language."

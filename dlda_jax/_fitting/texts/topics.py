@@ -16,7 +16,10 @@ USUAL_TOPICS = 40
 _MOST_TOPICS = 200
 _TOKENS_PER_TOPIC = 50
 _MOST_AUXILIARY_SHARE = 0.8
-_SWEEPS, _SMALL_CORPUS_TOKENS, _LARGE_CORPUS_TOKENS = 100, 200_000, 1_000_000
+_SWEEPS = 100
+# The tokens below which sweeps double, and from which they halve, by the word rules. A checkpoint
+# of the first rules resumes only with the number that it began with.
+_SWEEP_BOUNDS = {1: (200_000, np.inf), 2: (30_000, 1_000_000)}
 _CHAINS = 4
 _SEED_SHARE = 0.5
 
@@ -57,7 +60,7 @@ def fit_topic_model(
     if not method.uses_short:
         return find("LDA")(**options).fit(auxiliary, checkpoint=checkpoint)
     if method.topics == "lda" or not auxiliary.shape[0]:
-        if method.topics == "alpha" and np.shape(given.get("doc_topic_prior")) == (2, 2):
+        if method.topics == "alpha" and np.shape(given.get("doc_topic_prior", 0)) == (2, 2):
             # Of the four priors, only the target texts' on target topics still applies.
             options["doc_topic_prior"] = given["doc_topic_prior"][0][0] or "auto"
         return find("LDA")(**options).fit(short, auxiliary=auxiliary, checkpoint=checkpoint)
@@ -99,9 +102,8 @@ def _seeded_prior(seed_words: np.ndarray, short: sparse.csr_array, n_topics: int
 
 def _n_sweeps(n_tokens: int, rules: int) -> int:
     """More sweeps gain a little, which is worth having only while they are cheap."""
-    if n_tokens < _SMALL_CORPUS_TOKENS:
-        return 2 * _SWEEPS
-    return _SWEEPS if n_tokens < _LARGE_CORPUS_TOKENS or rules == 1 else _SWEEPS // 2
+    small, large = _SWEEP_BOUNDS[rules]
+    return 2 * _SWEEPS if n_tokens < small else _SWEEPS if n_tokens < large else _SWEEPS // 2
 
 
 def _n_topics(n_clusters: int | None, n_tokens: int) -> int:

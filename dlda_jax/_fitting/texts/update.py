@@ -65,7 +65,7 @@ def _open_clusters(
         shares = inside / (present.sum(axis=0) + before + _DOUBT)[:, None]
         lengths = (membership(subjects).T @ weighted).multiply(shares.T**2).sum(axis=1)
         axes = _SUBJECT_WEIGHT * shares**2 * np.bincount(subjects + 1)[1:] / lengths
-        vectors = np.hstack([model.added_vectors, axes], dtype=np.float32)
+        vectors = np.hstack([np.asarray(model.added_vectors), axes], dtype=np.float32)
         opened = replace(model, added_vectors=vectors)
         embedded = opened.add_to(features, counts)
         centers = directions(embedded, subjects, inside.shape[1])

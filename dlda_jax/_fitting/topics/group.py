@@ -139,7 +139,7 @@ class ChainGroup:
         found = self._fetch(self._run("average", self._sums))
         self._topic = self._sums = None
 
-        def joined(means: Estimate) -> Estimate:
+        def joined(means: Any) -> Estimate:
             topic_word = means.topic_word[0, :, : self._placement.n_words]
             by_document = jax.tree.map(
                 self._placement.join_documents, replace(means, topic_word=None)
@@ -177,10 +177,10 @@ class ChainGroup:
         """The inverse of `export`."""
         placement, width = self._placement, padded_width(self._n_topics)
 
-        def by_document(table: np.ndarray) -> list[np.ndarray]:
+        def by_document(table: np.ndarray) -> list[Any]:
             return placement.split_documents(table, width if table.shape[1] else 0)
 
-        def by_word(table: np.ndarray) -> np.ndarray:
+        def by_word(table: np.ndarray) -> Any:
             return pad(table, (placement.shape[1], width), table.dtype)
 
         def parts(chain: dict[str, Any]) -> list[Any]:

@@ -70,7 +70,9 @@ def _jitted(
         result = each(*jax.tree.map(lambda leaf: leaf[0], arguments))
         return jax.tree.map(lambda leaf: leaf[None], result)
 
-    rows, whole = PartitionSpec(ROWS), each
-    if mesh is not None:
-        whole = jax.shard_map(on_device, mesh=mesh, in_specs=rows, out_specs=rows, check_vma=False)
-    return jax.jit(whole, donate_argnums=(0,) if updates else ())
+    rows, donated = PartitionSpec(ROWS), (0,) if updates else ()
+    if mesh is None:
+        return jax.jit(each, donate_argnums=donated)
+    whole = jax.shard_map(on_device, mesh=mesh, in_specs=rows, out_specs=rows, check_vma=False)
+    # Left to itself, XLA would replicate an empty result, which the next program then refuses.
+    return jax.jit(whole, donate_argnums=donated, out_shardings=NamedSharding(mesh, rows))

@@ -37,8 +37,9 @@ def apart(compute: Callable[[], T]) -> T:
 
 def compile_for_lanes(lowered: jax.stages.Lowered, lanes: int) -> jax.stages.Compiled:
     """Lets a CPU use 512-bit vectors, if it has them and rows of `lanes` floats fill them."""
+    wide: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
     try:
-        return lowered.compile({"xla_cpu_prefer_vector_width": 512} if lanes >= 16 else None)
+        return lowered.compile(wide if lanes >= 16 else None)
     except jax.errors.JaxRuntimeError as error:
         # XLA's options are no stable interface.
         if "compile option" not in str(error):

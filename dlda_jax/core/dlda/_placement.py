@@ -20,8 +20,9 @@ from .._layout.padding import pad, padded_size
 from .._layout.sharding import ROWS, gather_from_processes
 from ._corpus import Corpus, block_shape, lay_out
 
-# In a small corpus, the tokens set the least size of the tables, so that fewer sizes are compiled.
-_SMALL_CORPUS, _TOKENS_PER_ROW = 2**17, 16
+# Up to this many tokens sizes are coarse, and the tokens set the least size of the word table, so
+# that a similar corpus finds its programs compiled.
+_SMALL_CORPUS, _TOKENS_PER_WORD = 2**17, 16
 
 
 class Placement:
@@ -51,9 +52,9 @@ class Placement:
                 f"{sizes[:, :2].sum(axis=0).max():,}."
             )
         n_tokens = padded_size(n_tokens, 1536, coarse_until=_SMALL_CORPUS)
-        fewest_rows = n_tokens // _TOKENS_PER_ROW if n_tokens <= _SMALL_CORPUS else 0
-        rows = [padded_size(max(n, fewest_rows), 96) for n in (n_documents, counts.shape[1])]
-        self.shape = (rows[0], rows[1])
+        fewest_words = n_tokens // _TOKENS_PER_WORD if n_tokens <= _SMALL_CORPUS else 0
+        n_words = max(counts.shape[1], fewest_words)
+        self.shape = (padded_size(n_documents, 96), padded_size(n_words, 96))
         platform = jax.default_backend() if mesh is None else mesh.local_devices[0].platform
         self.blocks = block_shape(n_tokens, platform)
         self.backend, self.n_words = backend(platform), counts.shape[1]

@@ -28,7 +28,7 @@ def reference_sweep(key: Array, topic: Topics, corpus: Corpus, priors: Priors) -
         return jnp.split(table[:, :n_topics], first_auxiliary, axis=1)
 
     n_dk, n_wk = reference_tabulate(
-        [(corpus.n_documents, alpha.shape[1]), beta.shape],
+        [(n_rows, beta.shape[1]) for n_rows in (corpus.n_documents, corpus.n_words)],
         lambda z: [Entry(d, z), Entry(w, z)],
         topic.ravel(),
     )

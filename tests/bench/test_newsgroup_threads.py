@@ -4,7 +4,7 @@ from pathlib import Path
 
 def test_no_thread_gives_both_a_subject_and_a_body(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).resolve().parents[2])
-    split_threads = importlib.import_module("bench.quality.newsgroups").split_threads
+    split_threads = importlib.import_module("bench.data.newsgroups").split_threads
     threads = [thread for thread in range(8) for _ in range(2)]
     posts = [
         f"From: x\nSubject: {'Re: ' * (row % 2)}t{thread}\n\nbody"
