@@ -18,6 +18,13 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[1]
 RESULTS = ROOT / "bench" / "results"
 LAST_RELEASE = "41ab6ab"
+ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# The text sets over which means are taken.
+MAIN_SETS = (
+    *("arxiv", "reuters", "20ng", "searchsnippets", "stackoverflow", "tweet", "banking"),
+    *("stackoverflow_skewed", "requests_de", "requests_tr", "news_zh"),
+)
 
 _PACKAGES = ("dlda_jax", "jax", "jaxlib", "numpy", "scipy", "scikit-learn")
 
@@ -44,14 +51,15 @@ def _data_path() -> Path:
 
 def read_text_set(name: str) -> TextSet:
     """A folder's `short.tsv` and `long.tsv`. A set of long texts alone has empty `texts`."""
-    short, long = (_read_rows(data_dir() / name / file) for file in ("short.tsv", "long.tsv"))
+    short, long = (read_rows(data_dir() / name / file) for file in ("short.tsv", "long.tsv"))
     if not short and not long:
         raise FileNotFoundError(f"No text set {name!r} in {data_dir()}.")
     labels = np.array([label for label, _ in short])
     return TextSet([text for _, text in short], labels, [text for _, text in long] or None)
 
 
-def _read_rows(path: Path) -> list[list[str]]:
+def read_rows(path: Path) -> list[list[str]]:
+    """Each line's label and text; none if there is no such file."""
     if not path.exists():
         return []
     # Not splitlines or universal newlines, which also break at characters inside a text.
@@ -71,6 +79,8 @@ def run_fresh(
         paths = [_last_release().name, str(ROOT)] if release else [str(ROOT)]
         inherited = {name: value for name, value in os.environ.items() if "_CACHE_" not in name}
         settings = {"PYTHONPATH": os.pathsep.join(paths), "XDG_CACHE_HOME": folder, **variables}
+        # Downloaded encoders stay where they are.
+        inherited.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
         began = time.perf_counter()
         with subprocess.Popen(
             [sys.executable, "-c", code, *map(str, arguments)],

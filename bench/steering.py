@@ -13,12 +13,8 @@ from sklearn.metrics import normalized_mutual_info_score, roc_auc_score
 
 from dlda_jax import TextClusterer
 
-from .common import read_text_set, write_result
+from .common import MAIN_SETS, read_text_set, write_result
 
-SEEDED_SETS = (
-    *("arxiv", "reuters", "20ng", "searchsnippets", "stackoverflow", "tweet", "banking"),
-    *("stackoverflow_skewed", "requests_de", "requests_tr", "news_zh"),
-)
 # How many classes the first fit does not see, and how many random choices of them are run.
 LEFT_OUT = {"stackoverflow": (5, 3), "banking": (15, 5), "news_zh": (3, 1), "tweet": (20, 1)}
 N_EXAMPLES = 5
@@ -79,7 +75,7 @@ def main() -> None:
     is_small = parser.parse_args().small
     warnings.filterwarnings("ignore", ".*had no known word")
     result: dict[str, dict] = {"seeds": {}, "left_out": {}}
-    for name in ["requests_de"] if is_small else SEEDED_SETS:
+    for name in ["requests_de"] if is_small else MAIN_SETS:
         result["seeds"][name] = few_shot(name)
         print(name, result["seeds"][name], flush=True)
     for name, (n_left_out, n_runs) in ({"requests_de": (3, 1)} if is_small else LEFT_OUT).items():

@@ -4,9 +4,8 @@ The peers that count words get our own count matrix, stems and stop words includ
 difference comes from the tokenizer. Features go to scikit-learn's k-means on unit rows.
 """
 
-import time
 from collections.abc import Callable
-from functools import cache
+from functools import lru_cache
 from itertools import islice
 
 import numpy as np
@@ -19,9 +18,7 @@ from sklearn.preprocessing import normalize
 from dlda_jax._text.tokenizer import Tokenizer
 from dlda_jax._text.vectorizer import choose_vocabulary, count_forms
 
-from ..common import TextSet
-
-ENCODER = "Xenova/all-MiniLM-L6-v2"
+from ..common import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, TextSet
 
 
 def count_words(data: TextSet) -> sparse.csr_array:
@@ -48,13 +45,8 @@ def lsa(rank: Callable[[int], int]) -> Callable[[TextSet, int, int], np.ndarray]
     return cluster
 
 
-def tomotopy_topics(
-    data: TextSet, n_clusters: int, seed: int, *, workers: int
-) -> tuple[np.ndarray, float]:
-    """Topic shares averaged over 25 of 500 sweeps, and the seconds of the sweeps alone.
-
-    One worker is exact and repeatable; 0 takes all cores.
-    """
+def tomotopy_lda(data: TextSet, n_clusters: int, seed: int) -> np.ndarray:
+    """Topic shares averaged over 25 of 500 sweeps, by one worker, which is exact and repeatable."""
     import tomotopy
 
     counts = count_words(data)
@@ -67,17 +59,10 @@ def tomotopy_topics(
         part = slice(counts.indptr[row], counts.indptr[row + 1])
         model.add_doc(np.repeat(names[counts.indices[part]], counts.data[part]).tolist())
     short_rows = rows[rows < len(data.texts)]
-    shares, seconds = np.zeros((len(data.texts), model.k)), 0.0
+    shares = np.zeros((len(data.texts), model.k))
     for sweeps in [260] + [10] * 24:
-        start = time.perf_counter()
-        model.train(sweeps, workers=workers)
-        seconds += time.perf_counter() - start
+        model.train(sweeps, workers=1)
         shares[short_rows] += [doc.get_topic_dist() for doc in islice(model.docs, len(short_rows))]
-    return shares / 25, seconds
-
-
-def tomotopy_lda(data: TextSet, n_clusters: int, seed: int) -> np.ndarray:
-    shares, _ = tomotopy_topics(data, n_clusters, seed, workers=1)
     return k_means(np.sqrt(shares), n_clusters, seed)
 
 
@@ -96,30 +81,22 @@ def gsdmm(data: TextSet, n_clusters: int, seed: int) -> np.ndarray:
     return DMM(n_clusters, n_iterations=30).fit(counts).transform(counts).argmax(axis=1)
 
 
-@cache
-def encode(texts: tuple[str, ...]) -> np.ndarray:
-    """Mean-pooled token vectors, as sentence-transformers computes them."""
-    import onnxruntime
-    from huggingface_hub import hf_hub_download
-    from tokenizers import Tokenizer as PieceTokenizer
+def encode(data: TextSet) -> np.ndarray:
+    """By the English MiniLM, or the multilingual one where we detect another language."""
+    return _encode(tuple(data.texts))
 
-    session = onnxruntime.InferenceSession(hf_hub_download(ENCODER, "onnx/model.onnx"))
-    tokenizer = PieceTokenizer.from_file(hf_hub_download(ENCODER, "tokenizer.json"))
-    tokenizer.padding = None
-    pieces = [encoding.ids for encoding in tokenizer.compile().encode_batch(list(texts))]
-    lengths = np.array([len(ids) for ids in pieces])
-    vectors = np.zeros((len(texts), 384), np.float32)
-    for length in np.unique(lengths):
-        rows = np.flatnonzero(lengths == length)
-        for batch in np.array_split(rows, -(-len(rows) // 64)):
-            ids = np.array([pieces[row] for row in batch], np.int64)
-            inputs = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
-            vectors[batch] = session.run(None, inputs)[0].mean(axis=1)
-    return vectors
+
+@lru_cache(maxsize=1)
+def _encode(texts: tuple[str, ...]) -> np.ndarray:
+    from sentence_transformers import SentenceTransformer
+
+    words = choose_vocabulary(count_forms(texts, Tokenizer()), len(texts))
+    name = ENGLISH_ENCODER if words.stem_language == "english" else MULTILINGUAL_ENCODER
+    return SentenceTransformer(name).encode(list(texts))
 
 
 def minilm(data: TextSet, n_clusters: int, seed: int) -> np.ndarray:
-    return k_means(encode(tuple(data.texts)), n_clusters, seed)
+    return k_means(encode(data), n_clusters, seed)
 
 
 PEERS: dict[str, Callable[[TextSet, int, int], np.ndarray]] = {
@@ -130,10 +107,3 @@ PEERS: dict[str, Callable[[TextSet, int, int], np.ndarray]] = {
     "gsdmm": gsdmm,
     "minilm": minilm,
 }
-
-
-def warm_up(peer: str) -> None:
-    """Before timing a peer: compile its code or download its model, and forget any embedding."""
-    if peer in ("gsdmm", "minilm"):
-        PEERS[peer](TextSet(["kiwi plum", "bus tram"], np.arange(2), None), 2, 0)
-        encode.cache_clear()

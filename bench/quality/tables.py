@@ -5,49 +5,55 @@ from typing import Any
 
 import numpy as np
 
-SETS = ("arxiv", "reuters", "20ng", "searchsnippets", "stackoverflow", "tweet", "tweets_hashtags")
-PAIRS = SETS[:4]
+from ..common import MAIN_SETS
+
+SETS = (*MAIN_SETS, "tweets_hashtags")
 SETS_FOR_NOISE = SETS[:3]
 TITLES = {
     "default": "dlda_jax",
+    "encoder": "With MiniLM",
+    "minilm": "MiniLM alone",
+    "release": "Release 0.1.0",
     "tf-idf": "TF-IDF",
     "lsa": "LSA",
     "tomotopy": "tomotopy",
     "gsdmm": "GSDMM",
-    "minilm": "MiniLM",
 }
-_MISSING = dict.fromkeys(("nmi", "nmi_sd", "accuracy", "ari", "clusters"), np.nan)
+_MISSING = dict.fromkeys(("nmi", "accuracy", "clusters"), np.nan)
 
 
 def tables(results: dict[str, Any]) -> str:
-    def get(name: str, method: str) -> dict[str, float]:
-        scores = results["scores"].get(name, {})
+    def get(name: str, method: str) -> dict[str, Any]:
         if method == "lsa":
             return max(get(name, "lsa-low"), get(name, "lsa-high"), key=lambda lsa: lsa["nmi"])
-        return scores.get(method, _MISSING)
+        return results["scores"].get(name, {}).get(method, _MISSING)
 
-    def row(name: str, form: str, methods: Iterable[str] = TITLES) -> list[str]:
-        return [name, *(form.format(**get(name, method)) for method in methods)]
+    def cells(names: Sequence[str], measure: str, methods: Iterable[str]) -> list[str]:
+        return [f"{np.mean([get(name, one)[measure] for name in names]):.3f}" for one in methods]
 
-    names = [*SETS, *(name for name in results["scores"] if name not in SETS)]
-    header = ["Set", *TITLES.values()]
-    means = [f"{np.mean([get(name, method)['nmi'] for name in PAIRS]):.3f}" for method in TITLES]
-    nmi = [row(name, "{nmi:.3f} ± {nmi_sd:.3f}") for name in names]
+    def by_set(measure: str) -> str:
+        groups = {name: [name] for name in MAIN_SETS} | {"**Mean**": MAIN_SETS}
+        groups |= {name: [name] for name in SETS if name not in MAIN_SETS}
+        rows = [[title, *cells(names, measure, TITLES)] for title, names in groups.items()]
+        return _markdown(["Set", *TITLES.values()], rows)
+
     noise = ("no-auxiliary", "unrelated", "default", "mixed")
     auto = [
         [
-            *row(name, "{clusters:.0f}", ["default", "auto"]),
-            *row(name, "{nmi:.3f}", ["default", "auto"])[1:],
+            name,
+            f"{np.max(get(name, 'default')['clusters'])}",
+            str(get(name, "auto")["clusters"]).strip("[]"),
+            *cells([name], "nmi", ["default", "auto"]),
         ]
         for name in SETS
     ]
     return "\n\n".join(
         [
-            _markdown(header, [*nmi, ["mean of the four pairs", *means]]),
-            _markdown(header, [row(name, "{accuracy:.2f} / {ari:.2f}") for name in names]),
+            by_set("nmi"),
+            by_set("accuracy"),
             _markdown(
                 ["Set", "None", "Unrelated", "Related", "Related and unrelated"],
-                [row(name, "{nmi:.3f}", noise) for name in SETS_FOR_NOISE],
+                [[name, *cells([name], "nmi", noise)] for name in SETS_FOR_NOISE],
             ),
             _markdown(["Set", "True number", "Chosen", "NMI, true", "NMI, chosen"], auto),
             _times(results["seconds"]),
@@ -56,26 +62,23 @@ def tables(results: dict[str, Any]) -> str:
     )
 
 
-def _times(seconds: dict[str, dict[str, float]]) -> str:
-    columns = ("default", "first-fit", "tomotopy-sweeps", "tf-idf", "lsa-high", "gsdmm", "minilm")
-    titles = ["dlda_jax", "First fit", "tomotopy", "TF-IDF", "LSA", "GSDMM", "MiniLM"]
-    rows = [
-        [
-            name,
-            f"{times.get('default', np.nan) / times.get('tomotopy-sweeps', np.nan):.1f}",
-            *(f"{times[column]:.1f}" if column in times else "" for column in columns),
-        ]
-        for name, times in seconds.items()
-    ]
-    return _markdown(["Set", "dlda_jax / tomotopy", *titles], rows)
+def _times(seconds: dict[str, dict[str, dict[str, float]]]) -> str:
+    def pair(times: dict[str, dict[str, float]], fit: str) -> str:
+        return f"{times['ours'][fit]:.1f} / {times['release'][fit]:.1f}"
+
+    rows = [[name, pair(times, "first"), pair(times, "later")] for name, times in seconds.items()]
+    return _markdown(["Set", "First fit", "Later fits"], rows)
 
 
-def _ablation(scores: dict[str, dict[str, float]]) -> str:
-    rows = []
+def _ablation(scores: dict[str, dict[str, list[float]]]) -> str:
+    """Means over the sets, and the set on which each change costs most NMI."""
+    rows, names = [], [name for name in MAIN_SETS if name in scores]
     for variant in next(iter(scores.values()), ()):
-        values = [scores[name][variant] for name in scores]
-        rows.append([variant, *(f"{value:.3f}" for value in (*values, np.mean(values)))])
-    return _markdown(["Variant", *scores, "Mean"], rows)
+        found = np.array([scores[name][variant] for name in names])
+        changes = found[:, 0] - [scores[name]["default"][0] for name in names]
+        worst = f"{changes.min():.3f} on {names[changes.argmin()]}" if changes.any() else ""
+        rows.append([variant, *(f"{mean:.3f}" for mean in found.mean(axis=0)), worst])
+    return _markdown(["Variant", "NMI", "Accuracy", "Largest loss of NMI"], rows)
 
 
 def _markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

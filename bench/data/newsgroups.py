@@ -1,21 +1,14 @@
-"""The 20 Newsgroups pair, built from scikit-learn's copy, for those without the data folder."""
+"""A pair of short and long texts from the posts of 20 Newsgroups."""
 
 import re
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.datasets import fetch_20newsgroups
 
 from ..common import TextSet
 
 _SUBJECT = re.compile(r"^Subject:[ \t]*(?:re:[ \t]*)*(.*)$", re.IGNORECASE | re.MULTILINE)
 _FEWEST_BODY_WORDS = 50
-
-
-def fetch_newsgroups_pair() -> TextSet:
-    whole = fetch_20newsgroups(subset="all")
-    bodies = fetch_20newsgroups(subset="all", remove=("headers", "footers", "quotes"))
-    return split_threads(whole.data, bodies.data, whole.target)
 
 
 def split_threads(posts: Sequence[str], bodies: Sequence[str], groups: Sequence[int]) -> TextSet:
