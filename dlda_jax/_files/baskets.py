@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from itertools import chain, zip_longest
 
 import numpy as np
@@ -25,11 +25,14 @@ _NO_ITEM = frozenset({"", "na", "nan", "null"})  # what pandas and R pad short r
 _ANSWERS = cells.YES | cells.NO | cells.MISSING | {"0", "1"}
 
 
-def read_basket_records(source: Source, format: str) -> Records:
-    """Rows of any length, as columns. An empty line is an empty basket."""
+def read_basket_records(source: Source, format: str, known: Set[str]) -> Records:
+    """Rows of any length, as columns. An empty line is an empty basket.
+
+    A few new baskets cannot show their layout, but the items `known` to a model do.
+    """
     if format in ("json", "parquet"):
         return read_records(source, format, for_texts=True)
-    grid = read_sheet(source) if format == "xlsx" else read_grid(source, _delimiter(source))
+    grid = read_sheet(source) if format == "xlsx" else read_grid(source, _delimiter(source, known))
     first = _first_basket(source, grid)
     header, body = grid.rows[first - 1] if first else [], list(range(first, len(grid.rows)))
     if n_filled(header) > 1 and has_ids(grid.rows[first:]):
@@ -52,10 +55,10 @@ def read_basket_records(source: Source, format: str) -> Records:
     return Records(columns, [grid.places[index] for index in body], grid.place_name)
 
 
-def read_baskets(source: Source, records: Records, names: list[str]) -> Matrix:
+def read_baskets(source: Source, records: Records, names: list[str], known: Set[str]) -> Matrix:
     """The items in the columns `names`."""
     separators = {name: _separator(records.columns[name]) for name in names}
-    used = [n for n in names if len(names) == 1 or separators[n] or not _is_id(n, records)]
+    used = [n for n in names if len(names) == 1 or separators[n] or not _is_id(n, records, known)]
     lists = [name for name in used if separators[name] is not None]
     if lists and (len(used) == 1 or not any(map(is_default_name, used))):
         used = lists
@@ -87,12 +90,15 @@ def read_baskets(source: Source, records: Records, names: list[str]) -> Matrix:
     return Matrix(matrix, items, records)
 
 
-def _delimiter(source: Source) -> str:
+def _delimiter(source: Source, known: Set[str]) -> str:
     """The one on most lines. The rows are uneven, so nothing else can tell."""
     lines = [re.sub(r'"[^"]*"', "", line) for line in source.lines[:SAMPLE_ROWS]]
     counts = {mark: sum(mark in line for line in lines) for mark in ("\t", ",", ";", "|")}
     best = max(counts, key=counts.__getitem__)
-    is_spaced = not counts[best] and not any('"' in line for line in source.lines[:SAMPLE_ROWS])
+    is_spaced = not counts[best] and not any(
+        '"' in line or (" " in line.strip() and line.strip() in known)
+        for line in source.lines[:SAMPLE_ROWS]
+    )
     return source.options.delimiter or (SPACES if is_spaced else best)
 
 
@@ -118,10 +124,10 @@ def _first_basket(source: Source, grid: Grid) -> int:
     return first
 
 
-def _is_id(name: str, records: Records) -> bool:
+def _is_id(name: str, records: Records, known: Set[str]) -> bool:
     column = records.columns[name]
     is_first = name == next(iter(records.columns))
-    is_distinct = len(set(column)) == len(column) > 3
+    is_distinct = len(set(column)) == len(column) > 3 and known.isdisjoint(map(str.strip, column))
     return cells.ends_like(name, cells.ID_NAMES) or (is_first and is_distinct)
 
 

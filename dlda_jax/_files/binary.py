@@ -46,7 +46,7 @@ def read_binary(
     )
     format = detect_format(source, for_texts=False)
     if source.options.format == "baskets":
-        table = _from_baskets(source, read_basket_records(source, format), request)
+        table = _from_baskets(source, format, request)
     elif format in READERS:
         table = _from_matrix(source, read_matrix(source, format), request)
     else:
@@ -88,11 +88,13 @@ def _from_records(source: Source, records: Records, request: _Request) -> ItemTa
     return item_table(source, X, features or names, records, roles, coding)
 
 
-def _from_baskets(source: Source, records: Records, request: _Request) -> ItemTable:
+def _from_baskets(source: Source, format: str, request: _Request) -> ItemTable:
     if request.coding.is_given:
         raise source.error("baskets list what is yes; --yes-value and --threshold do not apply.")
+    known = set(request.features or ())
+    records = read_basket_records(source, format, known)
     names, roles = set_aside(source, list(records.columns), request.roles, None)
-    baskets = read_baskets(source, records, names)
+    baskets = read_baskets(source, records, names, known)
     return _from_listing(source, baskets, replace(request, roles=roles))
 
 

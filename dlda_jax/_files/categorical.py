@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from .._wording import counted
+from .._wording import counted, listed
 from .columns import MOST_ANSWERS, Column, without_ids_and_weights
 from .formats import detect_format, read_records
 from .options import TABLE_FORMATS, Coding, ReadOptions, Roles
 from .source import Source
 from .tables import ItemTable, answers_of, is_by_position, item_table, match_features, set_aside
+
+EMPTY = "(empty)"
 
 
 def read_categorical(
@@ -44,6 +46,25 @@ def read_categorical(
         feature: answers_of(columns[name], known[feature] if known else ())
         for feature, name in zip(features or names, names, strict=True)
     }
+    # With one answer and gaps alone, an item would say nothing.
+    boxes = [
+        feature
+        for feature, name in zip(X, names, strict=True)
+        if (EMPTY in known[feature] if known else _is_tick_box(columns[name], X[feature]))
+    ]
+    for feature, name in zip(X, names, strict=True):
+        if feature in boxes:
+            spelled = map(columns[name].spelled.get, columns[name].cells)
+            X[feature] = [EMPTY if s == "" else a for s, a in zip(spelled, X[feature], strict=True)]
+    if boxes:
+        source.note(
+            f"under {listed(boxes, 3)} there is only one answer, so an empty cell is another. If "
+            "it is unanswered, pass --missing-value ''."
+        )
     if n_missing := sum(answers.count("") for answers in X.values()):
         source.note(f"read {counted(n_missing, 'cell')} as missing; --missing-value names more.")
     return item_table(source, X, list(X), records, roles, coding)
+
+
+def _is_tick_box(column: Column, answers: list[str]) -> bool:
+    return "" in column.spellings and len(set(answers) - {""}) == 1

@@ -58,9 +58,14 @@ def plain(cell: str) -> str:
     return value.removesuffix("\ufe0f").removesuffix(".") or value  # the first makes an emoji
 
 
-def as_number(value: str) -> float | None:
+def has_decimal_comma(value: str) -> bool:
+    """Whether a `plain` value is a number whose comma cannot mark thousands."""
+    return "," in value and bool(_NUMBER.fullmatch(value)) and not _THOUSANDS.fullmatch(value)
+
+
+def as_number(value: str, *, comma_is_decimal: bool = False) -> float | None:
     """The number that a `plain` value spells, with a decimal point or comma."""
-    if _THOUSANDS.fullmatch(value):
+    if _THOUSANDS.fullmatch(value) and not (comma_is_decimal and "," in value):
         return float(re.sub(r"\D", "", value))
     return float(value.replace(",", ".")) if _NUMBER.fullmatch(value) else None
 

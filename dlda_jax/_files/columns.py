@@ -16,10 +16,10 @@ CODING_FLAGS = "Say what means yes with --yes-value or --threshold"
 OR_CATEGORICAL = "For items with more than two answers, use dlda categorical."
 
 
-def spelling(cell: str) -> float | str:
+def spelling(cell: str, *, comma_is_decimal: bool = False) -> float | str:
     """A number, or else the plain word."""
     value = cells.plain(cell)
-    number = cells.as_number(value)
+    number = cells.as_number(value, comma_is_decimal=comma_is_decimal)
     return value if number is None else number
 
 
@@ -36,7 +36,9 @@ class Column:
     def __init__(self, name: str, column: Sequence[str], coding: Coding | None = None) -> None:
         coding = coding or Coding()
         self.name, self.cells, self.counts = name, column, Counter(column)
-        self.spelled = {cell: spelling(cell) for cell in self.counts}
+        # 1,250 is a fraction if the column also has 0,875.
+        is_decimal = any(cells.has_decimal_comma(cells.plain(c)) for c in self.counts if "," in c)
+        self.spelled = {cell: spelling(cell, comma_is_decimal=is_decimal) for cell in self.counts}
         respelled: dict[float | str, str] = dict.fromkeys(
             map(spelling, coding.missing_values), "na"
         )
@@ -138,7 +140,9 @@ def without_ids_and_weights(
     """Beside word counts "weight" is one more word, so the others must all be items."""
     ids = [column for column in columns if column.is_id]
     columns = _without(source, columns, ids, "as an identifier")
-    weights = [column for column in columns if column.is_weight]
+    # An item may be called N or "frequency", but it then has the other items' answers.
+    answers = set().union(*(column.spellings for column in columns if not column.is_weight))
+    weights = [column for column in columns if column.is_weight and column.spellings - answers]
     if not all(is_item(column) for column in columns if column not in weights):
         return columns
     return _without(source, columns, weights, "by its name (--weight-column weighs the rows by it)")

@@ -48,12 +48,12 @@ def decode(data: bytes, encoding: str | None, flag: str) -> tuple[str, str | Non
     sample = text[:_SAMPLE_BYTES]
     if len(_CONTROL.findall(sample)) > max(2, len(sample) / 25):
         raise ValueError("this is not text, nor any binary format that can be read.")
-    if guess.startswith("utf") and not found.contains_replacement_characters:
+    if not data or (guess.startswith("utf") and not found.contains_replacement_characters):
         return _tidy(text), None
     # One stray byte, as in exports that were pasted together, must not garble the UTF-8 around it.
     mixed = data.decode("utf-8", "surrogateescape")
     n_ascii, n_valid = (len(data.decode(name, "ignore")) for name in ("ascii", "utf-8"))
-    if n_valid - n_ascii >= len(mixed) - n_valid:
+    if n_valid - n_ascii >= (1 if guess == "windows-1252" else len(mixed) - n_valid):
         text = _STRAY.sub(
             lambda stray: bytes([ord(stray[0]) & 0xFF]).decode("cp1252", "replace"), mixed
         )

@@ -99,6 +99,8 @@ def item_table(
 ) -> ItemTable:
     """`roles` comes from `set_aside`."""
     records.refuse_formulas(source, roles.about_rows)
+    for name in filter(None, (roles.weight, *roles.covariates)):
+        _note_doubts(source, Column(name, records.columns[name]), coding)
     table = ItemTable(
         X=X,
         names=names,
@@ -162,9 +164,20 @@ def match_features(source: Source, names: list[str], features: list[str]) -> lis
     return [name for name in matched if name is not None]
 
 
+def _note_doubts(source: Source, column: Column, coding: Coding) -> None:
+    """What may have been misread in a weight or a covariate, which no result would show."""
+    name, spelled = quoted(column.name), column.spelled
+    codes = [code for code in coding.missing_values if code and spelling(code) in column.spellings]
+    if codes:
+        source.note(f"--missing-value {listed(codes)} applies to {name} too.")
+    with_comma = [cell for cell in spelled if "," in cell and isinstance(spelled[cell], float)]
+    if with_comma and not any(cells.has_decimal_comma(cells.plain(cell)) for cell in with_comma):
+        source.note(f"read {with_comma[0]} under {name} as {spelled[with_comma[0]]:.0f}.")
+
+
 def _weights(source: Source, records: Records, name: str) -> np.ndarray:
     column = records.columns[name]
-    numbers = {cell: spelling(cell) for cell in dict.fromkeys(column)}
+    numbers = Column(name, column).spelled
     for cell, number in numbers.items():
         if isinstance(number, str) or not 0 <= number < math.inf:
             raise source.error(

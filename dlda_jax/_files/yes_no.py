@@ -30,7 +30,7 @@ def to_matrix(
     if not coding.yes_values and (coding.cross_is_no or _has_checks_and_crosses(columns)):
         coding = replace(coding, cross_is_no=True)
     answers = [_answers(source, records, column, coding) for column in columns]
-    _check_large_numbers(source, records, columns, coding)
+    _check_large_numbers(source, records, columns, coding, is_fit=is_fit)
     _note_words(source, columns, answers, coding)
     is_box = _tick_boxes(columns, answers) if is_fit else _known_boxes(columns, answers, coding)
     emptied = []
@@ -137,7 +137,7 @@ def _where(records: Records, column: Column, cell: str) -> str:
 
 
 def _has_checks_and_crosses(columns: list[Column]) -> bool:
-    """A cross says no where it stands beside another mark, and more often than an empty cell."""
+    """A cross says no beside another mark; a typed x only if it is commoner than an empty cell."""
     both = [
         column
         for column in columns
@@ -145,6 +145,8 @@ def _has_checks_and_crosses(columns: list[Column]) -> bool:
         and column.numbers == {1}
         and column.spellings - cells.CROSSES - cells.MISSING
     ]
+    if any(column.spellings & cells.CROSSES - {"x"} for column in both):
+        return True
     n_crosses = sum(column.count(cells.CROSSES.__contains__) for column in both)
     return n_crosses > sum(column.count({""}.__contains__) for column in both)
 
@@ -184,9 +186,12 @@ def _known_boxes(columns: list[Column], answers: list[Answers], coding: Coding) 
 
 
 def _check_large_numbers(
-    source: Source, records: Records, columns: list[Column], coding: Coding
+    source: Source, records: Records, columns: list[Column], coding: Coding, *, is_fit: bool
 ) -> None:
-    """Numbers above 1 are counts, unless they look like a survey's codes for no answer."""
+    """Numbers above 1 are counts, unless they look like a survey's codes for no answer.
+
+    Among a few new rows, any count can look so.
+    """
     if coding.yes_values:
         return
     numbers = {number for column in columns for number in column.numbers}
@@ -198,7 +203,7 @@ def _check_large_numbers(
         cell = next(cell for cell, value in column.meanings.items() if value in codes)
         problem = f"{_where(records, column, cell)}, which looks like a code for no answer."
         flags = " ".join(f"--missing-value {code:g}" for code in sorted(codes))
-        if coding.threshold is None:
+        if is_fit and coding.threshold is None:
             raise source.error(f"{problem} If so, pass {flags}; for a count, pass --threshold 0.")
         source.note(f"{problem} If so, pass {flags}.")
     elif coding.threshold is None and max(numbers, default=0) > 1:

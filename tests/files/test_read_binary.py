@@ -234,6 +234,23 @@ def test_baskets_in_every_form(read, name):
     assert table.names == (list("1234") if name == "numbers.dat" else NAMES)
 
 
+@pytest.mark.parametrize("content", ["tea,jam\njam\nwhole milk,tea\nrye\n", "whole milk\ntea\n"])
+def test_a_few_new_baskets_are_read_by_the_models_items(read, content):
+    items = ["jam", "rye", "tea", "whole milk"]
+    table = read(content, options=ReadOptions(format="baskets"), features=items)
+    expected = [[item in line.split(",") for item in items] for line in content.splitlines()]
+    assert_array_equal(table.X.toarray(), expected)
+
+
+def test_a_count_among_new_rows_is_not_refused_as_a_code(read):
+    assert read("a,b\n0,1\n7,0\n", features=["a", "b"]).X.toarray().tolist() == [[0, 1], [1, 0]]
+
+
+def test_a_rare_cross_beside_a_check_mark_is_no(read):
+    X = read("a,b\n✓,✓\n✗,\n,✓\n,✗\n✓,\n").X.toarray()
+    assert (X[0, 0], X[1, 0], X[3, 1]) == (1, 0, 0)
+
+
 def test_items_that_are_spelled_almost_alike_are_pointed_out(read):
     table = read("tea,jam\nTea,jam\n", options=ReadOptions(format="baskets"))
     assert "'Tea', 'tea'" in table.notes[-1]

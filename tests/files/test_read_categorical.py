@@ -1,7 +1,7 @@
 import pytest
 
 from dlda_jax._files.categorical import read_categorical
-from dlda_jax._files.options import Coding
+from dlda_jax._files.options import Coding, Roles
 
 ANSWERS = {"faith": ["None", "Hindu", "", "Hindu"], "score": ["1", "3", "2", ""]}
 FORMS = {
@@ -30,3 +30,32 @@ def test_new_rows_are_spelled_as_the_model_knows_them(read):
     known = {"faith": ["Hindu", "None"], "score": ["1", "2"]}
     table = read("Score,extra,Faith\n2.0,a,HINDU\n1,b,Sikh\n", known=known)
     assert table.X == {"faith": ["Hindu", "Sikh"], "score": ["2", "1"]}
+
+
+def test_an_empty_tick_box_is_an_answer_in_the_fit_and_afterwards(read):
+    content = "tea,faith\nx,None\n,Hindu\nNA,\n"
+    assert read(content).X == {"tea": ["x", "(empty)", ""], "faith": ["None", "Hindu", ""]}
+    assert read(content, coding=Coding(missing_values=[""])).X["tea"] == ["x", "", ""]
+    known = {"tea": ["(empty)", "x"], "faith": ["Hindu", "None"]}
+    table = read("tea,faith\n,None\nx,\n", known=known)
+    assert table.X == {"tea": ["(empty)", "x"], "faith": ["None", ""]}
+
+
+def test_an_item_may_be_named_like_a_weight(read):
+    assert read("taste,frequency\n1,2\n2,3\n3,3\n3,1\n").names == ["taste", "frequency"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "weights", "note"),
+    [(["1,250", "0,875"], [1.25, 0.875], ""), (["1,250", "875"], [1250, 875], "as 1250")],
+)
+def test_a_comma_means_one_thing_in_its_column(read, cells, weights, note):
+    table = read("a;b;w\nx;y;{}\ny;x;{}\n".format(*cells), roles=Roles(weight="w"))
+    assert table.weights.tolist() == weights
+    assert note in "".join(table.notes)
+
+
+def test_a_missing_code_in_a_covariate_is_pointed_out(read):
+    coding, roles = Coding(missing_values=["9"]), Roles(covariates=["school"])
+    table = read("a,b,school\n1,2,12\n2,9,9\n2,1,10\n", coding=coding, roles=roles)
+    assert "'9' applies to 'school' too" in "".join(table.notes)

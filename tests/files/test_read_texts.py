@@ -62,6 +62,7 @@ LABELLED_FORMS = {
     "utf32.csv": CSV.encode("utf-32"),
     "windows.csv": CSV.encode("cp1252"),
     "mixed_encodings.csv": CSV.encode().replace("€".encode(), b"\x80"),
+    "mostly_windows.csv": CSV.encode("cp1252").replace(b"\x80", "€".encode()),
     "crlf.csv": CSV.replace("\n", "\r\n"),
     "cr.csv": CSV.replace("\n", "\r"),
     "doubled_cr.csv": CSV.replace("\n", "\r\r\n"),

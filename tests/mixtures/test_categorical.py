@@ -232,3 +232,9 @@ def test_meets_what_polca_publishes(data_dir, name, n_items, covariate, publishe
 def test_scikit_learn_checks():
     expected = {"check_sample_weight_equivalence_on_dense_data": "Its columns are measurements."}
     check_estimator(CategoricalMixture(2), on_skip=None, expected_failed_checks=expected)
+
+
+def test_a_column_that_may_be_ages_is_pointed_out():
+    table = {"pet": ["cat", "dog"] * 20, "age": [*range(30, 50)] * 2}
+    with pytest.warns(UserWarning, match="'age' has 20 different numbers"):
+        CategoricalMixture(1).fit(table)

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dlda_jax import TextClusterer
 from dlda_jax._text import forms, pieces
 from dlda_jax._text.tokenizer import Tokenizer
 from dlda_jax._text.vectorizer import Vocabulary, choose_vocabulary, count_forms, extend_vocabulary
@@ -141,3 +142,10 @@ def test_remembered_pieces_are_never_confused(slot_bits, monkeypatch):
     read = count_forms(texts, Tokenizer())
     for text, row in zip(texts, read.counts.toarray(), strict=True):
         assert sorted(np.repeat(np.array(read.forms, object), row)) == sorted(Tokenizer()(text))
+
+
+def test_a_recurring_number_makes_a_cluster():
+    texts = [f"why error {code}" for code in (404, 500, 403)] * 5
+    labels = TextClusterer(3, random_state=0).fit_predict(texts).tolist()
+    assert labels == labels[:3] * 5
+    assert len(set(labels)) == 3

@@ -55,6 +55,13 @@ def check_categorical(column: CodedColumn) -> None:
             f"different values in {n_given:,} cells: leave it out, or group its values into a few "
             "named answers."
         )
+    if n_values > _FEW_VALUES and column.is_numeric:
+        warnings.warn(
+            f"Column {quoted(column.name)} has {n_values} different numbers, and each is fitted as "
+            "an answer of its own. If it is an age or an amount, make it a covariate or leave "
+            "it out.",
+            stacklevel=6,
+        )
 
 
 def _as_array(column: CodedColumn) -> np.ndarray:

@@ -29,7 +29,7 @@ def bootstrap(
     A replicate is a vector of row weights, so many climb side by side on one table. Each begins at
     the fit, which keeps its clusters in their places.
     """
-    n_rows, rows = _whole_rows(rows, "A bootstrap"), rows.distinct()
+    n_rows, rows = whole_rows(rows.weights, "A bootstrap"), rows.distinct()
     check_memory(
         0, f"A bootstrap of {n_runs:,} replicates", host_bytes=8 * n_runs * fitted.probs.size
     )
@@ -75,7 +75,7 @@ def likelihood_ratio_test(
     which keeps the test exact (Besag and Clifford, 1991).
     """
     rng = np.random.default_rng([fitter.seed, fitter.n_clusters])
-    n_rows = _whole_rows(rows, 'criterion="blrt"')
+    n_rows = whole_rows(rows.weights, 'criterion="blrt"')
     check_memory(0, f"A table of {n_rows:,} rows", host_bytes=16 * n_rows * rows.cells.shape[1])
     template = rows.take(rows.weights.cumsum().searchsorted(np.arange(n_rows) + 0.499))
     template = template._replace(weights=np.ones(n_rows))
@@ -114,9 +114,9 @@ def cross_validate(fitter: Fitter, rows: WeightedRows) -> float:
     return -2 * total
 
 
-def _whole_rows(rows: WeightedRows, what: str) -> int:
+def whole_rows(weights: np.ndarray, what: str) -> int:
     """The number of rows that the weights stand for."""
-    total, n_used = rows.weights.sum(), np.count_nonzero(rows.weights)
+    total, n_used = weights.sum(), np.count_nonzero(weights)
     if total <= n_used / 2:
         raise ValueError(
             f"{what} takes a row of weight w as w rows, but the weights of {n_used:,} rows sum to "
