@@ -186,10 +186,10 @@ def test_a_cards_sparse_sums_do_not_depend_on_their_order(backend, repeats, monk
         patch.setattr(jax, "default_backend", lambda: backend)
         rows = _padded.pad_sparse(X, 40, X.nnz)
     entries = {name: getattr(rows, name)[:, ::-1] for name in ("rows", "columns", "values")}
-    factor = rng.normal(size=(1024, 3)).astype(np.float32)
+    factor = jax.numpy.asarray(rng.normal(size=(1024, 3)), np.float32)
     forwards, backwards = rows.times(factor), replace(rows, **entries).times(factor)
     assert (forwards == backwards).all() == repeats
-    assert (abs(forwards - X @ factor) < 1e-6 * abs(X).sum(axis=1)[:, None]).all()
+    assert (abs(forwards - X @ np.asarray(factor)) < 1e-6 * abs(X).sum(axis=1)[:, None]).all()
 
 
 @forms

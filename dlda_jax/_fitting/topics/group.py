@@ -207,7 +207,8 @@ class ChainGroup:
 
     def _set_priors(self, settings: list[PriorSettings]) -> None:
         self.settings, priors = settings, [*map(build_priors, settings)]
-        self._one_priors, self._priors = priors[0], jax.device_put(self._place(priors))
+        self._one_priors, placed = priors[0], self._place(priors)
+        self._priors = jax.device_put(placed) if self._placement.mesh is None else placed
 
     def _start_arguments(self, topic_word: np.ndarray | None) -> list[Any]:
         return [self._seeds(_START), *([] if topic_word is None else [self._share(topic_word)])]

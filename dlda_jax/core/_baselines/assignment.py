@@ -19,7 +19,7 @@ class Tree(NamedTuple):
     centers: Array
     axes: Array
     parents: Array
-    # (centres, clusters), with a 1 where a cluster owns a leaf.
+    # (centres, clusters), with a leaf's weight where a cluster owns it.
     ownership: Array
 
 
