@@ -17,6 +17,14 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Each worker keeps to its own cores, or their thread pools would spend the time waiting for turns.
+if "PYTEST_XDIST_WORKER" in os.environ and hasattr(os, "sched_setaffinity"):
+    _cores = sorted(os.sched_getaffinity(0))
+    _worker = int(os.environ["PYTEST_XDIST_WORKER"].removeprefix("gw"))
+    os.sched_setaffinity(
+        0, _cores[_worker :: int(os.environ["PYTEST_XDIST_WORKER_COUNT"])] or _cores
+    )
+
 # Through the environment too, for the tests' subprocesses and notebooks.
 os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
 jax.config.update("jax_numpy_rank_promotion", "raise")
