@@ -32,12 +32,10 @@ def open_model(arguments: argparse.Namespace, *kinds: str) -> tuple[Any, Reading
         raise ValueError(
             f"{path} holds a {kind}; {arguments.command} needs a {' or '.join(kinds)}."
         )
-    if arguments.encoder is not None:
-        if getattr(model, "encoder", None) is None:
-            raise ValueError(
-                f"{path} was fitted without a named encoder; --encoder does not apply."
-            )
-        model.set_params(encoder=arguments.encoder)
+    if arguments.encoder is not None and (
+        kind != "TextClusterer" or model.set_params(encoder=arguments.encoder).encode([]) is None
+    ):
+        raise ValueError(f"{path} was fitted without an encoder; --encoder does not apply.")
     return model, reading
 
 

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._fitting.breakdown import breakdown
 from .._fitting.texts import edits
 from .._fitting.texts.changes import describe_changes
-from .._fitting.texts.encoder import check_encoder, check_vectors, encode
+from .._fitting.texts.encoder import check_encoder, check_probe, check_vectors, encode
 from .._fitting.texts.fit import fit_texts
 from .._fitting.texts.model import TextModel
 from .._fitting.texts.novelty import outlier_threshold
@@ -341,14 +341,16 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
     def encode(self, texts: Any) -> np.ndarray | None:
         """The encoder's vectors, to pass as `embeddings` to several calls; None without one."""
         check_is_fitted(self, "labels_")
-        if self._model.features.encoder_width is None:
+        if (probe := self._model.features.probe) is None:
             return None
         if self.encoder is None:
             raise ValueError(
                 "This model was fitted with embeddings or an encoder function, which a file cannot "
-                "hold. In Python, pass embeddings=, or call model.set_params(encoder=...)."
+                "hold. In Python, pass embeddings=, or call model.set_params(encoder=...); on the "
+                "command line, name the encoder with --encoder."
             )
         check_encoder(self.encoder)
+        check_probe(probe, self.encoder, may_download=self._may_download)
         return encode(
             as_texts(texts), self.encoder, may_download=self._may_download, verbose=self.verbose
         )

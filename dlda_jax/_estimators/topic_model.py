@@ -160,13 +160,15 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         table = {
             "topic": np.arange(len(words)),
             "kind": ["auxiliary" if flag else "target" for flag in self.is_auxiliary_topic_],
-            "share": self.doc_topic_.mean(axis=0, dtype=np.float64),
-            "words": [tuple(topic) for topic in words],
         }
-        title = (
-            f"{type(self).__name__}: {len(words)} topics from {len(self.doc_topic_):,} target and "
-            f"{len(self.auxiliary_doc_topic_):,} auxiliary documents"
-        )
+        title = f"{type(self).__name__}: {len(words)} topics"
+        if len(self.doc_topic_):  # a compact file keeps no documents
+            table["share"] = self.doc_topic_.mean(axis=0, dtype=np.float64)
+            title += (
+                f" from {len(self.doc_topic_):,} target and {len(self.auxiliary_doc_topic_):,} "
+                "auxiliary documents"
+            )
+        table["words"] = [tuple(topic) for topic in words]
         note = (
             f"The log joint was {self.history_['log_joint'][-1]:,.0f} after {self.n_iter_} sweeps."
         )

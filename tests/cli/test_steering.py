@@ -80,7 +80,7 @@ BAD_COMMANDS = {
     "edit old tickets.xlsx --merge 0 --out new": "two clusters",
     "edit old tickets.xlsx --split 0:99 --out new": "99",
     "edit old tickets.xlsx --split 0 --by day --out new": "no column 'day' for --by",
-    "predict old tickets.xlsx --encoder any": "without a named encoder",
+    "predict old tickets.xlsx --encoder any": "without an encoder",
     "predict old tickets.xlsx --by team": "--report",
     "predict old tickets.xlsx --report old/model.npz": "would overwrite the input",
 }

@@ -141,7 +141,7 @@ def test_a_text_checkpoint_resumes_under_its_own_word_rules(path, tmp_path):
     resumed = shutil.copy(path, tmp_path)
     assert read_archive(resumed, "checkpoint")["iteration"] == 1
     model = TextClusterer(2, random_state=0).fit(MARKED_TEXTS, checkpoint=resumed)
-    assert read_archive(resumed, "checkpoint")["iteration"] == 200
+    assert read_archive(resumed, "checkpoint")["iteration"] == model.topic_model_.n_iter
     assert ("404" in model.vocabulary_) == (path.parent.name != "v1")
     assert model.labels_.tolist() == [0] * 4 + [1] * 4 + [0] * 2
 

@@ -139,3 +139,24 @@ def test_a_model_of_the_first_release_can_be_steered(name, assert_consistent):
     model.merge(texts, [0, 1]).split(texts, 0)
     assert model.outlier_threshold_ > 0
     assert_consistent(model, texts)
+
+
+def test_a_split_on_some_of_the_texts_keeps_the_clusters_history(corpus, fitted):
+    whole, split = fitted()._records, fitted().split(corpus[0][:40], 0)._records
+    assert split.sizes[[0, 4]].sum() == whole.sizes[0] == 45
+    np.testing.assert_array_equal(
+        split.word_texts[[0, 4]].sum(axis=0), whole.word_texts[[0]].sum(axis=0)
+    )
+
+
+def test_a_split_of_many_centres_takes_no_more_from_the_other_clusters(corpus, fitted):
+    texts, truth = corpus
+    before = fitted().confidence_[truth == "d"]
+    model = fitted().merge(texts, [0, 1, 2]).split(texts, 0, 3)
+    np.testing.assert_allclose(1 - model.confidence_[truth == "d"], 1 - before, rtol=0.1)
+
+
+def test_one_cluster_has_few_outliers_and_its_parts_a_graded_confidence(corpus, fitted):
+    model = fitted(n_clusters=1)
+    assert np.mean(model.scores_ < model.outlier_threshold_) <= 0.05
+    assert 0.4 < model.split(corpus[0], 0, 4).predict_proba(["aw1 aw2 bw1"]).max() < 0.99

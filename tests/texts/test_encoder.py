@@ -1,9 +1,11 @@
+import copy
 import os
 import sys
 from importlib.util import find_spec
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
@@ -39,7 +41,9 @@ def library(monkeypatch):
         if local_files_only or name == "absent":
             raise OSError("no connection")
         fetched.append(name)
-        return SimpleNamespace(encode=by_ending)
+        return SimpleNamespace(
+            encode=lambda texts: by_ending(texts)[:, :: -1 if name == "other" else 1]
+        )
 
     fake = SimpleNamespace(SentenceTransformer=load_model)
     monkeypatch.setitem(sys.modules, "sentence_transformers", fake)
@@ -56,7 +60,8 @@ def test_an_encoder_tells_apart_what_the_words_cannot(model):
 
 
 def test_ready_vectors_give_the_same_model(model):
-    ready = TextClusterer(3, random_state=0).fit(TEXTS, embeddings=by_ending(TEXTS))
+    column = pd.Series(list(by_ending(TEXTS)))
+    ready = TextClusterer(3, random_state=0).fit(TEXTS, embeddings=column)
     np.testing.assert_array_equal(ready.embedding_, model.embedding_)
     assert ready.predict(["s1w1?"], embeddings=[[0, 0, 1]]) == [2]
     with pytest.raises(ValueError, match="pass embeddings="):
@@ -93,6 +98,13 @@ def test_a_loaded_model_fetches_nothing_until_its_encoder_is_named(library, tmp_
         loaded.predict(TEXTS)
     assert library == ["tiny"]
     np.testing.assert_array_equal(loaded.set_params(encoder="tiny").predict(TEXTS), LABELS)
+
+
+def test_another_encoder_of_the_same_width_is_refused(model, library):
+    renamed = copy.deepcopy(model).set_params(encoder="tiny")
+    np.testing.assert_array_equal(renamed.predict(TEXTS), LABELS)
+    with pytest.raises(ValueError, match="'other' gives other vectors"):
+        renamed.set_params(encoder="other").predict(TEXTS)
 
 
 def test_a_failed_download_and_a_missing_extra_are_named(library, monkeypatch):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 
 from dlda_jax import TextClusterer
@@ -37,3 +38,11 @@ def test_texts_and_words_outside_the_sample_are_placed_too(monkeypatch):
     assert adjusted_rand_score(LABELS, model.labels_) == 1
     np.testing.assert_array_equal(model.predict(f"rare{row}" for row in range(300)), model.labels_)
     np.testing.assert_allclose(model.topic_model_.doc_topic_.sum(axis=1), np.ones(300), 1e-5)
+
+
+@pytest.mark.slow
+def test_a_few_canned_answers_each_get_a_cluster():
+    answers = [f"a{at}x a{at}y a{at}z" for at in range(6)]
+    assert TextClusterer(random_state=0).fit(answers * 100).n_clusters_ == 6
+    with pytest.warns(ConvergenceWarning, match="only 6"):
+        TextClusterer((8, 20), random_state=0).fit(answers * 100)

@@ -220,6 +220,7 @@ def test_a_compact_file_predicts_the_same_without_its_rows(model, tmp_path):
     assert len(compact.embedding_) == len(compact.topic_model_.doc_topic_) == 0
     np.testing.assert_array_equal(compact.predict_proba(SHORT), model.predict_proba(SHORT))
     assert compact.summary().to_dict() == model.summary().to_dict()
+    assert "share" not in compact.topic_model_.summary().table.columns
 
 
 def test_devices_and_jax_seeds_survive_cloning_and_pickling(model):

@@ -47,6 +47,7 @@ def fit_partition(
             max(_CHOICE_ROWS, _CHOICE_ROWS_PER_CLUSTER * settings.candidates[-1])
         )
         n_clusters, selection = choose_n_clusters(rows, weighted, settings.candidates, **options)
+        n_clusters = max(n_clusters, settings.fewest_clusters)
     if settings.method.rows == "embedding" and not settings.is_paper:
         rows, weighted = sample(max(_FIT_ROWS, _FIT_ROWS_PER_CLUSTER * n_clusters))
         partition = _from_groups(

@@ -11,6 +11,8 @@ from ..._validation import check_integer, is_seed
 from ..._wording import counted, listed, quoted
 from ...core._baselines.kmeans import fit_lloyd
 from .model import TextModel
+from .names import count_cluster_words
+from .partition import directions
 from .reading import Reading
 from .records import ClusterRecords
 from .survey import Survey, survey
@@ -72,11 +74,15 @@ def split(
             f"{counted(len(members), 'text')} among those given, and too few of them differ."
         )
     model = replace(model, partition=model.partition.split(number, centers))
-    targets = np.arange(len(records.sizes))
-    targets[number] = -1
-    kept = records.moved(targets, model.partition.n_clusters)
-    kept = kept.named({number: records.given_names[number]})
-    return survey(model, kept, reading, embedded, are_new=False)
+    counts, rows = reading.counts[members], embedded[members]
+    parts = (model.assign(counts, rows).labels - len(records.sizes) + 1).clip(0)
+    records = records.split(
+        number,
+        np.bincount(parts, minlength=n_parts),
+        count_cluster_words(counts, parts, n_parts),
+        directions(rows, parts, n_parts),
+    )
+    return survey(model, records, reading, embedded, are_new=False)
 
 
 def hierarchy(centers: np.ndarray) -> np.ndarray:

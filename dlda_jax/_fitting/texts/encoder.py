@@ -12,6 +12,8 @@ from ..._wording import one_line
 from .progress import stage
 
 _BATCH_TEXTS = 2048
+# The least cosine between two runs' vectors of one text.
+_SAME_ENCODER = 0.95
 
 
 def check_encoder(encoder: Any) -> None:
@@ -39,10 +41,32 @@ def encode(texts: list[Text], encoder: Any, *, may_download: bool, verbose: bool
     return np.concatenate([*parts, blank])[[row_of.get(text, -1) for text in strings]]
 
 
+def make_probe(texts: list[Text], encoded: np.ndarray) -> dict[str, Any]:
+    """One text with its vector, by which its encoder can be known again."""
+    row = int(encoded.any(axis=1).argmax())
+    return {"text": as_string(texts[row]), "vector": encoded[row].copy()}
+
+
+def check_probe(probe: dict[str, Any], encoder: Any, *, may_download: bool) -> None:
+    """Many encoders have vectors of one width. A function is not asked: it may be a look-up."""
+    if not isinstance(encoder, str | PathLike):
+        return
+    (now,) = encode([probe["text"]], encoder, may_download=may_download, verbose=False)
+    then = probe["vector"]
+    least = _SAME_ENCODER * np.linalg.norm(now) * np.linalg.norm(then)
+    if now.shape != then.shape or now @ then < least:
+        raise ValueError(
+            f"The encoder {fspath(encoder)!r} gives other vectors than those that the model was "
+            "fitted with. Name that one, or fit again."
+        )
+
+
 def check_vectors(vectors: Any, n_texts: int, width: int | None, name: str) -> np.ndarray:
     try:
         # A tensor may lie on a card.
-        array = np.asarray(vectors.cpu() if hasattr(vectors, "cpu") else vectors, np.float32)
+        array = np.asarray(vectors.cpu() if hasattr(vectors, "cpu") else vectors)
+        # A data frame's column holds each vector as one object.
+        array = np.asarray(array.tolist() if array.dtype == object else array, np.float32)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be a table of numbers: {one_line(str(error))}") from error
     if array.ndim != 2 or array.shape != (n_texts, width or max(array.shape[1], 1)):

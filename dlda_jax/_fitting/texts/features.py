@@ -29,8 +29,9 @@ class Features:
     word_vectors: np.ndarray | None = None
     topic_model: Any = None
     topic_scales: np.ndarray | float = 1.0
-    # The fields of a `Blend`, for a model with an encoder.
+    # For a model with an encoder: the fields of a `Blend`, and the result of `make_probe`.
     blend: dict[str, Any] | None = None
+    probe: dict[str, Any] | None = None
 
     @property
     def encoder_width(self) -> int | None:

@@ -13,7 +13,7 @@ from ..checkpoint import OtherRunError
 from .choice import selection_note
 from .clustering import fit_partition
 from .corpus import CountedTexts, count_texts, has_words
-from .encoder import check_vectors, encode
+from .encoder import check_vectors, encode, make_probe
 from .features import Features, fit_features
 from .methods import FindEstimator
 from .model import TextModel, known_texts
@@ -126,6 +126,7 @@ def _learn_words(
     features = fit_features(corpus, settings, checkpoint, find)
     if encoded is not None:
         features = features.with_encoder(corpus.short, encoded, settings)
+        features = replace(features, probe=make_probe(texts, encoded))
     return corpus, features
 
 
@@ -162,6 +163,5 @@ def _notes(
 
 
 def _check_enough(n_texts: int, what: str, settings: TextSettings) -> None:
-    fewest = settings.n_clusters or (settings.candidates[0] if settings.candidates[0] > 2 else 0)
-    if fewest > n_texts:
+    if (fewest := settings.fewest_clusters) > n_texts:
         raise ValueError(f"n_clusters={fewest} is more than the {n_texts} {what}.")

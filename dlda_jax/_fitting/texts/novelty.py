@@ -37,7 +37,11 @@ def usualness(
         match = _ENCODER_MATCH + (1 - _ENCODER_MATCH) * match
     # No text matches much of a cluster that has many words, and half of that is made up for.
     allowance = _usual_match(records, profiles, idf) ** -0.5
-    return (match * assigned.cosines * allowance[assigned.labels]).clip(0, 1)
+    # Embeddings are centred, so a centre of all texts points nowhere.
+    centers = model.partition.centers
+    has_direction = (np.linalg.norm(centers, axis=1) > 0) & (len(centers) > 1)
+    cosines = np.where(has_direction[assigned.leaves] | (assigned.leaves < 0), assigned.cosines, 1)
+    return (match * cosines * allowance[assigned.labels]).clip(0, 1)
 
 
 def outlier_threshold(scores: np.ndarray, labels: np.ndarray) -> float:

@@ -14,6 +14,8 @@ from ..labels import membership
 from .embedding import unit_rows
 from .progress import stage
 
+_USUAL_SCALE = 6.0
+
 
 class Assignment(NamedTuple):
     """One entry for each text. A text without features has leaf and label -1, and zeros."""
@@ -156,12 +158,15 @@ class Partition:
         is_used = self.centers.any(axis=1) | (self.owners == 0)
         parents = np.full(shape[1], PADDING, np.int32)
         parents[:n_centers] = np.where(is_used, self.parents, PADDING)
+        # A split gives each part a leaf under every old one, and together they count once.
+        leaves = np.column_stack([self.owners, self.axes])
+        _, kinds, copies = np.unique(leaves, axis=0, return_inverse=True, return_counts=True)
         tree = Tree(
             centers=pad(self.centers.T, shape, np.float32),  # type: ignore[arg-type]
             axes=pad(self.axes.T, shape, np.float32),  # type: ignore[arg-type]
             parents=parents,  # type: ignore[arg-type]
             ownership=pad(  # type: ignore[arg-type]
-                self._ownership() & is_used[:, None],
+                self._ownership() * (is_used / copies[kinds.ravel()])[:, None],
                 (shape[1], padded_size(self.n_clusters, 32)),
                 np.float32,
             ),
@@ -181,6 +186,8 @@ def confidence_scale(embedded: np.ndarray, labels: np.ndarray) -> float:
     and grows with the number of rivals.
     """
     sums = membership(labels).T @ embedded.astype(np.float64)
+    if len(sums) == 1:
+        return _USUAL_SCALE  # for the rivals that a split or an update may bring
     cosines = sums @ unit_rows(sums.copy()).T
     lead = (cosines.diagonal() - cosines.mean(axis=1)).sum() / np.count_nonzero(labels >= 0)
     return float((2 + np.log(len(sums))) / max(lead, 1e-3))

@@ -72,6 +72,32 @@ class ClusterRecords:
             given_names=[next(filter(None, names), "") for names in given],
         )
 
+    def split(
+        self, cluster: int, sizes: np.ndarray, word_texts: sparse.csr_array, centers: np.ndarray
+    ) -> Self:
+        """With parts that were counted on some texts. The first keeps the number and a given name.
+
+        What the cluster's other texts had added is shared out in the same proportions.
+        """
+        counts = np.column_stack([sizes, word_texts.toarray()])
+        whole = np.append(self.sizes[cluster], self.word_texts[[cluster]].toarray())
+        shares = np.cumsum(counts + (sizes / sizes.sum())[:, None], axis=0)
+        rest = np.round(shares / shares[-1] * (whole - counts.sum(axis=0)).clip(0))
+        counts += np.diff(rest, axis=0, prepend=0).astype(int)
+        n_before, parts = len(self.sizes), sparse.csr_array(counts[:, 1:])
+        both = replace(
+            self,
+            sizes=np.append(self.sizes, counts[:, 0]),
+            word_texts=sparse.vstack([self.word_texts, parts], "csr"),
+            centers=np.vstack([self.centers, centers]),
+            descriptions=self.descriptions + [None] * len(sizes),
+            given_names=[*self.given_names, self.given_names[cluster], *[""] * (len(sizes) - 1)],
+        )
+        targets = np.arange(n_before + len(sizes))
+        targets[n_before:] -= 1
+        targets[[cluster, n_before]] = -1, cluster
+        return both.moved(targets, len(targets) - 1)
+
     def widened(self, n_words: int, n_dimensions: int) -> Self:
         word_texts = self.word_texts.copy()
         word_texts.resize((len(self.sizes), n_words))

@@ -9,6 +9,7 @@ from scipy import sparse
 _SHORT_ROWS, _SHORT_ROWS_PER_CLUSTER = 50_000, 500
 _MOST_TOKENS = 2_000_000
 _ROWS_PER_RARE_WORD = 2
+_FEW_TEXTS = 12
 
 
 class Repeats(NamedTuple):
@@ -78,6 +79,9 @@ def sample_to_partition(repeats: Repeats, size: int, seed: int) -> np.ndarray:
     """
     copies = np.bincount(repeats.kind)
     weights = np.maximum(np.sqrt(copies / np.median(copies)).round(), 1).astype(int)
+    if len(copies) <= _FEW_TEXTS:
+        # So few cannot show subjects, and each that recurs may be one.
+        weights = np.maximum(weights, np.minimum(copies, 2))
     rows = np.repeat(repeats.first, weights)
     if len(rows) <= size:
         return rows

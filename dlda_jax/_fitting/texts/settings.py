@@ -41,6 +41,11 @@ class TextSettings:
     # (seeds, words), true for each seed's words. A fit sets it once the vocabulary is known.
     seed_words: np.ndarray | None = None
 
+    @property
+    def fewest_clusters(self) -> int:
+        """What the user asked for. "auto" makes do with one, if the texts allow no more."""
+        return self.n_clusters or (1 if self.candidates == _USUAL_RANGE else self.candidates[0])
+
     @classmethod
     def from_params(cls, params: dict[str, Any]) -> Self:
         if spans_processes(row_mesh(params["devices"])):

@@ -16,10 +16,7 @@ USUAL_TOPICS = 40
 _MOST_TOPICS = 200
 _TOKENS_PER_TOPIC = 50
 _MOST_AUXILIARY_SHARE = 0.8
-_SWEEPS = 100
-# The tokens below which sweeps double, and from which they halve, by the word rules. A checkpoint
-# of the first rules resumes only with the number that it began with.
-_SWEEP_BOUNDS = {1: (200_000, np.inf), 2: (30_000, 1_000_000)}
+_SWEEPS, _LARGE_CORPUS_TOKENS = 100, 1_000_000
 _CHAINS = 4
 _SEED_SHARE = 0.5
 
@@ -101,9 +98,11 @@ def _seeded_prior(seed_words: np.ndarray, short: sparse.csr_array, n_topics: int
 
 
 def _n_sweeps(n_tokens: int, rules: int) -> int:
-    """More sweeps gain a little, which is worth having only while they are cheap."""
-    small, large = _SWEEP_BOUNDS[rules]
-    return 2 * _SWEEPS if n_tokens < small else _SWEEPS if n_tokens < large else _SWEEPS // 2
+    """More sweeps make the word vectors no better."""
+    if rules == 1:
+        # A checkpoint of that release resumes only with the number that it began with.
+        return 200 if n_tokens < 200_000 else 100
+    return _SWEEPS if n_tokens < _LARGE_CORPUS_TOKENS else _SWEEPS // 2
 
 
 def _n_topics(n_clusters: int | None, n_tokens: int) -> int:
