@@ -1,6 +1,7 @@
 """What `edit`, `update` and `predict` share: a saved model of texts, and a file of texts for it."""
 
 import argparse
+import re
 import warnings
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,6 +15,9 @@ from .._wording import counted
 from . import checks, saved
 from .console import is_watched, say_notes
 from .outcome import Outcome, outcome_of_texts, title_for
+
+# Days since 1900, as a cell that has lost its format shows them. Postcodes look the same.
+_SPREADSHEET_DAY = re.compile(r"4\d{4}(\.\d+)?")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +90,9 @@ def read_groups(arguments: argparse.Namespace, records: Records) -> Any:
     source = Source(arguments.input)
     name = find_column(source, list(records.columns), arguments.by, "--by")
     records.refuse_formulas(source, [name])
+    values = set(records.columns[name]) - {""}
+    if values and all(map(_SPREADSHEET_DAY.fullmatch, values)):
+        say_notes([f"--by {name} holds numbers. If they are days, format them as dates."])
     day_first = None if arguments.date_order is None else arguments.date_order == "day-first"
     try:
         return group_rows(records.columns[name], day_first=day_first)

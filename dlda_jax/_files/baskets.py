@@ -34,7 +34,8 @@ def read_basket_records(source: Source, format: str, known: Set[str]) -> Records
         return read_records(source, format, for_texts=True)
     grid = read_sheet(source) if format == "xlsx" else read_grid(source, _delimiter(source, known))
     first = _first_basket(source, grid)
-    header, body = grid.rows[first - 1] if first else [], list(range(first, len(grid.rows)))
+    header = grid.rows[first - 1] if first else []
+    body = list(range(first or _preamble(source, grid), len(grid.rows)))
     if n_filled(header) > 1 and has_ids(grid.rows[first:]):
         body = [index for index in body if n_filled(grid.rows[index])]
     while body and not grid.rows[body[-1]]:
@@ -122,6 +123,21 @@ def _first_basket(source: Source, grid: Grid) -> int:
     if first:
         source.note(f"took {grid.where([first - 1])} for the header. If not, pass {flag} 0.")
     return first
+
+
+def _preamble(source: Source, grid: Grid) -> int:
+    """How many rows at the top are blank, comments, or a title with a gap below it."""
+    rows, end = grid.rows, 0
+    if source.options.header_row is not None:
+        return 0
+    if len(rows) > 2 and n_filled(rows[0]) == 1 and not n_filled(rows[1]):
+        end = 2 * (" " in rows[0][0].strip() and not any(rows[0][0] in row for row in rows[2:]))
+    while end < len(rows) and (not rows[end] or rows[end][0].startswith("# ")):
+        end += 1
+    if end:
+        where, flag = grid.where(list(range(end))), source.flag("header-row")
+        source.note(f"skipped {where} above the baskets. If that is wrong, pass {flag} 0.")
+    return end
 
 
 def _is_id(name: str, records: Records, known: Set[str]) -> bool:

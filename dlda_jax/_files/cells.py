@@ -39,6 +39,7 @@ _USUAL_NAMES = (
 
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?|[+-]?inf(?:inity)?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[, ']\d{3})+")
+_THOUSANDS_AND_FRACTION = re.compile(r"([+-]?[1-9]\d{0,2}([,. '])\d{3}(?:\2\d{3})*)(?!\2)[.,](\d+)")
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 _LETTER = re.compile(r"[^\W\d_]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -67,6 +68,8 @@ def as_number(value: str, *, comma_is_decimal: bool = False) -> float | None:
     """The number that a `plain` value spells, with a decimal point or comma."""
     if _THOUSANDS.fullmatch(value) and not (comma_is_decimal and "," in value):
         return float(re.sub(r"\D", "", value))
+    if found := _THOUSANDS_AND_FRACTION.fullmatch(value):
+        return float(f"{found[1].replace(found[2], '')}.{found[3]}")
     return float(value.replace(",", ".")) if _NUMBER.fullmatch(value) else None
 
 

@@ -21,11 +21,12 @@ def read_seeds(path: str | Path) -> tuple[dict[str, list[str]], list[str]]:
     """The seeds by name, in the file's order, and notes on how they were read."""
     source = Source(path)
     seeds: dict[str, list[str]] = {}
+    spellings: dict[str, str] = {}
     for name, *given in _without_header(source, [row for row in _rows(source) if n_filled(row)]):
         found = [seed for cell in given for seed in _seeds_in(cell)]
         if not name.strip():
             raise source.error(f"no cluster's name stands before {listed(found, 3)}.")
-        seeds.setdefault(name.strip(), []).extend(found)
+        seeds.setdefault(spellings.setdefault(cells.plain(name), name.strip()), []).extend(found)
     if not seeds or not all(seeds.values()):
         empty = listed(name for name in seeds if not seeds[name]) or "any cluster"
         raise source.error(f"no seeds for {empty}. Write lines such as 'Billing: invoice, refund'.")
@@ -46,7 +47,20 @@ def _rows(source: Source) -> list[Row]:
     named = list(filter(None, map(_NAMED_LINE.fullmatch, lines)))
     if len(named) == len(lines):
         return [list(match.groups()) for match in named]
-    return read_grid(source, find_delimiter(source, is_table=True, allow_spaces=False) or ",").rows
+    grid = read_grid(source, find_delimiter(source, is_table=True, allow_spaces=False) or ",")
+    return _split_names(source, [row for row in grid.rows if n_filled(row)])
+
+
+def _split_names(source: Source, rows: list[Row]) -> list[Row]:
+    """Lines of `name: seeds` that a spreadsheet has spread over cells."""
+    unnamed = [row for row in rows if ":" not in row[0]]
+    if not unnamed:
+        return [[*row[0].split(":", 1), *row[1:]] for row in rows]
+    if unnamed[0] is not rows[0] and 2 * len(unnamed) < len(rows):
+        raise source.error(
+            f"most lines begin with a name and a colon, but not {listed(unnamed[0])}."
+        )
+    return rows
 
 
 def _json_by_name(source: Source) -> list[Row] | None:

@@ -31,6 +31,12 @@ def test_ambiguous_dates_are_refused_until_their_order_is_given(dlda):
     assert found.to_dict() == {(day, k): (7, 5)[k] for day in days for k in (0, 1)}
 
 
+def test_days_that_lost_their_format_are_pointed_out(dlda):
+    pd.read_excel("tickets.xlsx").assign(opened=45724).to_csv("serial.csv", index=False)
+    command = FIT.replace("tickets.xlsx", "serial.csv")
+    assert "format them as dates" in dlda(f"{command} --by opened --out out").err
+
+
 def test_predict_flags_outliers_and_writes_a_report(dlda, fitted, column):
     dlda("predict old new-tickets.txt --out new.csv --report new.html --probabilities p.csv")
     assert column("new.csv", "outlier")[1:3] == ["true", "true"]

@@ -209,6 +209,9 @@ ITEMS = [[NAMES[j] for j in row.nonzero()[0]] for row in B]
 LINES = [",".join(items) for items in ITEMS]
 BASKETS = {
     "lines.csv": "\n".join(LINES),
+    "hinted.csv": "\n".join(["sep=,", *LINES]),
+    "comments.csv": "\n".join(["# Exported: 2025-03-01", "# Shop: north", *LINES]),
+    "title.csv": "\n".join(["March sales,", ",", *LINES]),
     "semicolons.txt": "\n".join(LINES).replace(",", "; "),
     "numbers.dat": "\n".join(" ".join(map(str, row.nonzero()[0] + 1)) for row in B),
     "padded.csv": csv_of(pd.DataFrame(ITEMS)),
@@ -276,6 +279,13 @@ def test_weights_and_covariates_belong_to_the_rows(read, content):
     assert (table.weights.tolist(), table.covariates) == ([2, 0.5, 0, 1], {"sex": [*"FF", "", "M"]})
     with pytest.raises(ValueError, match=r"'F' under 'sex'.*numbers from 0 up"):
         read(content, roles={"weight": "sex", "ignored": ["w"]})
+
+
+@pytest.mark.parametrize("cell", ["1,234.50", "1.234,50", "1 234,5", "1'234.5", "1234,5"])
+def test_weights_and_covariates_with_thousands_and_a_fraction(read, cell):
+    content = csv_of(FRAME.assign(w=[cell, 1, 1, 1], pay=[cell, 1, 2, 3]))
+    table = read(content, roles={"weight": "w", "covariates": ["pay"]})
+    assert (table.weights[0], table.covariates["pay"][0]) == (1234.5, "1234.5")
 
 
 def test_yes_no_columns_named_like_a_pair_list_are_a_table(read):

@@ -12,6 +12,8 @@ FRAME = pd.DataFrame(
 )
 FORMS = {
     "lines.txt": f"# Mine\nBilling: invoice, refund\n\nSign-in: password\nBilling: {SENTENCE}\n",
+    "cells.csv": f'"Billing: invoice",refund,"{SENTENCE}"\nSign-in: password,,\n,,\n',
+    "cases.txt": f"Billing: invoice, refund\nSign-in: password\nBILLING: {SENTENCE}\n",
     "by_name.json": json.dumps({**SEEDS, "Sign-in": "password"}),
     "records.json": FRAME.to_json(orient="records"),
     "labelled.csv": FRAME.to_csv(),
@@ -39,6 +41,10 @@ def test_a_workbook(tmp_path):
     ("content", "cause"),
     [
         ("Billing\nSign-in\n", "no seeds for 'Billing', 'Sign-in'"),
+        (
+            "Billing: invoice, refund\nSign-in: password\nShipping, parcel\n",
+            "colon, but not 'Shipping'",
+        ),
         ("name,seed\n", "no seeds for any"),
         ("name,seed\n,invoice\n", "no cluster's name .* 'invoice'"),
     ],

@@ -198,7 +198,7 @@ def test_stray_quotes_in_a_tsv_lose_nothing(write, texts):
 @pytest.mark.parametrize(("text", "encoding"), [("привет мир", "cp1251"), ("无法登录", "gbk")])
 def test_another_code_page_gets_a_note_that_shows_the_line(write, text, encoding):
     read = read_texts(write("a.csv", f"text\n{text}\n".encode(encoding)))
-    assert all(part in read.notes[0] for part in ("line 2", read.texts[0], "--encoding"))
+    assert all(part in read.notes[0] for part in ("line 2", repr(read.texts[0])[1:], "--encoding"))
 
 
 def test_a_stray_quote_in_a_csv_does_not_swallow_rows(write):
