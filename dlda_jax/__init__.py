@@ -21,7 +21,7 @@ if _TYPE_CHECKING:
     from ._selection import select_n_clusters
     from ._storage.models import load, save
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "DLDA",

@@ -1,6 +1,7 @@
 """Choosing the number of clusters of a mixture."""
 
 import copy
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from html import escape
@@ -10,7 +11,12 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from ._estimators.mixture import Mixture
-from ._fitting.mixtures.replicates import SIGNIFICANCE, cross_validate, likelihood_ratio_test
+from ._fitting.mixtures.replicates import (
+    SIGNIFICANCE,
+    cross_validate,
+    likelihood_ratio_test,
+    whole_rows,
+)
 from ._table import Table
 from ._validation import check_choice, check_integer
 from .core._layout.sharding import spans_processes
@@ -99,6 +105,10 @@ def select_n_clusters(
     if spans_processes(fitter.mesh):
         raise ValueError("select_n_clusters needs all rows in one process.")
     rows = template._read(X, sample_weight, covariates, fitter)
+    try:
+        whole_rows(rows.weights, "select_n_clusters")
+    except ValueError as error:
+        warnings.warn(str(error), stacklevel=2)
     sizes = _check_candidates(candidates, max(len(rows.weights), int(rows.weights.sum())))
 
     def fit(n_clusters: int) -> Mixture:

@@ -14,6 +14,7 @@ from ._estimators.lda import LDA
 from ._estimators.mixture import Mixture
 from ._estimators.text_clusterer import TextClusterer
 from ._estimators.topic_model import word_names as _word_names
+from ._fitting import breakdown as _groups
 from ._plot import breakdown as _breakdown
 from ._plot import clusters as _clusters
 from ._plot import diagnostics as _diagnostics
@@ -81,10 +82,16 @@ def hierarchy(model: TextClusterer, *, ax: Axes | None = None) -> Axes:
     return _draw.dendrogram(tree, _clusters.describe(model).table, ax)
 
 
-def breakdown(model: TextClusterer | Mixture, groups: Any, *, ax: Axes | None = None) -> Axes:
+def breakdown(
+    model: TextClusterer | Mixture,
+    groups: Any,
+    *,
+    day_first: bool | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """A bar for each group, divided among the clusters. `groups` has a value or date per row."""
     clustering = _clusters.describe(model)
-    grid = _breakdown.group_shares(clustering, groups).grid
+    grid = _breakdown.group_shares(clustering, _groups.group_rows(groups, day_first=day_first)).grid
     return _draw.breakdown(grid, clustering.table, clustering.unit, ax)
 
 

@@ -113,8 +113,10 @@ def fit_table(
     from .outcome import Outcome, probability_table
 
     fitted = table.complete_rows()
-    if bootstrap and fitted.weights is not None:
-        whole_rows(fitted.weights, "--bootstrap")  # refused now, and not after the fit
+    if fitted.weights is not None and (
+        bootstrap or fitted.covariates or not isinstance(sizes, int)
+    ):
+        whole_rows(fitted.weights, "--weight-column")  # refused now, and not after the fit
     X, covariates = fitted.X, fitted.covariates or None
     about_rows: dict[str, Any] = {"sample_weight": fitted.weights, "covariates": covariates}
     model, selection = getattr(dlda_jax, estimator)(verbose=is_watched(), **settings), None

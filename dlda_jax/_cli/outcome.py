@@ -1,5 +1,6 @@
 """What a command found: each row's cluster, and the tables and scores that follow from it."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -71,8 +72,11 @@ class Outcome:
     def write_report(self, path: Path) -> None:
         from .. import write_report
 
+        model = self.model
+        if hasattr(model, "binarize"):  # the reader has done it, and it must not be done twice
+            model = copy.copy(model).set_params(binarize="auto")
         write_report(
-            self.model,
+            model,
             path,
             self.data,
             labels=self._of_clustered(self.labels),

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from .._wording import counted, listed
-from .columns import MOST_ANSWERS, Column, without_ids_and_weights
+from .._wording import counted, listed, quoted
+from .columns import Column, without_ids_and_weights
 from .formats import detect_format, read_records
 from .options import TABLE_FORMATS, Coding, ReadOptions, Roles
 from .source import Source
@@ -33,9 +33,7 @@ def read_categorical(
     names, roles = set_aside(source, list(records.columns), roles or Roles(), features)
     columns = {name: Column(name, records.columns[name], coding) for name in names}
     if features is None or (len(names) > len(features) and is_by_position(names, features)):
-        items = without_ids_and_weights(
-            source, list(columns.values()), lambda column: len(column.spellings) <= MOST_ANSWERS
-        )
+        items = without_ids_and_weights(source, list(columns.values()), has_answers=True)
         names = [column.name for column in items]
     if features is not None:
         names = match_features(source, names, features)
@@ -61,9 +59,25 @@ def read_categorical(
             f"under {listed(boxes, 3)} there is only one answer, so an empty cell is another. If "
             "it is unanswered, pass --missing-value ''."
         )
-    if n_missing := sum(answers.count("") for answers in X.values()):
-        source.note(f"read {counted(n_missing, 'cell')} as missing; --missing-value names more.")
+    _note_changes(source, [columns[name] for name in names], list(X.values()))
     return item_table(source, X, list(X), records, roles, coding)
+
+
+def _note_changes(source: Source, columns: list[Column], items: list[list[str]]) -> None:
+    """Which cells were taken for missing, and which words for another spelling."""
+    gaps: set[str] = set()
+    respelled: set[str] = set()
+    for column, answers in zip(columns, items, strict=True):
+        for cell, answer in set(zip(column.cells, answers, strict=True)):
+            if not answer:
+                gaps.add(cell.strip())
+            elif cell.strip() not in ("", answer) and isinstance(column.spelled[cell], str):
+                respelled.add(f"{quoted(cell.strip())} as {quoted(answer)}")
+    if respelled:
+        source.note(f"read {', '.join(sorted(respelled)[:3])}.")
+    if gaps:
+        n_cells = counted(sum(answers.count("") for answers in items), "cell")
+        source.note(f"read {n_cells} ({listed(sorted(gaps))}) as missing; see --missing-value.")
 
 
 def _is_tick_box(column: Column, answers: list[str]) -> bool:

@@ -80,6 +80,10 @@ class Column:
         return all(b == a + 1 for a, b in pairwise(map(float, self.meanings.values())))
 
     @property
+    def has_few_answers(self) -> bool:
+        return len(self.spellings) <= min(MOST_ANSWERS, len(self.cells) // 4)
+
+    @property
     def is_weight(self) -> bool:
         is_named = cells.is_named(self.name, cells.WEIGHT_NAMES)
         return is_named and not self.words and not self.is_binary
@@ -102,7 +106,7 @@ class Column:
 
 def choose_features(source: Source, columns: list[Column], coding: Coding) -> list[Column]:
     """The columns to fit: not those that hold identifiers, text or numbers of another kind."""
-    columns = without_ids_and_weights(source, columns, lambda column: len(column.numbers) <= 2)
+    columns = without_ids_and_weights(source, columns, has_answers=False)
     if coding.yes_values:
         other = _without_answers(source, columns, coding)
         columns = _without(source, columns, other, "as it has other values than those answers")
@@ -135,15 +139,18 @@ def choose_features(source: Source, columns: list[Column], coding: Coding) -> li
 
 
 def without_ids_and_weights(
-    source: Source, columns: list[Column], is_item: Callable[[Column], bool]
+    source: Source, columns: list[Column], *, has_answers: bool
 ) -> list[Column]:
-    """Beside word counts "weight" is one more word, so the others must all be items."""
-    ids = [column for column in columns if column.is_id]
+    """Of a yes/no table, or of one whose items have any answers."""
+    # "Party ID" has a few answers, which recur.
+    ids = [c for c in columns if c.is_id and not (has_answers and c.has_few_answers)]
     columns = _without(source, columns, ids, "as an identifier")
     # An item may be called N or "frequency", but it then has the other items' answers.
     answers = set().union(*(column.spellings for column in columns if not column.is_weight))
     weights = [column for column in columns if column.is_weight and column.spellings - answers]
-    if not all(is_item(column) for column in columns if column not in weights):
+    # Beside word counts "weight" is one more word, so the others must all be items.
+    others = (column for column in columns if column not in weights)
+    if any(len(c.spellings) > MOST_ANSWERS if has_answers else len(c.numbers) > 2 for c in others):
         return columns
     return _without(source, columns, weights, "by its name (--weight-column weighs the rows by it)")
 

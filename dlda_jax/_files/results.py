@@ -90,8 +90,11 @@ def print_csv(stream: TextIO, columns: Columns | Table) -> list[str]:
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
-    # A model from Python may have arrays among its settings.
-    text = json.dumps(content, indent=2, allow_nan=False, default=lambda array: array.tolist())
+    def plain(setting: Any) -> Any:
+        """A model from Python may have arrays and sets among its settings."""
+        return setting.tolist() if hasattr(setting, "tolist") else sorted(setting)
+
+    text = json.dumps(content, indent=2, allow_nan=False, default=plain)
     path.write_text(text + "\n", encoding="ascii")
 
 

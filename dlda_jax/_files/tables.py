@@ -11,7 +11,7 @@ import numpy as np
 
 from .._wording import counted, listed, quoted
 from . import cells
-from .columns import Column, spelling
+from .columns import MOST_ANSWERS, Column, spelling
 from .options import Coding, Roles
 from .records import Records, find_column, is_default_name, match_column
 from .source import Source
@@ -101,6 +101,10 @@ def item_table(
     records.refuse_formulas(source, roles.about_rows)
     for name in filter(None, (roles.weight, *roles.covariates)):
         _note_doubts(source, Column(name, records.columns[name]), coding)
+    for name in roles.covariates:
+        column = Column(name, records.columns[name], coding)
+        if not column.words and 2 < len(column.numbers) <= MOST_ANSWERS:
+            source.note(f"took {quoted(name)} for an amount. If it holds codes, use their words.")
     table = ItemTable(
         X=X,
         names=names,
@@ -125,13 +129,19 @@ def item_table(
 def answers_of(column: Column, known: Sequence[str] = ()) -> list[str]:
     """The cells with one spelling for each answer: a `known` one, or else the commonest."""
     chosen: dict[float | str, str] = {spelling(answer): answer for answer in known}
+    # "None" is also an answer, and so is a test's "-".
+    gaps = cells.MISSING - {"none", *("-" if "+" in column.spellings else ())}
+    # Case may be all that tells answers apart, as in the genotypes AA, Aa and aa.
+    exact = set(map(str.strip, known or (column.counts if len(column.spellings) == 1 else ())))
     clean = {}
     for cell, _ in column.counts.most_common():
         value = column.spelled[cell]
-        if value in cells.MISSING - {"none"}:  # "None" is also an answer
-            clean[cell] = ""
-        elif isinstance(value, float):
+        if isinstance(value, float):
             clean[cell] = cells.cell_text(value)
+        elif cell.strip() in exact and value == spelling(cell) and (known or value not in gaps):
+            clean[cell] = cell.strip()
+        elif value in gaps:
+            clean[cell] = ""
         else:
             clean[cell] = chosen.setdefault(value, cell.strip())
     return [clean[cell] for cell in column.cells]

@@ -17,6 +17,7 @@ from .source import Source
 
 _SKIP_CODE = re.compile(r"9*[7-9]|9+[56]|([5-8])\1+")  # 9, 98, 999, 88 and their like
 _CODE_GAP = 5  # how many times the largest ordinary value a code must exceed
+_COLUMNS_OF_A_CODE = 3
 
 Answers = dict[str, float]  # 1, 0 or NaN for each distinct cell of a column
 
@@ -196,8 +197,7 @@ def _check_large_numbers(
         return
     numbers = {number for column in columns for number in column.numbers}
     codes = {number for number in numbers if _SKIP_CODE.fullmatch(cells.cell_text(number))}
-    ordinary = max(numbers - codes, default=0)
-    codes = {code for code in codes if ordinary and code > _CODE_GAP * ordinary}
+    codes = {code for code in codes if _stands_out(code, codes, columns)}
     if codes:
         column = next(column for column in columns if column.numbers & codes)
         cell = next(cell for cell, value in column.meanings.items() if value in codes)
@@ -212,6 +212,14 @@ def _check_large_numbers(
             f"read counts above 0 as yes in {listed(counts, 3)} (the largest is {max(numbers):g}). "
             "If they are codes for answers, use dlda categorical or --missing-value."
         )
+
+
+def _stands_out(code: float, codes: set[float], columns: list[Column]) -> bool:
+    """From the other numbers in its columns if it has several, and else from the whole table's."""
+    own = [column for column in columns if code in column.numbers]
+    judged = own if len(own) >= _COLUMNS_OF_A_CODE else columns
+    ordinary = max(set().union(*(column.numbers for column in judged)) - codes, default=0)
+    return bool(ordinary) and code > _CODE_GAP * ordinary
 
 
 def _note_words(

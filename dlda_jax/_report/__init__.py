@@ -9,6 +9,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from .._fitting.breakdown import group_rows
 from .._plot import colors
 from .._plot.clusters import describe, describe_new
 from .._storage.atomic import atomic_path
@@ -28,6 +29,7 @@ def write_report(
     selection: Any = None,
     title: str | None = None,
     groups: Any = None,
+    day_first: bool | None = None,
     predict: bool = False,
     embeddings: Any = None,
     covariates: Any = None,
@@ -52,6 +54,8 @@ def write_report(
     title : str, optional
     groups : sequence, optional
         A date or another value for each row, to break the clusters down by.
+    day_first : bool, optional
+        How to read dates such as 03/04/2025 among the `groups`.
     predict : bool
         Whether `data` holds new rows, which the model is to assign.
     embeddings, covariates : optional
@@ -67,7 +71,7 @@ def write_report(
         row_names=row_names,
         selection=selection,
         title=title,
-        groups=groups,
+        groups=None if groups is None else group_rows(groups, day_first=day_first),
     )
     script, style = "\n".join(map(_read, _SCRIPTS)), _read("report.css")
     html = (

@@ -5,6 +5,7 @@ import numpy as np
 from .._plot.diagnostics import Curve
 
 _N_RIVALS = 2
+_RING = "The ring marks the choice."
 _CHARGED = "weighs how well the clusters fit the rows against a charge for each extra cluster"
 _MEANINGS = {
     "score": "The score says how much closer the texts lie to their own cluster than to the next",
@@ -21,10 +22,13 @@ _MEANINGS = {
 def explain_choice(curve: Curve, n_clusters: int) -> str:
     """`n_clusters` is the model's number now, which edits may have changed."""
     if curve.measure == "blrt":
+        verdict = f"{curve.chosen} is the last number that was. {_RING}"
+        if curve.chosen not in curve.x:
+            verdict = f"none was beyond {curve.chosen}, the smallest number tried."
         return (
             "Each number was tested against the one before, on tables simulated from that smaller "
             "model (a bootstrap likelihood-ratio test). A p-value up to 0.05 means that the extra "
-            f"cluster is needed, and {curve.chosen} is the last number that was."
+            f"cluster is needed, and {verdict}"
         )
     ranked = np.argsort(-curve.y if curve.measure == "score" else curve.y, kind="stable")
     digits = 3 if curve.measure == "score" else 1
@@ -36,4 +40,4 @@ def explain_choice(curve: Curve, n_clusters: int) -> str:
     if rivals := list(scored.values())[:_N_RIVALS]:
         verdict += f"; closest were {' and '.join(rivals)}"
     edited = f" Later changes have made it {n_clusters}." if n_clusters != curve.chosen else ""
-    return f"{_MEANINGS[curve.measure]}. {verdict}.{edited}"
+    return f"{_MEANINGS[curve.measure]}. {verdict}.{edited} {_RING}"

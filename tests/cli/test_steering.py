@@ -37,6 +37,16 @@ def test_days_that_lost_their_format_are_pointed_out(dlda):
     assert "format them as dates" in dlda(f"{command} --by opened --out out").err
 
 
+def test_a_model_with_a_set_of_stop_words_can_be_edited(dlda, fitted):
+    model = dlda_jax.load("old/model.npz").set_params(stop_words={"the", "a"})
+    dlda_jax.save(model, "set.npz")
+    dlda("edit set.npz tickets.xlsx --text-column description --rename 0=Billing --out new")
+    assert json.loads(Path("new/summary.json").read_text())["settings"]["stop_words"] == [
+        "a",
+        "the",
+    ]
+
+
 def test_predict_flags_outliers_and_writes_a_report(dlda, fitted, column):
     dlda("predict old new-tickets.txt --out new.csv --report new.html --probabilities p.csv")
     assert column("new.csv", "outlier")[1:3] == ["true", "true"]

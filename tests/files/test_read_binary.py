@@ -199,6 +199,11 @@ def test_a_code_for_no_answer_is_refused_until_it_is_named(read, code):
     assert_array_equal(X.toarray(), [*B, [1, np.nan, 0, np.nan]])
 
 
+def test_a_code_for_no_answer_is_found_beside_a_column_of_counts(read):
+    with pytest.raises(ValueError, match="--missing-value 9;"):
+        read("a,b,c,children\n9,1,0,3\n1,9,0,0\n0,0,9,1\n1,0,1,2\n")
+
+
 def test_a_fits_yes_value_is_not_forced_on_plain_rows(read):
     fitted = read(spelled("1", "2"), coding=Coding(yes_values=["2"])).coding
     assert_array_equal(read(CSV, features=NAMES, coding=fitted).X.toarray(), B)

@@ -59,3 +59,27 @@ def test_a_missing_code_in_a_covariate_is_pointed_out(read):
     coding, roles = Coding(missing_values=["9"]), Roles(covariates=["school"])
     table = read("a,b,school\n1,2,12\n2,9,9\n2,1,10\n", coding=coding, roles=roles)
     assert "'9' applies to 'school' too" in "".join(table.notes)
+
+
+def test_signs_and_case_can_be_what_tells_answers_apart(read):
+    table = read("test,gene,town\n+,AA,Rome\n-,Aa,ROME\n,aa,-\n+,AA,Oslo\n")
+    assert table.X == {
+        "test": ["+", "-", "", "+"],
+        "gene": ["AA", "Aa", "aa", "AA"],
+        "town": ["Rome", "Rome", "", "Oslo"],
+    }
+    assert all(part in "".join(table.notes) for part in ("'ROME' as 'Rome'", "'-'"))
+    known = {"test": ["+", "-"], "gene": ["AA", "Aa", "aa"]}
+    assert read("test,gene\n-,Aa\n", known=known).X == {"test": ["-"], "gene": ["Aa"]}
+    named = read("test,gene\n-,Aa\n", known=known, coding=Coding(missing_values=["-"]))
+    assert named.X["test"] == [""]
+
+
+def test_an_item_may_be_named_like_an_id(read):
+    rows = "".join(f"{row * 7},{row % 3 + 1},{row % 2}\n" for row in range(12))
+    assert read("case_id,party_id,vote\n" + rows).names == ["party_id", "vote"]
+
+
+def test_a_covariate_that_may_hold_codes_is_pointed_out(read):
+    table = read("a,b,region\n1,2,1\n2,1,2\n2,1,3\n", roles=Roles(covariates=["region"]))
+    assert "'region' for an amount" in "".join(table.notes)

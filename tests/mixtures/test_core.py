@@ -151,6 +151,7 @@ def test_a_whole_fit_works_under_the_callers_jit_and_vmap():
 
         def from_one_start(key):
             state = hbbmm.init(key, data, N_CLUSTERS, feature_prior=(1.1, 2.0))
+            assert hbbmm.init.eval_shape(key, data, N_CLUSTERS).weights.shape == (N_CLUSTERS,)
             state, info = hbbmm.run(state, data, 10)
             return hbbmm.responsibilities(state, data), info, hbbmm.fit_prior(state, data)
 

@@ -89,6 +89,21 @@ def test_bad_covariates_are_refused_by_name(covariates, message):
         HBBMM().fit(BINARY, covariates=covariates)
 
 
+def test_codes_of_a_categorical_type_are_fitted_as_words_are():
+    codes = pd.Series(np.arange(240) % 3, name="site")
+    as_codes, as_words = (
+        CategoricalMixture(random_state=0).fit(CODES, covariates=column).coefficients()
+        for column in (codes.astype("category"), codes.map("abc".__getitem__))
+    )
+    assert list(as_codes["covariate"])[-2:] == ["site=1", "site=2"]
+    np.testing.assert_allclose(as_codes["coefficient"], as_words["coefficient"])
+
+
+def test_a_choice_from_weights_that_sum_to_one_is_warned_of():
+    with pytest.warns(UserWarning, match="Scale them"):
+        select_n_clusters(HBBMM(), BINARY, [1], sample_weight=WEIGHTS / WEIGHTS.sum())
+
+
 def test_prediction_needs_the_covariates_of_the_fit():
     model = CategoricalMixture(random_state=0).fit(CODES, covariates=COVARIATES)
     alone = model.predict_proba(CODES[1:2], covariates=COVARIATES.iloc[1:2, ::-1])

@@ -115,6 +115,12 @@ def test_new_rows_are_assigned_and_weighted_rates_are_called_estimates(selection
     assert "estimate" in section(html, "features")
 
 
+def test_dates_that_read_both_ways_follow_day_first(texts, report):
+    model, days = texts.model("direct", "auto"), [*["03/04/2025", "04/04/2025"] * 24, None]
+    payload = report(model, texts.short, groups=days, day_first=True)[1]
+    assert payload["groups"][:2] == ["2025-04-03", "2025-04-04"]
+
+
 def test_edits_show_in_every_section(texts, report):
     model = copy.deepcopy(texts.model("direct", "auto"))
     chosen = model.n_clusters_
@@ -203,6 +209,7 @@ def test_categorical_answers_have_counted_rates_intervals_and_coefficients(surve
         ),
         ("icl", 3, "was 3 (2.0), since 4 (1.0) is not clearly better; closest were 2 (7.0)"),
         ("blrt", 3, "3 is the last number that was"),
+        ("blrt", 1, "none was beyond 1"),
     ],
 )
 def test_the_choice_is_explained_with_its_rivals(measure, chosen, verdict):

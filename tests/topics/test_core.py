@@ -1,4 +1,5 @@
 import doctest
+import inspect
 from functools import partial
 
 import jax
@@ -41,6 +42,12 @@ def test_two_runs_equal_one_of_twice_the_length(setting):
     assert_same(both, whole)
     assert trace.iteration.tolist() == [5, 10, 12]
     assert trace.log_joint[-1] == second.log_joint[-1]
+
+
+def test_a_warm_up_that_is_not_traced_still_runs(setting):
+    untraced = jax.jit(lambda *model: inspect.unwrap(dlda.run)(KEY, *model, 2, warm_up=2)[0])
+    expected = dlda.run(KEY, *setting, 2, warm_up=2)[0]
+    assert_same(untraced(*setting)._topic, expected._topic)
 
 
 def test_run_is_step_repeated_and_keeps_every_token(setting, planted):

@@ -41,6 +41,11 @@ def test_learned_priors_are_saved_and_can_be_given_again(planted, tmp_path, vari
 
 
 @pytest.mark.slow
+def test_two_topics_of_one_block_are_not_taken_for_two_blocks(planted):
+    with pytest.raises(ValueError, match="use LDA"):
+        DLDA(2, doc_topic_prior="learn").fit(planted().X)
+
+
 def test_seed_words_decide_which_topic_is_which(tmp_path):
     theme = np.arange(60) // 20
     X = np.random.default_rng(0).poisson(0.5 * (np.arange(90)[:, None] % 3 == theme))

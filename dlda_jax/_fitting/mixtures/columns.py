@@ -24,6 +24,7 @@ class CodedColumn(NamedTuple):
     name: str
     values: list[Answer]
     codes: np.ndarray
+    is_declared_categorical: bool = False
 
     @property
     def is_numeric(self) -> bool:
@@ -74,6 +75,7 @@ def _as_array(table: Any, what: str) -> np.ndarray:
 def _code(name: str, cells: Any) -> CodedColumn:
     declared: Any = ()
     cells = nw.from_native(cells, allow_series=True, pass_through=True)
+    is_declared = isinstance(cells, nw.Series) and cells.dtype in (nw.Categorical, nw.Enum)
     if isinstance(cells, nw.Series):
         if isinstance(cells.dtype, nw.Enum):
             declared = cells.dtype.categories
@@ -90,7 +92,8 @@ def _code(name: str, cells: Any) -> CodedColumn:
     )
     places: dict[Any, int] = {value: place for place, value in enumerate(values)}
     numbers = {cell: places.get(value, -1) for cell, value in meanings.items()}
-    return CodedColumn(name, values, np.fromiter(map(numbers.get, cells), np.int64, len(cells)))
+    codes = np.fromiter(map(numbers.get, cells), np.int64, len(cells))
+    return CodedColumn(name, values, codes, is_declared)
 
 
 def _meaning(cell: Any) -> Answer | None:

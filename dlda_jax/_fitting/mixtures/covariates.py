@@ -60,12 +60,13 @@ def check_independent(
 
 
 def _find_levels(column: CodedColumn) -> list[Any] | None:
-    if column.is_numeric:
-        return None
-    n_words = sum(isinstance(value, str) for value in column.values)
-    if n_words < len(column.values) - n_words:
-        words = (value for value in column.values if isinstance(value, str))
-        raise ValueError(f"The covariate {quoted(column.name)} has {listed(words)} among numbers.")
+    if not column.is_declared_categorical:
+        if column.is_numeric:
+            return None
+        words = [value for value in column.values if isinstance(value, str)]
+        if 2 * len(words) < len(column.values):
+            name = quoted(column.name)
+            raise ValueError(f"The covariate {name} has {listed(words)} among numbers.")
     if len(column.values) == 1:
         raise ValueError(f"The covariate {quoted(column.name)} is constant: leave it out.")
     check_categorical(column)

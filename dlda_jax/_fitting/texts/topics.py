@@ -43,7 +43,7 @@ def fit_topic_model(
         n_topics = max(n_topics, round(fewest / _MOST_AUXILIARY_SHARE))
     options = {
         "n_topics": n_topics,
-        "n_iter": _n_sweeps(n_tokens, settings.tokenizer.rules),
+        "n_iter": _n_sweeps(n_tokens, settings),
         "n_chains": 1 if settings.is_paper else _CHAINS,
         # Without a seed of the user's, a checkpoint supplies its own.
         "random_state": settings.seed if settings.is_seeded else None,
@@ -97,10 +97,10 @@ def _seeded_prior(seed_words: np.ndarray, short: sparse.csr_array, n_topics: int
     return prior
 
 
-def _n_sweeps(n_tokens: int, rules: int) -> int:
-    """More sweeps make the word vectors no better."""
-    if rules == 1:
-        # A checkpoint of that release resumes only with the number that it began with.
+def _n_sweeps(n_tokens: int, settings: TextSettings) -> int:
+    """More sweeps make the word vectors no better, but the paper clusters one chain's shares."""
+    # A checkpoint of the first release resumes only with the number that it began with.
+    if settings.is_paper or settings.tokenizer.rules == 1:
         return 200 if n_tokens < 200_000 else 100
     return _SWEEPS if n_tokens < _LARGE_CORPUS_TOKENS else _SWEEPS // 2
 

@@ -57,6 +57,9 @@ def ready_to_learn(settings: PriorSettings, learned: Collection[str]) -> PriorSe
     n_topics, n_auxiliary = settings["n_topics"], settings.get("n_auxiliary_topics", 0)
     values = {name: np.array(settings[name]) for name in learned}
     if "doc_topic_prior" in values:
+        if (n_topics, n_auxiliary) == (2, 0) and settings["variant"] != "lda":
+            # The two values would be read as those of the two blocks.
+            raise ValueError("To learn the prior of two topics without auxiliary ones, use LDA.")
         alpha, block = (
             values["doc_topic_prior"],
             np.repeat([0, 1], [n_topics - n_auxiliary, n_auxiliary]),

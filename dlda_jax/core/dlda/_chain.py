@@ -137,7 +137,7 @@ def run(
 
     def sweep(_: Array, state: State) -> State:
         # The default is not traced, and then no warm-up is compiled.
-        is_warming = is_traced(warm_up) and state.iteration < schedule.warm_up
+        is_warming = (is_traced(warm_up) or bool(warm_up)) and state.iteration < schedule.warm_up
         state = only_if(is_warming, partial(_warm_up, *model, schedule), state)
         state = only_if(state.iteration >= warm_up, partial(_sweep_exactly, *model), state)
         state = only_if(schedule.is_sample(state.iteration), partial(_average, *model), state)

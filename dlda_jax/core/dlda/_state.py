@@ -1,22 +1,19 @@
 """Where a chain stands, and what keeps it from being used with the wrong corpus or priors."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Float, Int, UInt32
 
+from .._checks import checked_by
 from .._kernels import random
 from .._kernels.tables import padded_width
 from ._averages import Sums, no_samples
 from ._corpus import Corpus, Topics
 from ._counts import TopicCounts
 from ._priors import Priors, check_vocabulary, is_traced
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 @jax.tree_util.register_dataclass
@@ -92,16 +89,10 @@ def check_corpus(state: State, corpus: Corpus) -> None:
             raise ValueError("The state was made for another corpus.")
 
 
-def checks_corpus(jitted: F) -> F:
-    """Adds `check_corpus` to a jitted function, inside which the values could not be seen."""
+def _check_arguments(*args: Any, **kwargs: Any) -> None:
+    given = {type(argument): argument for argument in (*args, *kwargs.values())}
+    if State in given and Corpus in given:
+        check_corpus(given[State], given[Corpus])
 
-    @wraps(jitted)
-    def checked(*args: Any, **kwargs: Any) -> Any:
-        given = {type(argument): argument for argument in (*args, *kwargs.values())}
-        if State in given and Corpus in given:
-            check_corpus(given[State], given[Corpus])
-        return jitted(*args, **kwargs)
 
-    for method in ("lower", "trace", "eval_shape", "clear_cache"):
-        setattr(checked, method, getattr(jitted, method))
-    return cast(F, checked)
+checks_corpus = checked_by(_check_arguments)

@@ -20,6 +20,7 @@ from jax import lax
 from jax.scipy.linalg import solve_triangular
 from jaxtyping import Array, Bool, Float, Int
 
+from .._checks import checked_by
 from .._kernels.matrices import first_maximum, matmul
 from ._data import ClusterCounts, Data, RowBlock, is_concrete, over_clusters, spread
 from ._em import MOST_RATE, State, mode
@@ -40,6 +41,17 @@ _ROWS_PER_SLOT = 512
 Draw = Callable[[tuple[int, ...]], Any]
 
 
+def _check_settings(key: Any, data: Any, n_clusters: int, *, feature_prior: Any = None) -> None:
+    if n_clusters < 1:
+        raise ValueError(f"n_clusters must be at least 1, not {n_clusters}.")
+    if feature_prior is not None and is_concrete(feature_prior):
+        prior = np.asarray(feature_prior, np.float64)
+        if prior.shape != (2,) or not (np.isfinite(prior) & (prior >= 1)).all():
+            raise ValueError(f"feature_prior must be two numbers from 1, not {feature_prior!r}.")
+
+
+@checked_by(_check_settings)
+@partial(jax.jit, static_argnames="n_clusters")
 def init(key: Array, data: Data, n_clusters: int, *, feature_prior: Any = None) -> State:
     """A start for EM. Map it over keys for several starts.
 
@@ -47,17 +59,6 @@ def init(key: Array, data: Data, n_clusters: int, *, feature_prior: Any = None) 
     of this start. Objectives can be compared only under one prior. Of a very large table only
     one block of rows is searched, so the rows should come in random order.
     """
-    if n_clusters < 1:
-        raise ValueError(f"n_clusters must be at least 1, not {n_clusters}.")
-    if feature_prior is not None and is_concrete(feature_prior):
-        prior = np.asarray(feature_prior, np.float64)
-        if prior.shape != (2,) or not (np.isfinite(prior) & (prior >= 1)).all():
-            raise ValueError(f"feature_prior must be two numbers from 1, not {feature_prior!r}.")
-    return _init(key, data, n_clusters, feature_prior)
-
-
-@partial(jax.jit, static_argnames="n_clusters")
-def _init(key: Array, data: Data, n_clusters: int, prior: Any) -> State:
     keys, is_cluster = iter(jax.random.split(key, 3)), jnp.ones(n_clusters, bool)
 
     def draw(shape: tuple[int, ...]) -> Array:
@@ -67,7 +68,7 @@ def _init(key: Array, data: Data, n_clusters: int, prior: Any) -> State:
     centers, _ = split(draw, 1, data, points, is_cluster)
     counts, _ = anneal(draw, data, points, centers, is_cluster)
     counts = jax.tree.map(lambda leaf: leaf[0], counts)
-    if prior is None:
+    if (prior := feature_prior) is None:
         prior = empirical_prior(counts, data._is_feature, data._blocks.weights.sum() / n_clusters)
     # Keep the rates off 0 and 1, which EM could never leave.
     return mode(smooth(counts), jnp.asarray(prior, jnp.float32), is_cluster, data)
