@@ -19,6 +19,7 @@ from .peers import Tomotopy, gensim_passes, scikit_learn_passes
 
 # Both samplers are tried at these lengths. The goal is 1% above tomotopy's result at the last.
 _SWEEPS, _MARGIN = (25, 50, 75, 100, 125, 150, 175, 200), 1.01
+_LONGER = (300, 400, 600)  # for ours, where it has not got there yet
 _TOMOTOPY_THIN = 5
 _FIXED = {"doc_topic_prior": DOC_TOPIC_PRIOR, "topic_word_prior": TOPIC_WORD_PRIOR}
 
@@ -39,7 +40,7 @@ def measure_convergence(name: str, n_topics: int) -> dict[str, Any]:
     curves = {"tomotopy": [*map(_mean, zip(*runs, strict=True))], "dlda_jax": []}
     goal = _MARGIN * curves["tomotopy"][-1]["perplexity"]
     LDA(n_topics, n_iter=2).fit(train)  # compiles
-    for n_iter in _SWEEPS:
+    for n_iter in (*_SWEEPS, *_LONGER):
         point = _mean([_ours(train, n_topics, perplexity, seed, n_iter) for seed in seeds])
         curves["dlda_jax"].append(point)
         if point["perplexity"] <= goal:

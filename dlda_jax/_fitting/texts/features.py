@@ -11,7 +11,7 @@ from . import embedding
 from .blend import LANDMARKS, Blend, fit_blend
 from .corpus import CountedTexts, has_words
 from .methods import FindEstimator
-from .sample import Sample, every_row, find_repeats, rows_with_other_words, sample_corpus
+from .sample import Sample, every_row, find_repeats, further_rows, sample_corpus
 from .settings import TextSettings
 from .topics import extend_to_all_rows, fit_topic_model, topic_counts
 
@@ -105,7 +105,7 @@ def _word_vectors(
     seen = _stack(corpora, [sample.rows for sample in samples]).sum(axis=0) > 0
     rows, positions = [], np.split(start, [len(samples[0].rows)])
     for at, (counts, sample) in enumerate(zip(corpora, samples, strict=True)):
-        others = rows_with_other_words(counts, sample, seen)
+        others = further_rows(counts, sample, seen)
         rows.append(np.concatenate([sample.rows, others]))
         positions[at] = np.pad(positions[at], ((0, len(others)), (0, 0)))
     weighted = embedding.tf_idf(_stack(corpora, rows), idf)

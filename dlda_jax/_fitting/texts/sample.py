@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-# More texts than these barely move the word vectors.
-_SHORT_ROWS, _SHORT_ROWS_PER_CLUSTER = 50_000, 500
+# Topics are dear and need few texts. Word vectors are cheap, and gain from more.
+_SHORT_ROWS, _SHORT_ROWS_PER_CLUSTER, _FURTHER_ROWS = 50_000, 500, 150_000
 _MOST_TOKENS = 2_000_000
 _ROWS_PER_RARE_WORD = 2
 _FEW_TEXTS = 12
@@ -54,22 +54,27 @@ def every_row(counts: sparse.csr_array) -> Sample:
 def sample_corpus(counts: sparse.csr_array, n_clusters: int | None) -> Sample:
     """Each distinct row once, and of a large corpus a random part."""
     first, kind = find_repeats(counts)
-    # A fixed seed, since a resumed fit must choose the same.
-    order = np.random.default_rng(0).permutation(len(first))
-    order = order[: max(_SHORT_ROWS, _SHORT_ROWS_PER_CLUSTER * (n_clusters or 0))]
-    lengths = counts.sum(axis=1)[first[order]]
-    chosen = np.sort(order[np.cumsum(lengths) - lengths < _MOST_TOKENS])
+    chosen = _random_part(
+        counts.sum(axis=1)[first], max(_SHORT_ROWS, _SHORT_ROWS_PER_CLUSTER * (n_clusters or 0))
+    )
     places = np.full(len(first), -1)
     places[chosen] = np.arange(len(chosen))
     return Sample(first, first[chosen], places[kind])
 
 
-def rows_with_other_words(counts: sparse.csr_array, sample: Sample, seen: np.ndarray) -> np.ndarray:
-    """A few rows outside the sample for each word that is not `seen`, which needs a vector too."""
+def further_rows(counts: sparse.csr_array, sample: Sample, seen: np.ndarray) -> np.ndarray:
+    """More rows for the word vectors: a random part, and a few for each word that is not `seen`."""
     outside = sample.distinct[sample.stand_ins[sample.distinct] < 0]
     by_word = counts[outside][:, np.flatnonzero(~seen)].tocsc()
     rank = np.arange(by_word.nnz) - np.repeat(by_word.indptr[:-1], np.diff(by_word.indptr))
-    return outside[np.unique(by_word.indices[rank < _ROWS_PER_RARE_WORD])]
+    some = _random_part(counts.sum(axis=1)[outside], _FURTHER_ROWS)
+    return outside[np.union1d(by_word.indices[rank < _ROWS_PER_RARE_WORD], some)]
+
+
+def _random_part(lengths: np.ndarray, most_rows: int) -> np.ndarray:
+    # A fixed seed, since a resumed fit must choose the same.
+    order = np.random.default_rng(0).permutation(len(lengths))[:most_rows]
+    return np.sort(order[np.cumsum(lengths[order]) - lengths[order] < _MOST_TOKENS])
 
 
 def sample_to_partition(repeats: Repeats, size: int, seed: int) -> np.ndarray:
