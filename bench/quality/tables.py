@@ -13,7 +13,7 @@ TITLES = {
     "default": "dlda_jax",
     "encoder": "With MiniLM",
     "minilm": "MiniLM alone",
-    "release": "Release 0.1.0",
+    "release": "The release",
     "tf-idf": "TF-IDF",
     "lsa": "LSA",
     "tomotopy": "tomotopy",
