@@ -32,7 +32,7 @@ def tomotopy_lda(texts: list[str], auxiliary: list[str], n_clusters: int) -> np.
     for text in [*texts, *auxiliary]:
         model.add_doc(words_of(text) or ["-"])
     model.train(0)
-    model.train(100 if model.num_words < 1_000_000 else 50)
+    model.train(200 if model.num_words < 50_000 else 100 if model.num_words < 1_000_000 else 50)
     shares = np.empty((len(texts), model.k), np.float32)
     for row, document in zip(range(len(texts)), model.docs, strict=False):
         shares[row] = document.get_topic_dist()

@@ -16,7 +16,7 @@ USUAL_TOPICS = 40
 _MOST_TOPICS = 200
 _TOKENS_PER_TOPIC = 50
 _MOST_AUXILIARY_SHARE = 0.8
-_SWEEPS, _LARGE_CORPUS_TOKENS = 100, 1_000_000
+_SMALL_CORPUS_TOKENS, _LARGE_CORPUS_TOKENS = 50_000, 1_000_000
 _CHAINS = 4
 _SEED_SHARE = 0.5
 
@@ -98,11 +98,13 @@ def _seeded_prior(seed_words: np.ndarray, short: sparse.csr_array, n_topics: int
 
 
 def _n_sweeps(n_tokens: int, settings: TextSettings) -> int:
-    """More sweeps make the word vectors no better, but the paper clusters one chain's shares."""
-    # A checkpoint of the first release resumes only with the number that it began with.
+    """The more tokens, the sooner the word vectors stop improving."""
+    # The paper clusters one chain's shares, and an older checkpoint must keep its number.
     if settings.is_paper or settings.tokenizer.rules == 1:
         return 200 if n_tokens < 200_000 else 100
-    return _SWEEPS if n_tokens < _LARGE_CORPUS_TOKENS else _SWEEPS // 2
+    return (
+        200 if n_tokens < _SMALL_CORPUS_TOKENS else 100 if n_tokens < _LARGE_CORPUS_TOKENS else 50
+    )
 
 
 def _n_topics(n_clusters: int | None, n_tokens: int) -> int:
