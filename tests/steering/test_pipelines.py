@@ -7,7 +7,8 @@ from dlda_jax import TextClusterer
 
 
 def test_a_pipeline_gives_frames(corpus, fitted):
-    texts = pd.Series(corpus[0], index=np.arange(120) + 7)
+    # scikit-learn 1.6 keeps the index of a frame, but not of a series.
+    texts = pd.DataFrame({"text": corpus[0]}, index=np.arange(120) + 7)
     pipeline = make_pipeline(TextClusterer(4, random_state=0)).set_output(transform="pandas")
     for frame in (pipeline.fit_transform(texts), pipeline.transform(texts)):
         assert frame.columns.tolist() == pipeline.get_feature_names_out().tolist()
