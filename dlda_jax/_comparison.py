@@ -10,8 +10,8 @@ from sklearn.metrics import normalized_mutual_info_score
 from tqdm.auto import tqdm
 
 from . import metrics
+from ._clusterer.methods import METHODS
 from ._estimators.text_clusterer import TextClusterer
-from ._fitting.texts.methods import METHODS
 from ._table import Table
 from ._text.texts import Text, as_string, as_texts
 from ._validation import check_choice, check_integer, draw_seed

@@ -21,7 +21,7 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 from dlda_jax import TextClusterer, metrics
-from dlda_jax._fitting.texts.topics import USUAL_TOPICS
+from dlda_jax._clusterer.vectors.topics import USUAL_TOPICS
 
 from ..common import RESULTS, TextSet, environment, read_text_set, run_fresh, write_result
 from . import ablation as quality_ablation

@@ -6,11 +6,11 @@ import numpy as np
 from scipy import sparse
 
 from dlda_jax import SphericalKMeans, TextClusterer
-from dlda_jax._fitting.texts import embedding
-from dlda_jax._fitting.texts.embedding import RECIPE
-from dlda_jax._fitting.texts.features import n_dimensions
-from dlda_jax._fitting.texts.grouping import find_groups
-from dlda_jax._fitting.texts.sample import sample_corpus
+from dlda_jax._clusterer.partition.grouping import find_groups
+from dlda_jax._clusterer.vectors import embedding
+from dlda_jax._clusterer.vectors.embedding import RECIPE
+from dlda_jax._clusterer.vectors.features import n_dimensions
+from dlda_jax._clusterer.vectors.sample import sample_corpus
 
 from ..common import TextSet
 

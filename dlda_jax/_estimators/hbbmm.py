@@ -2,7 +2,6 @@
 
 from typing import Any, ClassVar
 
-import numpy as np
 from scipy import sparse
 from sklearn.utils import ClassifierTags, Tags
 
@@ -118,17 +117,3 @@ class HBBMM(Mixture):
                 "posterior has no mode."
             )
         return a, b
-
-    @classmethod
-    def _upgrade(cls, attributes: dict[str, Any], version: int) -> dict[str, Any]:
-        # Version 1 had no covariates, and kept the expected sizes only as weights.
-        sizes = attributes["weights_"] * attributes["_cluster_sizes"].sum()
-        trials = attributes["_expected_trials"]
-        return attributes | {
-            "_expected_sizes": trials[:, 0]
-            if trials.shape[1] == 1
-            else np.fmax(sizes, trials.max(1)),
-            "_covariate_levels": {},
-            "_coefficients": None,
-            "_coefficient_errors": None,
-        }

@@ -12,21 +12,20 @@ from sklearn.base import ClusterMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from .._clusterer.fit import fit_texts
+from .._clusterer.model import TextModel
+from .._clusterer.partition.centers import Assignment
+from .._clusterer.partition.novelty import outlier_threshold
+from .._clusterer.reading import Reading
+from .._clusterer.records import ClusterRecords
+from .._clusterer.settings import TextSettings, make_tokenizer
+from .._clusterer.steering import edits
+from .._clusterer.steering.changes import describe_changes
+from .._clusterer.steering.seeds import Seeds
+from .._clusterer.steering.update import update, with_new_words
+from .._clusterer.survey import Assessment, Survey, assess
+from .._clusterer.vectors.encoder import check_encoder, check_probe, check_vectors, encode
 from .._fitting.breakdown import breakdown
-from .._fitting.texts import edits
-from .._fitting.texts.changes import describe_changes
-from .._fitting.texts.encoder import check_encoder, check_probe, check_vectors, encode
-from .._fitting.texts.fit import fit_texts
-from .._fitting.texts.model import TextModel
-from .._fitting.texts.novelty import outlier_threshold
-from .._fitting.texts.partition import Assignment
-from .._fitting.texts.reading import Reading
-from .._fitting.texts.records import ClusterRecords
-from .._fitting.texts.seeds import Seeds
-from .._fitting.texts.settings import TextSettings, make_tokenizer
-from .._fitting.texts.survey import Assessment, Survey, assess
-from .._fitting.texts.update import update, with_new_words
-from .._fitting.texts.upgrade import from_version_1
 from .._storage.state import Estimator, public_estimator
 from .._summary import Summary
 from .._table import Table
@@ -455,10 +454,6 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         if self.outlier_threshold_ is None:
             self.outlier_threshold_ = outlier_threshold(self.scores_, self.labels_)
         return self
-
-    @classmethod
-    def _upgrade(cls, attributes: dict[str, Any], version: int) -> dict[str, Any]:
-        return from_version_1(attributes)
 
     def _saved_params(self) -> dict[str, Any]:
         params = self.get_params(deep=False)

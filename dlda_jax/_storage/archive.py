@@ -20,7 +20,7 @@ from .._table import Table
 from .._wording import one_line
 from .atomic import atomic_path
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _FORMAT = "dlda_jax"
 _HEADER = "header"

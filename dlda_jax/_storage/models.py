@@ -10,6 +10,7 @@ from sklearn.exceptions import NotFittedError
 from .._validation import is_seed
 from .archive import FORMAT_VERSION, UnreadableError, read_archive, write_archive
 from .consistency import find_inconsistency, without_rows
+from .migrations import upgrade
 from .state import public_estimator
 
 _KIND = "model"
@@ -114,7 +115,7 @@ def _from_record(record: dict[str, Any], version: int) -> Any:
     estimator_class = public_estimator(name)
     _refuse_unknown("estimator", {name}, {name} if estimator_class else ())
     if attributes and version < FORMAT_VERSION:
-        attributes = estimator_class._upgrade(attributes, version)
+        attributes = upgrade(name, attributes, version)
     _refuse_unknown(f"{name} argument", arguments, estimator_class._get_param_names())
     _refuse_unknown(f"{name} attribute", attributes, estimator_class._saved_attributes)
     if attributes and (fault := find_inconsistency(estimator_class, attributes)):

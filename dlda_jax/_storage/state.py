@@ -10,12 +10,13 @@ import jax
 from sklearn.base import BaseEstimator, clone
 
 from .archive import FORMAT_VERSION
+from .migrations import upgrade
 
 _VERSION_KEY, _DEVICES_KEY = "_format_version", "_device_names"
 
 
 class Estimator(BaseEstimator):
-    """The base of our estimators. Files and pickles of older releases pass through `_upgrade`."""
+    """The base of our estimators."""
 
     # The fitted state that a file holds, and the part that it cannot lack.
     _saved_attributes: ClassVar[tuple[str, ...]]
@@ -24,9 +25,9 @@ class Estimator(BaseEstimator):
     _attribute_axes: ClassVar[Mapping[str, tuple[str, ...]]] = {}
 
     @classmethod
-    def _upgrade(cls, attributes: dict[str, Any], version: int) -> dict[str, Any]:
-        """Fitted attributes of an older format `version` in today's form, other entries kept."""
-        return attributes
+    def _public_name(cls) -> str:
+        """A user's subclass has the state of our class."""
+        return next(one.__name__ for one in cls.__mro__ if one.__module__.startswith("dlda_jax."))
 
     def _saved_params(self) -> dict[str, Any]:
         """The constructor's arguments, with those replaced that no file can hold."""
@@ -45,7 +46,7 @@ class Estimator(BaseEstimator):
         if version > FORMAT_VERSION:
             raise ValueError(f"This {type(self).__name__} is of a newer release; upgrade dlda_jax.")
         if version < FORMAT_VERSION and self._required_attributes[0] in state:
-            state = self._upgrade(state, version)
+            state = upgrade(self._public_name(), state, version)
         if names := state.pop(_DEVICES_KEY, None):
             # On a machine that lacks them, the default device serves: no result depends on it.
             here = {(device.platform, device.id): device for device in jax.devices()}

@@ -112,7 +112,7 @@ def test_settings_reach_the_model(dlda):
 
 
 def test_flags_and_choices_follow_the_estimators():
-    from dlda_jax._fitting.texts import methods as text_methods
+    from dlda_jax._clusterer import methods as text_methods
     from dlda_jax.core.hbbmm._criteria import CRITERIA
 
     arguments = build_parser().parse_args(["cluster", "a", "--out", "b"])

@@ -14,6 +14,7 @@ LAYERS = [
     {"_text", "_storage"},
     {"metrics", "datasets"},
     {"_fitting"},
+    {"_clusterer"},
     {"_estimators"},
     {"_selection", "_comparison"},
     {"plot", "_plot", "_report"},

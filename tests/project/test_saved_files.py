@@ -22,8 +22,8 @@ from dlda_jax import (
     SphericalKMeans,
     TextClusterer,
 )
+from dlda_jax._clusterer.methods import METHODS
 from dlda_jax._fitting.checkpoint import Checkpoint
-from dlda_jax._fitting.texts.methods import METHODS
 from dlda_jax._storage.archive import FORMAT_VERSION, read_archive
 
 SAVED = Path(__file__).with_name("saved")

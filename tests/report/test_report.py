@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from dlda_jax import HBBMM, LDA, TextClusterer, load, plot, save, write_report
-from dlda_jax._fitting.texts.methods import METHODS
+from dlda_jax._clusterer.methods import METHODS
 from dlda_jax._plot import maps
 from dlda_jax._plot.clusters import describe
 from dlda_jax._plot.diagnostics import Curve

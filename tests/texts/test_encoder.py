@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from dlda_jax import TextClusterer, load, save, write_report
 from dlda_jax._cli import main
-from dlda_jax._fitting.texts import encoder as encoders
+from dlda_jax._clusterer.vectors import encoder as encoders
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 RNG = np.random.default_rng(0)

@@ -7,8 +7,8 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score, s
 from sklearn.preprocessing import normalize
 
 from dlda_jax import TextClusterer, load, metrics, save
-from dlda_jax._fitting.texts.choice import choose_n_clusters, mean_silhouette, selection_note
-from dlda_jax._fitting.texts.merging import WARD, Linkage, WordScore, describe_pieces, join
+from dlda_jax._clusterer.partition.choice import choose_n_clusters, mean_silhouette, selection_note
+from dlda_jax._clusterer.partition.merging import WARD, Linkage, WordScore, describe_pieces, join
 from dlda_jax._table import Table
 
 REPLY = "Thank you for contacting our helpdesk, an agent replies shortly"

@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import sparse
 
-from dlda_jax._fitting.texts.relevance import auxiliary_relevance, is_worth_using
+from dlda_jax._clusterer.vectors.relevance import auxiliary_relevance, is_worth_using
 
 
 def draw(rng, n_rows, length, groups):

@@ -5,7 +5,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 
 from dlda_jax import TextClusterer
-from dlda_jax._fitting.texts import sample
+from dlda_jax._clusterer.vectors import sample
 
 RNG = np.random.default_rng(0)
 LABELS = RNG.integers(3, size=300)

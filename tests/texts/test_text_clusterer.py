@@ -14,7 +14,7 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.pipeline import make_pipeline
 
 from dlda_jax import TextClusterer, load, save
-from dlda_jax._fitting.texts.methods import METHODS
+from dlda_jax._clusterer.methods import METHODS
 
 TINY = ["kiwi plum fig", "plum fig pear", "bus tram ferry", "tram ferry taxi"]
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dlda_jax._fitting.texts.names import count_cluster_words, describe_clusters
+from dlda_jax._clusterer.names.describe import count_cluster_words, describe_clusters
 from dlda_jax._text.tokenizer import Tokenizer
 from dlda_jax._text.vectorizer import choose_vocabulary, count_forms
 

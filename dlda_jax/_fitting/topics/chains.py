@@ -13,6 +13,7 @@ import jax
 import numpy as np
 from tqdm.auto import tqdm
 
+from ..._storage.migrations.topics import upgrade_chain
 from ...core._layout.sharding import gather_from_processes
 from ...core.dlda import Estimate
 from ...core.dlda._placement import Placement
@@ -63,7 +64,7 @@ class Chains:
             return
         self.trace = dict(zip(saved["recorded"], saved["log_joint"], strict=True))
         for group, own in zip(self._groups, numbers, strict=True):
-            chains = [_upgraded(saved["chains"][number]) for number in own]
+            chains = [upgrade_chain(saved["chains"][number]) for number in own]
             group.restore(programs, chains, saved["iteration"])
 
     @property
@@ -99,14 +100,6 @@ class Chains:
             return [*map(work, self._groups)]
         with ThreadPoolExecutor(n_workers) as pool:
             return [*pool.map(work, self._groups)]
-
-
-def _upgraded(chain: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 learned no priors, and kept the warm-up's last counts in sums of no samples."""
-    if "learned" in chain:
-        return chain
-    last = [chain[name].astype(np.int32) for name in ("doc_counts", "word_topic")]
-    return chain | {"learned": {}} | ({} if chain["n_samples"] else {"last_counts": last})
 
 
 def run_chains(

@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from ..._fitting.labels import membership
 from ..._text.texts import Text, as_string, as_texts
 from ..._wording import counted, listed, quoted
-from ..labels import membership
 from .edits import check_name
 
 # An entry with more known words than this is an example, whose words may be incidental.

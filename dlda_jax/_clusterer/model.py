@@ -7,10 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from .corpus import has_words
-from .embedding import tf_idf, unit_rows
-from .features import Features
 from .methods import METHODS, Rows
-from .partition import Assignment, Partition
+from .partition.centers import Assignment, Partition
+from .vectors.embedding import tf_idf, unit_rows
+from .vectors.features import Features
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,23 +7,23 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..._table import Table
-from ..._text.texts import Text
-from ..checkpoint import OtherRunError
-from .choice import selection_note
-from .clustering import fit_partition
+from .._fitting.checkpoint import OtherRunError
+from .._table import Table
+from .._text.texts import Text
 from .corpus import CountedTexts, count_texts, has_words
-from .encoder import check_vectors, encode, make_probe
-from .features import Features, fit_features
 from .methods import FindEstimator
 from .model import TextModel, known_texts
-from .names import auxiliary_note, topics_note
+from .names.describe import auxiliary_note, topics_note
+from .partition.choice import selection_note
+from .partition.clustering import fit_partition
 from .reading import Reading
 from .records import ClusterRecords
-from .seeded import Examples, fit_seeded
-from .seeds import Seeds
 from .settings import TextSettings
+from .steering.seeded import Examples, fit_seeded
+from .steering.seeds import Seeds
 from .survey import Survey, survey
+from .vectors.encoder import check_vectors, encode, make_probe
+from .vectors.features import Features, fit_features
 
 _COHERENCE_ROWS = 50_000
 

@@ -10,12 +10,12 @@ import numpy as np
 from ..._validation import check_integer, is_seed
 from ..._wording import counted, listed, quoted
 from ...core._baselines.kmeans import fit_lloyd
-from .model import TextModel
-from .names import count_cluster_words
-from .partition import directions
-from .reading import Reading
-from .records import ClusterRecords
-from .survey import Survey, survey
+from ..model import TextModel
+from ..names.describe import count_cluster_words
+from ..partition.centers import directions
+from ..reading import Reading
+from ..records import ClusterRecords
+from ..survey import Survey, survey
 
 _SPLIT_ROWS, _SPLIT_STARTS, _SPLIT_ITERATIONS = 20_000, 10, 100
 

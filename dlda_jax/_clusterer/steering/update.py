@@ -9,15 +9,15 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from ..._fitting.labels import membership, renumber_by_size
 from ..._text.vectorizer import extend_vocabulary
-from ..labels import membership, renumber_by_size
-from .embedding import RECIPE
-from .model import TextModel
-from .partition import directions
-from .reading import Reading
-from .records import ClusterRecords
+from ..model import TextModel
+from ..partition.centers import directions
+from ..reading import Reading
+from ..records import ClusterRecords
+from ..survey import Survey, survey
+from ..vectors.embedding import RECIPE
 from .subjects import find_subjects
-from .survey import Survey, survey
 
 # The lengths, beside a text's features of 1, of a new word's vector and of a subject's usual text.
 _NEW_WORD_WEIGHT, _SUBJECT_WEIGHT = 0.5, 1.7

@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from ..._text.stems import fold, stem_words
-from ..._text.texts import Text
-from ..._text.tokenizer import Tokenizer
-from ..._text.vectorizer import FormCounts, Vocabulary, count_forms
+from .._text.stems import fold, stem_words
+from .._text.texts import Text
+from .._text.tokenizer import Tokenizer
+from .._text.vectorizer import FormCounts, Vocabulary, count_forms
 
 
 @dataclass(frozen=True, kw_only=True)

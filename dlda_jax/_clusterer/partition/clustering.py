@@ -8,16 +8,16 @@ import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
+from ..._fitting.labels import renumber_by_size
 from ..._table import Table
-from ..labels import renumber_by_size
+from ..methods import FindEstimator
+from ..model import known_texts, rule_rows
+from ..settings import TextSettings
+from ..vectors.features import Features
+from ..vectors.sample import find_repeats, sample_to_partition
+from .centers import Partition, confidence_scale, directions
 from .choice import choose_n_clusters
-from .features import Features
 from .grouping import Grouping, find_groups
-from .methods import FindEstimator
-from .model import known_texts, rule_rows
-from .partition import Partition, confidence_scale, directions
-from .sample import find_repeats, sample_to_partition
-from .settings import TextSettings
 
 # Samples of these sizes fix the centres, and their number, as well as all rows would.
 _FIT_ROWS, _FIT_ROWS_PER_CLUSTER = 16_384, 200

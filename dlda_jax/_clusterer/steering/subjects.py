@@ -10,8 +10,8 @@ from scipy import sparse, special
 from sklearn.preprocessing import normalize
 from sklearn.utils import gen_batches
 
-from ..labels import membership, renumber_by_size
-from .records import ClusterRecords
+from ..._fitting.labels import membership, renumber_by_size
+from ..records import ClusterRecords
 
 # Known rates may be this much higher without surprising anyone.
 _SURGE = 1.3

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..._fitting.topics.priors import TOPIC_WORD_PRIOR
 from ..._validation import check_integer
-from ..topics.priors import TOPIC_WORD_PRIOR
-from .methods import FindEstimator, Method
+from ..methods import FindEstimator, Method
+from ..settings import TextSettings
 from .sample import Sample
-from .settings import TextSettings
 
 USUAL_TOPICS = 40
 _MOST_TOPICS = 200

@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from ..corpus import CountedTexts, has_words
+from ..methods import FindEstimator
+from ..settings import TextSettings
 from . import embedding
 from .blend import LANDMARKS, Blend, fit_blend
-from .corpus import CountedTexts, has_words
-from .methods import FindEstimator
 from .sample import Sample, every_row, find_repeats, further_rows, sample_corpus
-from .settings import TextSettings
 from .topics import extend_to_all_rows, fit_topic_model, topic_counts
 
 _FEWEST_DIMENSIONS, _USUAL_DIMENSIONS, _MOST_DIMENSIONS = 32, 64, 256

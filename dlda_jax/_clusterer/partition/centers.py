@@ -7,12 +7,12 @@ import jax
 import numpy as np
 from sklearn.utils import gen_batches
 
+from ..._fitting.labels import membership
 from ...core._baselines.assignment import MARGIN, NO_PARENT, PADDING, Tree, assign
 from ...core._layout.backends import backend
 from ...core._layout.padding import pad, padded_size
-from ..labels import membership
-from .embedding import unit_rows
-from .progress import stage
+from ..progress import stage
+from ..vectors.embedding import unit_rows
 
 _USUAL_SCALE = 6.0
 

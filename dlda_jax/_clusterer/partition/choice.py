@@ -5,13 +5,13 @@ from collections import defaultdict
 import numpy as np
 from scipy import sparse
 
+from ..._fitting.labels import membership
 from ..._table import Table
 from ...core._baselines.kmeans import Lloyd
-from ..labels import membership
+from ..progress import stage
+from .centers import directions
 from .grouping import around
 from .merging import WARD, describe_pieces, join
-from .partition import directions
-from .progress import stage
 
 _GRID = (*range(2, 13), 14, 16, 18, 20, 22, 25, 28, 32, 36, 42, 48, 56, 64, 80, 96, 128)
 _CUTS, _FEWEST_PIECES = 3, 64

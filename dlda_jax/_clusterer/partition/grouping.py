@@ -12,9 +12,9 @@ import numpy as np
 from scipy import sparse
 
 from ...core._baselines.kmeans import Lloyd
+from ..progress import stage
+from .centers import directions
 from .merging import WARD, Linkage, WordScore, describe_pieces, join
-from .partition import directions
-from .progress import stage
 
 _CUTS = 3
 _PIECES_PER_CLUSTER, _FEWEST_PIECES = 3, 24

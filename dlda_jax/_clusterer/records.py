@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from ..._table import Table
-from ..labels import membership
-from .embedding import unit_rows
+from .._fitting.labels import membership
+from .._table import Table
+from .vectors.embedding import unit_rows
 
 
 @dataclass(frozen=True, kw_only=True)

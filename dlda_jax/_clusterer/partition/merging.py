@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..labels import membership
+from ..._fitting.labels import membership
 
 # The words of an imagined background text in each cluster, per word of the vocabulary.
 _SMOOTHING = 0.1

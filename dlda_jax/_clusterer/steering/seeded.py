@@ -10,17 +10,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from ..._fitting.labels import membership
 from ..._table import Table
-from ..labels import membership
-from .clustering import fit_partition
-from .corpus import CountedTexts
-from .embedding import unit_rows
-from .features import Features
-from .methods import FindEstimator
-from .model import add_words, known_texts
-from .partition import Partition, confidence_scale, directions
-from .sample import find_repeats
-from .settings import TextSettings
+from ..corpus import CountedTexts
+from ..methods import FindEstimator
+from ..model import add_words, known_texts
+from ..partition.centers import Partition, confidence_scale, directions
+from ..partition.clustering import fit_partition
+from ..settings import TextSettings
+from ..vectors.embedding import unit_rows
+from ..vectors.features import Features
+from ..vectors.sample import find_repeats
 
 _ROWS, _ROUNDS = 16_384, 3
 # The weight of a seed's words beside the features, and of the texts it wins beside its examples.

@@ -7,13 +7,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from ..._fitting.labels import membership
 from ..._table import Table
 from ..._text.texts import Text, as_string
 from ..._text.tokenizer import Tokenizer
 from ..._text.vectorizer import Vocabulary
 from ..._wording import counted
 from ...metrics import topic_coherence, topic_diversity
-from ..labels import membership
 from .phrases import PhraseFinder, Seed
 
 _N_WORDS = 10

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from .model import TextModel
-from .names import count_cluster_words, describe_clusters
-from .novelty import usualness
-from .partition import directions
+from .names.describe import count_cluster_words, describe_clusters
+from .partition.centers import directions
+from .partition.novelty import usualness
 from .reading import Reading
 from .records import ClusterRecords, description
 

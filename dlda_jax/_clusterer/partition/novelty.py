@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from .model import TextModel
-from .partition import Assignment
-from .reading import Reading
-from .records import ClusterRecords
+from ..model import TextModel
+from ..reading import Reading
+from ..records import ClusterRecords
+from .centers import Assignment
 
 # The match that a text gets without any word of its cluster, where an encoder can vouch for it.
 _ENCODER_MATCH = 0.25

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from .embedding import unit_rows
-from .features import Features
 from .methods import METHODS
 from .model import TextModel
-from .partition import Partition, directions
+from .partition.centers import Partition, directions
 from .records import ClusterRecords, description
+from .vectors.embedding import unit_rows
+from .vectors.features import Features
 
 
 def from_version_1(attributes: dict[str, Any]) -> dict[str, Any]:

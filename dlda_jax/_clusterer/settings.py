@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..._text.language import LANGUAGES
-from ..._text.tokenizer import HASHTAG_MODES, RULES, Tokenizer
-from ..._validation import check_choice, check_integer, draw_seed, is_auto
-from ...core._layout.sharding import Devices, row_mesh, spans_processes
-from .encoder import check_encoder
+from .._text.language import LANGUAGES
+from .._text.tokenizer import HASHTAG_MODES, RULES, Tokenizer
+from .._validation import check_choice, check_integer, draw_seed, is_auto
+from ..core._layout.sharding import Devices, row_mesh, spans_processes
 from .methods import METHODS, Method
+from .vectors.encoder import check_encoder
 
 _USUAL_RANGE = range(2, 129)
 _TOPIC_SETTINGS = (

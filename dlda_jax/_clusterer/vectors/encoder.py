@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._text.texts import Text, as_string
 from ..._wording import one_line
-from .progress import stage
+from ..progress import stage
 
 _BATCH_TEXTS = 2048
 # The least cosine between two runs' vectors of one text.

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from ..._text.forms import FormCounts
-from ..._text.texts import Text
-from ..._text.vectorizer import Vocabulary, choose_vocabulary, count_forms
+from .._text.forms import FormCounts
+from .._text.texts import Text
+from .._text.vectorizer import Vocabulary, choose_vocabulary, count_forms
 from .progress import stage
-from .relevance import auxiliary_relevance, is_worth_using
 from .settings import TextSettings
+from .vectors.relevance import auxiliary_relevance, is_worth_using
 
 
 @dataclass(frozen=True, kw_only=True)

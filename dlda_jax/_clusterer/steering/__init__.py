@@ -1,0 +1,1 @@
+"""What a user may do to the clusters: seeds, edits and updates."""
