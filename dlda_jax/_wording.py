@@ -19,10 +19,18 @@ def quoted(text: str) -> str:
 
 def listed(items: Iterable[object], limit: int = 8) -> str:
     """The first few items, with strings quoted."""
-    words = [quoted(item) if isinstance(item, str) else str(item) for item in items]
-    rest = f" and {len(words) - limit:,} more" if len(words) > limit else ""
-    return ", ".join(words[:limit]) + rest
+    return _first_few([quoted(it) if isinstance(it, str) else str(it) for it in items], limit)
+
+
+def named(names: Iterable[str], limit: int = 30) -> str:
+    """Names of columns, whole, so that they can be pasted into a flag."""
+    return _first_few([f"'{one_line(name, 1000)}'" for name in names], limit)
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _first_few(words: list[str], limit: int) -> str:
+    rest = f" and {len(words) - limit:,} more" if len(words) > limit else ""
+    return ", ".join(words[:limit]) + rest

@@ -268,13 +268,15 @@ def _reading_flags(formats: Sequence[str]) -> dict[str, dict[str, Any]]:
             "help": "the line with the column names, or 0 for none",
         },
         "sheet": {"metavar": "NAME", "help": "a workbook's sheet, by name or number"},
+        "decimal": {"choices": ("point", "comma"), "help": "whether 1,250 or 1.250 is a fraction"},
         "vocabulary": {
             "type": path,
             "metavar": "FILE",
             "help": "names for a matrix's columns, one a line",
         },
     }
-    return {name: how for name, how in settings.items() if name != "vocabulary" or "mtx" in formats}
+    applies = {"vocabulary": "mtx" in formats, "decimal": formats != TEXT_FORMATS}
+    return {name: how for name, how in settings.items() if applies.get(name, True)}
 
 
 def _delimiter(text: str) -> str:

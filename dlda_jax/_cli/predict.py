@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .outcome import Outcome
 
 SUMMARY = "assign new texts or rows to a saved model's clusters"
+_KINDS = ("TextClusterer", "HBBMM", "CategoricalMixture", "LatentClasses")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,7 +48,7 @@ def run(arguments: argparse.Namespace) -> None:
     results.check_outputs(paths, inputs)
     for path in filter(None, [out, shares_out]):
         checks.check_csv_file(path, inputs)
-    model, reading = saved.open_model(arguments, "TextClusterer", "HBBMM", "CategoricalMixture")
+    model, reading = saved.open_model(arguments, *_KINDS)
     assign = _assign_texts if type(model).__name__ == "TextClusterer" else _assign_rows
     outcome, shares = assign(arguments, model, reading)
     rows = outcome.assignments()

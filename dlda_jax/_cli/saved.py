@@ -1,6 +1,7 @@
 """A saved model, and new data read the way that its own was."""
 
 import argparse
+import sys
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -47,7 +48,9 @@ def reading_of_table(table: ItemTable, format: str | None) -> Reading:
     roles = table.roles
     return {
         "coding": asdict(table.coding),
-        "unused_columns": [name for name in (roles.label, roles.weight, *roles.ignored) if name],
+        "unused_columns": [
+            n for n in (*roles.about_rows, *roles.ignored) if n not in roles.covariates
+        ],
         "baskets": format == "baskets",
     }
 
@@ -80,12 +83,14 @@ def read_new_rows(arguments: argparse.Namespace, model: Any, reading: Reading) -
             raise ValueError(
                 "this model takes any answers; --yes-value and --threshold do not apply."
             )
-        answers = (list(map(str, item)) for item in model.categories_)
+        # An item that holds amounts has no answers.
+        answers = (list(map(str, item)) or None for item in model.categories_)
         items = dict(zip(names, answers, strict=True))
         table = read_categorical(arguments.input, options, roles=roles, coding=coding, known=items)
         return _with_covariates_named(table, covariates)
     if given.is_given:
-        coding = replace(coding, yes_values=given.yes_values, threshold=given.threshold, answers=())
+        rule: dict[str, Any] = {"yes_values": given.yes_values, "threshold": given.threshold}
+        coding = replace(coding, **rule, answers=(), largest=sys.maxsize)
     elif not coding.is_given and model.binarize != "auto":
         coding = replace(coding, threshold=model.binarize)
     model.set_params(binarize="auto")  # the reader does it, and it must not be done twice

@@ -11,7 +11,7 @@ from scipy import sparse
 from .._wording import counted, listed
 from . import cells, yes_no
 from .baskets import read_basket_records, read_baskets
-from .columns import CODING_FLAGS, OR_CATEGORICAL, Column, check_zeros, choose_features
+from .columns import Column
 from .formats import detect_format, read_records
 from .grid import RaggedError
 from .matrices import READERS, Matrix, read_matrix
@@ -20,6 +20,7 @@ from .pairs import pair_columns, read_pairs
 from .records import Records, default_name
 from .source import InputError, Source
 from .tables import ItemTable, is_by_position, item_table, match_features, set_aside
+from .yes_no import CODING_FLAGS, OR_CATEGORICAL, choose_features
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +71,7 @@ def _from_records(source: Source, records: Records, request: _Request) -> ItemTa
         return _from_listing(source, pairs, replace(request, roles=roles))
 
     def columns_of(chosen: list[str]) -> list[Column]:
-        return [Column(name, records.columns[name], coding) for name in chosen]
+        return [Column(name, records, coding) for name in chosen]
 
     if features is None:
         # A few such columns are totals beside the answers, and are left out as text.
@@ -81,10 +82,9 @@ def _from_records(source: Source, records: Records, request: _Request) -> ItemTa
         if len(names) > len(features) and is_by_position(names, features):
             names = [column.name for column in choose_features(source, columns_of(names), coding)]
         columns = columns_of(match_features(source, names, features))
-        check_zeros(source, columns, coding)
     names = [column.name for column in columns]
     records.refuse_formulas(source, names)
-    X, coding = yes_no.to_matrix(source, records, columns, coding, is_fit=features is None)
+    X, coding = yes_no.to_matrix(source, columns, coding, is_fit=features is None)
     return item_table(source, X, features or names, records, roles, coding)
 
 
@@ -151,13 +151,26 @@ def _binarized(
     values[np.isin(values, yes_no.numbers_among(coding.missing_values))] = np.nan
     X = matrix.values[:, chosen]
     if not coding.is_given:
-        is_bad = yes_no.is_not_count(values) & np.isin(matrix.values.indices, chosen)
+        is_bad = (values < 0) | np.isinf(values) | (np.floor(values) < values)
+        is_bad &= np.isin(matrix.values.indices, chosen)
         matrix.refuse(source, is_bad, f"That is not 0, 1 or a count. {CODING_FLAGS}.")
         if X.nnz == X.shape[0] * X.shape[1] and (X.data > 1).any():
             raise source.error(
                 f"no value is 0, so it is unclear what means yes. {CODING_FLAGS}. {OR_CATEGORICAL}"
             )
-    X.data = yes_no.binarize(source, X.data, coding)
+        if (X.data > 1).any():
+            source.note(
+                f"read counts above 0 as yes (the largest is {np.nanmax(X.data):g}). For a code "
+                "that means no answer, pass --missing-value."
+            )
+    is_yes = X.data > (coding.threshold or 0)
+    if coding.yes_values:
+        is_yes = np.isin(X.data, wanted := yes_no.numbers_among(coding.yes_values))
+        if 0 in wanted or not is_yes.any():
+            raise source.error("--yes-value must be one of the non-zero numbers in the matrix.")
+    elif (coding.threshold or 0) < 0:
+        raise source.error("a --threshold below 0 would fill in the whole sparse matrix.")
+    X.data = np.where(np.isnan(X.data), np.nan, is_yes).astype(np.float32)
     X.eliminate_zeros()
     X.sort_indices()
     return X

@@ -1,16 +1,21 @@
-"""A table of items with any number of answers, as words or codes."""
+"""A table of items with any number of answers, as words or codes, or with amounts."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from .._wording import counted, listed, quoted
-from .columns import Column, without_ids_and_weights
+import numpy as np
+
+from .._wording import counted, listed, named, quoted
+from . import cells, tables
+from .columns import MOST_ANSWERS, Column
 from .formats import detect_format, read_records
 from .options import TABLE_FORMATS, Coding, ReadOptions, Roles
 from .source import Source
-from .tables import ItemTable, answers_of, is_by_position, item_table, match_features, set_aside
 
 EMPTY = "(empty)"
+_MOST_CODES = 60  # more whole numbers than this are ages or amounts
+_LONGEST_SCALE = 7
 
 
 def read_categorical(
@@ -19,9 +24,12 @@ def read_categorical(
     *,
     roles: Roles | None = None,
     coding: Coding | None = None,
-    known: Mapping[str, Sequence[str]] | None = None,
-) -> ItemTable:
-    """With the answers `known` to a fitted model, the result has its items, spelled its way."""
+    known: Mapping[str, Sequence[str] | None] | None = None,
+) -> tables.ItemTable:
+    """With the answers `known` to a fitted model, the result has its items, spelled its way.
+
+    An item of the model that holds amounts has None for its answers.
+    """
     source, coding = Source(path, options), coding or Coding()
     format = detect_format(source, for_texts=False)
     if format not in TABLE_FORMATS:
@@ -30,55 +38,108 @@ def read_categorical(
         )
     records = read_records(source, format, for_texts=False)
     features = None if known is None else list(known)
-    names, roles = set_aside(source, list(records.columns), roles or Roles(), features)
-    columns = {name: Column(name, records.columns[name], coding) for name in names}
-    if features is None or (len(names) > len(features) and is_by_position(names, features)):
-        items = without_ids_and_weights(source, list(columns.values()), has_answers=True)
-        names = [column.name for column in items]
+    names, roles = tables.set_aside(source, list(records.columns), roles or Roles(), features)
+    columns = {name: Column(name, records, coding) for name in names}
+    if features is None or (len(names) > len(features) and tables.is_by_position(names, features)):
+        names = _choose_items(source, list(columns.values()), roles)
     if features is not None:
-        names = match_features(source, names, features)
-    if not names:
-        raise source.error("no column is left that holds answers.")
+        names = tables.match_features(source, names, features)
     records.refuse_formulas(source, names)
-    X = {
-        feature: answers_of(columns[name], known[feature] if known else ())
-        for feature, name in zip(features or names, names, strict=True)
-    }
-    # With one answer and gaps alone, an item would say nothing.
-    boxes = [
-        feature
-        for feature, name in zip(X, names, strict=True)
-        if (EMPTY in known[feature] if known else _is_tick_box(columns[name], X[feature]))
-    ]
-    for feature, name in zip(X, names, strict=True):
-        if feature in boxes:
-            spelled = map(columns[name].spelled.get, columns[name].cells)
-            X[feature] = [EMPTY if s == "" else a for s, a in zip(spelled, X[feature], strict=True)]
+    X: dict[str, tables.Values] = {}
+    boxes, changes = [], Counter[tuple[str, str]]()
+    for feature, name in zip(features or names, names, strict=True):
+        column, seen = columns[name], known[feature] if known else ()
+        if seen is None or roles.families.get(name) in ("gaussian", "poisson"):
+            X[feature] = _amounts(source, column, roles.families.get(name))
+            continue
+        answers = column.answers(seen)
+        # With one answer and gaps alone, an item would say nothing.
+        is_box = EMPTY in seen if known else len(set(answers) - {""}) == 1
+        if is_box and (mark := _mark_for_no(column, answers)) is not None:
+            boxes.append(feature)
+            pairs = zip(column.cells, answers, strict=True)
+            answers = [EMPTY if column.spelled[cell] == mark else a for cell, a in pairs]
+        X[feature] = answers
+        changes.update(zip(map(str.strip, column.cells), answers, strict=True))
     if boxes:
         source.note(
-            f"under {listed(boxes, 3)} there is only one answer, so an empty cell is another. If "
-            "it is unanswered, pass --missing-value ''."
+            f"under {listed(boxes, 3)} there is only one answer, so a cell without it is another. "
+            "If it is unanswered, name it with --missing-value, such as ''."
         )
-    _note_changes(source, [columns[name] for name in names], list(X.values()))
-    return item_table(source, X, list(X), records, roles, coding)
+    _note_changes(source, changes)
+    return tables.item_table(source, X, list(X), records, roles, coding)
 
 
-def _note_changes(source: Source, columns: list[Column], items: list[list[str]]) -> None:
+def _choose_items(source: Source, columns: list[Column], roles: Roles) -> list[str]:
+    weights = tables.weight_like(columns)
+    uses = Counter(value for column in columns for value in column.words)
+
+    def reason_for(column: Column) -> str | None:
+        answers = column.spellings - (cells.MISSING - {"none"})
+        n_given, n_rows = column.count(answers.__contains__), len(column.cells)
+        is_varied = 2 * len(answers) > n_given
+        if column.name in roles.families:
+            return None
+        # "Party ID" has a few answers, which recur.
+        if column.is_id and len(answers) > min(MOST_ANSWERS, n_rows // 4):
+            return "as identifiers"
+        if column.name in weights:
+            return "by name (--weight-column weighs the rows by it)"
+        if not answers:
+            return "as empty"
+        if column.has_dates_or_addresses:
+            return "as dates or addresses"
+        if len(column.words) > len(column.numbers):
+            # A question that few were asked still has the answers of the others.
+            is_own = len(answers) > MOST_ANSWERS or all(uses[word] == 1 for word in column.words)
+            is_free = is_varied and is_own and n_rows > MOST_ANSWERS and len(answers) > 1
+            return "as names or free text" if is_free else None
+        is_fine = len(answers) > _MOST_CODES or any(number % 1 for number in column.numbers)
+        if len(answers) > MOST_ANSWERS and (is_varied or is_fine):
+            return "as measurements (--family COLUMN=gaussian fits them)"
+        return None
+
+    items = tables.leave_out(source, columns, reason_for)
+    if not items:
+        raise source.error("no column holds answers that recur. For texts, use dlda cluster.")
+    if counts := [
+        column.name
+        for column in items
+        if column.name not in roles.families
+        and not column.words
+        and len(column.numbers) > (3 if 0 in column.numbers else _LONGEST_SCALE)
+    ]:
+        source.note(
+            f"each number under {named(counts)} is an answer of its own, in no order. For a count "
+            "pass --family COLUMN=poisson, and for a scale --family COLUMN=ordinal."
+        )
+    return [column.name for column in items]
+
+
+def _amounts(source: Source, column: Column, family: str | None) -> np.ndarray:
+    rule = "it is fitted as a number. If that means no answer, name it with --missing-value"
+    amounts = column.amounts(source, rule)
+    if family == "poisson" and (is_bad := (amounts < 0) | (amounts % 1 > 0)).any():
+        cell = column.cells[is_bad.argmax()]
+        raise source.error(f"{column.where(cell)}, which is not a count; see --missing-value.")
+    return amounts
+
+
+def _mark_for_no(column: Column, answers: list[str]) -> str | None:
+    """What a tick box holds where it is not ticked. Beside a word, N/A is a gap."""
+    ticks = {cell for cell, answer in zip(column.cells, answers, strict=True) if answer}
+    mark = column.other_mark(ticks)
+    return mark if mark in ("", "-") or column.is_binary else None
+
+
+def _note_changes(source: Source, changes: Counter[tuple[str, str]]) -> None:
     """Which cells were taken for missing, and which words for another spelling."""
-    gaps: set[str] = set()
-    respelled: set[str] = set()
-    for column, answers in zip(columns, items, strict=True):
-        for cell, answer in set(zip(column.cells, answers, strict=True)):
-            if not answer:
-                gaps.add(cell.strip())
-            elif cell.strip() not in ("", answer) and isinstance(column.spelled[cell], str):
-                respelled.add(f"{quoted(cell.strip())} as {quoted(answer)}")
-    if respelled:
-        source.note(f"read {', '.join(sorted(respelled)[:3])}.")
-    if gaps:
-        n_cells = counted(sum(answers.count("") for answers in items), "cell")
-        source.note(f"read {n_cells} ({listed(sorted(gaps))}) as missing; see --missing-value.")
-
-
-def _is_tick_box(column: Column, answers: list[str]) -> bool:
-    return "" in column.spellings and len(set(answers) - {""}) == 1
+    if respelled := [
+        f"{quoted(cell)} as {quoted(answer)}"
+        for cell, answer in sorted(changes)
+        if answer not in ("", cell, EMPTY) and cells.kind(cell) != "number"
+    ]:
+        source.note(f"read {', '.join(respelled[:3])}.")
+    if gaps := {cell: n for (cell, answer), n in sorted(changes.items()) if not answer}:
+        n_cells = counted(sum(gaps.values()), "cell")
+        source.note(f"read {n_cells} ({listed(gaps)}) as missing; see --missing-value.")

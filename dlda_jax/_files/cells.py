@@ -1,20 +1,20 @@
 """What a cell or a column name means."""
 
 import datetime
+import decimal
 import json
 import math
 import re
 import unicodedata
+from functools import lru_cache
 from typing import Any
 
-MISSING = frozenset(
-    {"", "na", "n/a", "nan", "<na>", "null", "none", "\\n", "?", ".", "-"}
-    | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
-)
+ERRORS = frozenset({"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"})
+MISSING = ERRORS | {"", "na", "n/a", "nan", "<na>", "null", "none", "\\n", "?", ".", "-", "--"}
 CROSSES = frozenset("x×✗✘✕✖❌☒")  # yes as a tick, and no beside another mark
 # Spreadsheets write TRUE and FALSE in their user's language.
 YES = frozenset(
-    {"true", "t", "yes", "y", "checked", "selected", *"✓✔✅☑√○◯", *CROSSES}
+    {"true", "t", "yes", "y", "checked", "selected", *"✓✔✅☑√○◯●", *CROSSES}
     | {"ja", "oui", "si", "sí", "sim", "wahr", "vrai", "verdadero", "vero", "verdadeiro", "waar"}
 )
 NO = frozenset(
@@ -31,19 +31,30 @@ LABEL_NAMES = frozenset({"label", "class", "target", "cluster", "true label", "g
 ID_NAMES = frozenset({"id", "index", "row", "key", "uuid", "nr", "unnamed 0", "index level 0"})
 WEIGHT_NAMES = frozenset({"freq", "frequency", "weight", "wt", "count", "n"})
 FEATURE_NAMES = frozenset({"feature", "item", "keyword", "product", "word", "column", "col"})
-_USUAL_NAMES = (
-    (TEXT_NAMES | LABEL_NAMES | ID_NAMES | FEATURE_NAMES)
-    | {"name", "date", "category", "topic", "tag", "status", "author", "count", "value"}
-    | {"user", "customer", "order", "basket"}
+ROW_NAMES = frozenset(
+    {"row", "user", "customer", "order", "basket", "advertiser", "transaction", "document"}
+    | {"invoice", "receipt"}
 )
+USUAL_NAMES = (
+    (TEXT_NAMES | LABEL_NAMES | ID_NAMES | FEATURE_NAMES | ROW_NAMES) - {"invoice", "receipt"}
+) | {"name", "date", "timestamp", "category", "topic", "tag", "status", "author", "count", "value"}
 
-_NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?|[+-]?inf(?:inity)?")
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[, ']\d{3})+")
-_THOUSANDS_AND_FRACTION = re.compile(r"([+-]?[1-9]\d{0,2}([,. '])\d{3}(?:\2\d{3})*)(?!\2)[.,](\d+)")
+# By the decimal mark. The other mark, a space or an apostrophe may divide thousands.
+_NUMBERS = {
+    mark: re.compile(
+        rf"[+-]?(?:(?:[1-9]\d?\d?(?:[{other} ']\d\d\d)+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)"
+        r"(?:e[+-]?\d+)?|[+-]?inf(?:inity)?"
+    )
+    for mark, other in (".,", ",.")
+}
+_DATE_OR_ADDRESS = re.compile(
+    r"\d{4}-\d\d-\d\d.*|\d\d?([/.-])\d\d?\1\d{4}.*|\d\d?/\d\d?/\d\d|.*\d:\d\d:\d\d.*|\S+@\S+\.\w+"
+)
+_TYPOGRAPHY = str.maketrans("‘’ʼ´`“”„‐–—−", "'''''\"\"\"----", "\u200b\u00ad\u2060\ufe0f")
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 _LETTER = re.compile(r"[^\W\d_]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_LONGEST_VALUE = 100
+_LONGEST_VALUE = 1000
 
 
 class Joined(str):
@@ -52,35 +63,45 @@ class Joined(str):
     parts: list[str]
 
 
+@lru_cache(maxsize=4096)
 def plain(cell: str) -> str:
-    """A short cell without case, padding or typographic variants, for looking it up."""
-    start = cell.strip()[:_LONGEST_VALUE]
-    value = unicodedata.normalize("NFKC", start).casefold().replace("\u2212", "-")
-    return value.removesuffix("\ufe0f").removesuffix(".") or value  # the first makes an emoji
+    """A cell without case, spacing or typographic variants, for looking it up."""
+    value = unicodedata.normalize("NFKC", cell.strip()[:_LONGEST_VALUE].translate(_TYPOGRAPHY))
+    value = " ".join(value.casefold().split())
+    return value.removesuffix(".") or value
 
 
-def has_decimal_comma(value: str) -> bool:
-    """Whether a `plain` value is a number whose comma cannot mark thousands."""
-    return "," in value and bool(_NUMBER.fullmatch(value)) and not _THOUSANDS.fullmatch(value)
+def as_number(value: str, marks: str = ".,") -> float | None:
+    """The number that a `plain` value spells, with the first of the decimal `marks` that fits."""
+    for mark in marks:
+        if _NUMBERS[mark].fullmatch(value):
+            return float(re.sub(rf"[^\w{mark}+-]", "", value).replace(mark, "."))
+    return None
 
 
-def as_number(value: str, *, comma_is_decimal: bool = False) -> float | None:
-    """The number that a `plain` value spells, with a decimal point or comma."""
-    if _THOUSANDS.fullmatch(value) and not (comma_is_decimal and "," in value):
-        return float(re.sub(r"\D", "", value))
-    if found := _THOUSANDS_AND_FRACTION.fullmatch(value):
-        return float(f"{found[1].replace(found[2], '')}.{found[3]}")
-    return float(value.replace(",", ".")) if _NUMBER.fullmatch(value) else None
+@lru_cache(maxsize=4096)
+def kind(cell: str) -> str:
+    """One of missing, flag, number, code (such as an id or a date), word and prose."""
+    value = plain(cell)
+    if value in MISSING:
+        return "missing"
+    if value in YES or value in NO:
+        return "flag"
+    if as_number(value) is not None:
+        return "number"
+    if is_date_or_address(value):
+        return "code"
+    return "prose" if n_words(value) >= 3 else "code" if re.search(r"\d", value) else "word"
+
+
+def is_date_or_address(value: str) -> bool:
+    return len(value) < 60 and n_words(value) < 5 and bool(_DATE_OR_ADDRESS.fullmatch(value))
 
 
 def name_key(name: str) -> str:
     """The same for `ticket_id`, `Ticket ID` and `ticketId`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:_LONGEST_VALUE])
     return " ".join(re.split(r"[\s_:.\-]+", plain(spaced))).strip()
-
-
-def words_of(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", plain(name[-_LONGEST_VALUE:]))
 
 
 def is_named(name: str, names: frozenset[str]) -> bool:
@@ -96,7 +117,7 @@ def ends_like(name: str, names: frozenset[str]) -> bool:
 
 
 def is_usual_name(name: str) -> bool:
-    return ends_like(name, _USUAL_NAMES)
+    return ends_like(name, USUAL_NAMES)
 
 
 def n_words(cell: str) -> float:
@@ -113,22 +134,23 @@ def without_surrogates(text: str) -> str:
 
 def cell_text(value: Any) -> str:
     """A typed value from a workbook, JSON or Parquet, as a CSV file would spell it."""
-    if isinstance(value, str):
-        return without_surrogates(value)
-    if value is None:
-        return ""
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, float):
-        return "" if math.isnan(value) else repr(value).removesuffix(".0")
-    if isinstance(value, bytes):
-        return value.decode("utf-8", "replace")
-    if isinstance(value, datetime.datetime):
-        return str(value).removesuffix(" 00:00:00")
-    if isinstance(value, list) and all(isinstance(item, str) for item in value):
-        joined = Joined(without_surrogates(" ".join(value)))
-        joined.parts = list(map(without_surrogates, value))
-        return joined
-    if isinstance(value, list | dict):
-        return without_surrogates(json.dumps(value, ensure_ascii=False, default=str))
-    return str(value)
+    match value:
+        case str():
+            return without_surrogates(value)
+        case bool():
+            return str(value).lower()
+        case float():
+            return "" if math.isnan(value) else repr(value).removesuffix(".0")
+        case decimal.Decimal():
+            return f"{value:f}"
+        case bytes():
+            return value.decode("utf-8", "replace")
+        case datetime.datetime():
+            return str(value).removesuffix(" 00:00:00")
+        case list() if all(isinstance(item, str) for item in value):
+            joined = Joined(without_surrogates(" ".join(value)))
+            joined.parts = list(map(without_surrogates, value))
+            return joined
+        case list() | dict():
+            return without_surrogates(json.dumps(value, ensure_ascii=False, default=str))
+    return "" if value is None else str(value)

@@ -54,6 +54,7 @@ def to_records(source: Source, grid: Grid) -> Records:
         {names[index]: columns[index] for index in used},
         [grid.places[index] for index in body],
         grid.place_name,
+        delimiter=grid.delimiter,
     )
     return _without_totals(source, records)
 

@@ -9,12 +9,13 @@ from scipy import sparse
 
 from .._wording import counted, listed, quoted
 from . import cells
-from .columns import CODING_FLAGS, Column
+from .columns import Column
 from .documents import natural_key
 from .matrices import Matrix
 from .options import Coding, Roles
 from .records import Records
 from .source import Source
+from .yes_no import CODING_FLAGS, _is_text
 
 _ROW_NAMES = frozenset(
     {"row", "user", "customer", "order", "basket", "document", "advertiser"}
@@ -43,7 +44,7 @@ def _order_lines(source: Source, records: Records, names: list[str]) -> list[str
         len(pair) == 2 == 1 + len(named(_ROW_NAMES))
         and len(set(records.columns[pair[0]])) < len(records)
         and not any(len(set(records.columns[name]) - {""}) <= 2 for name in pair)
-        and not any(Column(name, records.columns[name]).numbers == {0, 1} for name in names)
+        and not any(Column(name, records).numbers == {0, 1} for name in names)
     ):
         source.note(f"left {listed(n for n in names if n not in pair)} out of the fit.")
         return pair
@@ -57,22 +58,22 @@ def _is_pair_list(source: Source, records: Records, names: list[str], known: set
         return False
     if any(cell in known and cell not in ("0", "1") for cell in records.columns[names[1]]):
         return True
-    rows, features, *values = (Column(name, records.columns[name]) for name in names)
+    rows, features, *values = (Column(name, records) for name in names)
     is_one_each = len(rows.meanings) == len(records)
-    if is_one_each and not values and features.is_text and len(features.words) > 2:
+    if is_one_each and not values and _is_text(features) and len(features.words) > 2:
         raise source.error(
             f"{quoted(features.name)} holds {listed(features.meanings, 2)}, not yes or no. If its "
             "cells list items, pass --format baskets."
         )
     if cells.is_named(names[0], _ROW_NAMES) and cells.is_named(names[1], cells.FEATURE_NAMES):
         return not (rows.is_binary and features.is_binary)
-    if any(value.is_text for value in values) or rows.is_binary or features.is_binary:
+    if any(_is_text(value) for value in values) or rows.is_binary or features.is_binary:
         return False
     if max(len(rows.meanings), len(features.meanings)) <= 2:
         return False  # answers coded as 1 and 2, or as two words
     if is_one_each:
         return False
-    if not values or features.is_text or cells.is_usual_name(features.name):
+    if not values or _is_text(features) or cells.is_usual_name(features.name):
         return True
     if len(set(zip(rows.cells, features.cells, strict=True))) < len(records):
         return False
@@ -134,7 +135,7 @@ def _positions(column: list[str], names: list[str]) -> np.ndarray:
 
 
 def _values(source: Source, records: Records, name: str, coding: Coding) -> np.ndarray:
-    column = Column(name, records.columns[name], coding)
+    column = Column(name, records, coding)
     for cell, value in column.meanings.items():
         if isinstance(value, str) or (not coding.is_given and (value < 0 or value % 1 > 0)):
             rule = "" if isinstance(value, str) else f" Or else: {CODING_FLAGS.lower()}."

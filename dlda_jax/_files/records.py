@@ -3,9 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from .._wording import listed, quoted
+from .._wording import named
 from .cells import MISSING, name_key, plain
 from .source import Source
 
@@ -16,13 +16,16 @@ SAMPLE_ROWS = 500
 class Records:
     """Equally long columns under distinct names, and where in the file each row began.
 
-    `formulas` are the columns of a workbook that mostly hold formulas without a value.
+    `formulas` are the columns of a workbook that mostly hold formulas without a value, and `ids`
+    is the column that the user chose to name the rows.
     """
 
     columns: dict[str, Sequence[str]]
     places: Sequence[int]
     place_name: str = "line"
     formulas: frozenset[str] = frozenset()
+    delimiter: str | None = None
+    ids: Sequence[str] | None = None
 
     def __len__(self) -> int:
         return len(self.places)
@@ -30,10 +33,16 @@ class Records:
     def where(self, row: int) -> str:
         return f"{self.place_name} {self.places[row]}"
 
+    def with_ids(self, source: Source) -> "Records":
+        if (wanted := source.options.id_column) is None:
+            return self
+        name = find_column(source, list(self.columns), wanted, "--id-column")
+        return replace(self, ids=self.columns[name])
+
     def refuse_formulas(self, source: Source, names: Iterable[str]) -> None:
         if found := [name for name in names if name in self.formulas]:
             raise source.error(
-                f"the formulas under {listed(found)} were never calculated. Open the file in a "
+                f"the formulas under {named(found)} were never calculated. Open the file in a "
                 "spreadsheet program and save it."
             )
 
@@ -95,7 +104,7 @@ def find_column(source: Source, names: Sequence[str], wanted: str, flag: str) ->
     name = match_column(names, wanted)
     if name is not None:
         return name
-    problem = f"no column {quoted(wanted)} for {flag}. The columns are {listed(names, 20)}."
+    problem = f"no column {named([wanted])} for {flag}. The columns are {named(names)}."
     if all(map(is_default_name, names)):
         problem += f" No header was found: give a number from 1, or {source.flag('header-row')}."
     raise source.error(problem)

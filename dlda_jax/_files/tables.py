@@ -1,7 +1,6 @@
 """What yes/no and categorical tables share: columns that are no items, and a model's columns."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
@@ -9,20 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from .._wording import counted, listed, quoted
+from .._wording import counted, listed, named
 from . import cells
 from .columns import MOST_ANSWERS, Column, spelling
 from .options import Coding, Roles
 from .records import Records, find_column, is_default_name, match_column
 from .source import Source
 
+Values = np.ndarray | list[str]  # numbers with NaN for a gap, or answers with ""
+
 
 @dataclass(frozen=True, kw_only=True)
 class ItemTable:
     """A table for a mixture. `records` has the user's own columns.
 
-    `X` is a sparse matrix of ones and NaN for yes/no items, or else columns of answers by name.
-    In those and in `covariates`, "" is missing. `coding` and `roles` say how to read more rows.
+    `X` is a sparse matrix of ones and NaN for yes/no items, or else `Values` by name. `coding` and
+    `roles` say how to read more rows.
     """
 
     X: Any
@@ -31,31 +32,42 @@ class ItemTable:
     records: Records
     notes: list[str]
     weights: np.ndarray | None = None
-    covariates: dict[str, list[str]] = field(default_factory=dict)
+    covariates: dict[str, Values] = field(default_factory=dict)
+    outcomes: dict[str, Values] = field(default_factory=dict)
+    strata: list[str] | None = None
+    units: list[str] | None = None
     coding: Coding = field(default_factory=Coding)
     roles: Roles = field(default_factory=Roles)
 
+    @property
+    def families(self) -> dict[str, str]:
+        return dict(self.roles.families)
+
+    @cached_property
+    def is_answered(self) -> np.ndarray:
+        if isinstance(self.X, dict):
+            return np.any(list(map(_is_given, self.X.values())), axis=0)
+        n_gaps = np.concatenate([[0], np.isnan(self.X.data).cumsum()])[self.X.indptr]
+        return np.diff(n_gaps) < self.X.shape[1]
+
     @cached_property
     def is_complete(self) -> np.ndarray:
-        """Which rows have all their covariates. No other can be given a cluster."""
-        has = [np.array(list(map(bool, column))) for column in self.covariates.values()]
-        return np.all([np.ones(len(self.records), bool), *has], axis=0)
+        """Which rows have an answer and all their covariates. No other can be given a cluster."""
+        return np.all([self.is_answered, *map(_is_given, self.covariates.values())], axis=0)
 
     def complete_rows(self) -> "ItemTable":
-        """`X`, `weights` and `covariates` without the other rows."""
+        """All but `records` and `labels` without the other rows."""
         kept = self.is_complete
-        if kept.all():
-            return self
 
-        def cut(columns: dict[str, list[str]]) -> dict[str, list[str]]:
-            return {name: list(compress(column, kept)) for name, column in columns.items()}
+        def cut(part: Any) -> Any:
+            if isinstance(part, dict):
+                return {name: cut(column) for name, column in part.items()}
+            if isinstance(part, list):
+                return list(compress(part, kept))
+            return None if part is None else part[kept]
 
-        return replace(
-            self,
-            X=cut(self.X) if isinstance(self.X, dict) else self.X[kept],
-            weights=None if self.weights is None else self.weights[kept],
-            covariates=cut(self.covariates),
-        )
+        parts = ("X", "weights", "covariates", "outcomes", "strata", "units")
+        return self if kept.all() else replace(self, **{p: cut(getattr(self, p)) for p in parts})
 
 
 def set_aside(
@@ -66,32 +78,62 @@ def set_aside(
     def find(wanted: str | None, flag: str) -> Any:
         return None if wanted is None else find_column(source, names, wanted, flag)
 
-    unused = (match_column(names, name) for name in roles.unused if not is_default_name(name))
     found = Roles(
         label=find(roles.label, "--label-column"),
         weight=find(roles.weight, "--weight-column"),
         covariates=[find(name, "--covariate") for name in roles.covariates],
+        outcomes=[find(name, "--outcome") for name in roles.outcomes],
+        strata=find(roles.strata, "--strata-column"),
+        unit=find(roles.unit, "--unit-column"),
+        families={find(name, "--family"): family for name, family in roles.families.items()},
         ignored=[find(name, "--ignore-column") for name in roles.ignored],
     )
     if found.label is not None and found.label in (found.weight, *found.covariates):
-        raise source.error(f"{quoted(found.label)} cannot both be the label and enter the fit.")
-    aside = {*found.about_rows, *found.ignored, *unused}
+        raise source.error(f"{named([found.label])} cannot both be the label and enter the fit.")
+    aside = {*found.about_rows, *found.ignored}
+    if both := [name for name in found.families if name in aside]:
+        raise source.error(f"--family makes {named(both)} an item, so it can have no other role.")
+    aside.update(
+        match_column(names, name) or "" for name in roles.unused if not is_default_name(name)
+    )
+    if source.options.id_column is not None:
+        aside.add(match_column(names, source.options.id_column) or "")
     if features is not None and len(names) > len(features):
         aside.update(roles.unused)  # without a header, their presence shows only in the width
     # Once the labels are named, "class" and "target" are ordinary words.
     suspect = cells.LABEL_NAMES if found.label is None else frozenset({"label"})
-    aside_too = [
-        name
-        for name in names
-        if name not in aside
-        and not is_default_name(name)
-        and cells.is_named(name, suspect)
-        and name not in (features or ())
+    settled = {*aside, *found.families, *(features or ())}
+    labels = [name for name in names if name not in settled and cells.is_named(name, suspect)]
+    if labels and features is None:
+        source.note(f"left {named(labels)} out of the fit as labels; see --label-column.")
+    return [name for name in names if name not in aside and name not in labels], found
+
+
+def leave_out(
+    source: Source, columns: list[Column], reason_for: Callable[[Column], str | None]
+) -> list[Column]:
+    """The columns for which there is no reason to stay out of the fit. One note has the rest."""
+    reasons = {column.name: reason_for(column) for column in columns}
+    parts = [
+        f"{named(name for name in reasons if reasons[name] == reason)} {reason}"
+        for reason in dict.fromkeys(filter(None, reasons.values()))
     ]
-    if aside_too and features is None:
-        source.note(f"left {listed(aside_too)} out of the fit as labels; see --label-column.")
-    aside.update(aside_too)
-    return [name for name in names if name not in aside], found
+    if parts:
+        source.note(f"left out of the fit: {'; '.join(parts)}.")
+    return [column for column in columns if not reasons[column.name]]
+
+
+def weight_like(columns: list[Column]) -> set[str]:
+    """An item may be called N or "frequency", but it then has the other items' answers."""
+    suspects = [
+        column
+        for column in columns
+        if cells.is_named(column.name, cells.WEIGHT_NAMES)
+        and not (column.words or column.is_binary)
+    ]
+    others = (c for c in columns if suspects and c not in suspects and not c.is_id)
+    answers = set().union(*(column.spellings for column in others))
+    return {column.name for column in suspects if column.spellings - answers}
 
 
 def item_table(
@@ -99,52 +141,40 @@ def item_table(
 ) -> ItemTable:
     """`roles` comes from `set_aside`."""
     records.refuse_formulas(source, roles.about_rows)
-    for name in filter(None, (roles.weight, *roles.covariates)):
-        _note_doubts(source, Column(name, records.columns[name]), coding)
-    for name in roles.covariates:
-        column = Column(name, records.columns[name], coding)
-        if not column.words and 2 < len(column.numbers) <= MOST_ANSWERS:
-            source.note(f"took {quoted(name)} for an amount. If it holds codes, use their words.")
+
+    def values(name: str) -> Values:
+        codes = set(map(spelling, filter(None, coding.missing_values)))
+        if codes & Column(name, records).spellings:
+            source.note(f"--missing-value applies to {named([name])} too.")
+        return Column(name, records, coding).answers_or_amounts(source)
+
     table = ItemTable(
         X=X,
         names=names,
         labels=records.labels(roles.label),
-        records=records,
+        records=records.with_ids(source),
         notes=source.notes,
-        weights=None if roles.weight is None else _weights(source, records, roles.weight),
-        covariates={
-            name: answers_of(Column(name, records.columns[name], coding))
-            for name in roles.covariates
-        },
+        weights=None if roles.weight is None else _weights(source, Column(roles.weight, records)),
+        covariates={name: values(name) for name in roles.covariates},
+        outcomes={name: values(name) for name in roles.outcomes},
+        strata=_design(source, records, roles.strata),
+        units=_design(source, records, roles.unit),
         coding=coding,
         roles=roles,
     )
+    for name, column in table.covariates.items():
+        if isinstance(column, np.ndarray) and 2 < len(np.unique(column)) <= MOST_ANSWERS:
+            source.note(f"took {named([name])} for an amount. If it holds codes, use their words.")
     if not table.is_complete.any():
-        raise source.error(f"no row has a value for each of {listed(roles.covariates)}.")
-    if n_left := int((~table.is_complete).sum()):
-        source.note(f"left out {counted(n_left, 'row')} for want of a covariate, as cluster -1.")
+        needs = f" and a value for each of {named(roles.covariates)}" if roles.covariates else ""
+        raise source.error(f"no row has an answer{needs}.")
+    for is_left, why in (
+        (~table.is_answered, "with no answer"),
+        (table.is_answered & ~table.is_complete, "for want of a covariate"),
+    ):
+        if is_left.any():
+            source.note(f"left out {counted(int(is_left.sum()), 'row')} {why}, as cluster -1.")
     return table
-
-
-def answers_of(column: Column, known: Sequence[str] = ()) -> list[str]:
-    """The cells with one spelling for each answer: a `known` one, or else the commonest."""
-    chosen: dict[float | str, str] = {spelling(answer): answer for answer in known}
-    # "None" is also an answer, and so is a test's "-".
-    gaps = cells.MISSING - {"none", *("-" if "+" in column.spellings else ())}
-    # Case may be all that tells answers apart, as in the genotypes AA, Aa and aa.
-    exact = set(map(str.strip, known or (column.counts if len(column.spellings) == 1 else ())))
-    clean = {}
-    for cell, _ in column.counts.most_common():
-        value = column.spelled[cell]
-        if isinstance(value, float):
-            clean[cell] = cells.cell_text(value)
-        elif cell.strip() in exact and value == spelling(cell) and (known or value not in gaps):
-            clean[cell] = cell.strip()
-        elif value in gaps:
-            clean[cell] = ""
-        else:
-            clean[cell] = chosen.setdefault(value, cell.strip())
-    return [clean[cell] for cell in column.cells]
 
 
 def is_by_position(names: Sequence[str], features: Sequence[str]) -> bool:
@@ -167,31 +197,28 @@ def match_features(source: Source, names: list[str], features: list[str]) -> lis
     matched = [f if f in present else spare.pop(cells.name_key(f), None) for f in features]
     if absent := [f for f, name in zip(features, matched, strict=True) if name is None]:
         raise source.error(
-            f"the model needs {counted(len(absent), 'more column')}: {listed(absent)}."
+            f"the model needs {counted(len(absent), 'more column')}: {named(absent)}."
         )
     if spare:
         source.note(f"the model does not use {listed(spare.values())}.")
     return [name for name in matched if name is not None]
 
 
-def _note_doubts(source: Source, column: Column, coding: Coding) -> None:
-    """What may have been misread in a weight or a covariate, which no result would show."""
-    name, spelled = quoted(column.name), column.spelled
-    codes = [code for code in coding.missing_values if code and spelling(code) in column.spellings]
-    if codes:
-        source.note(f"--missing-value {listed(codes)} applies to {name} too.")
-    with_comma = [cell for cell in spelled if "," in cell and isinstance(spelled[cell], float)]
-    if with_comma and not any(cells.has_decimal_comma(cells.plain(cell)) for cell in with_comma):
-        source.note(f"read {with_comma[0]} under {name} as {spelled[with_comma[0]]:.0f}.")
+def _is_given(column: Values) -> np.ndarray:
+    return ~np.isnan(column) if isinstance(column, np.ndarray) else np.array(column, object) != ""
 
 
-def _weights(source: Source, records: Records, name: str) -> np.ndarray:
-    column = records.columns[name]
-    numbers = Column(name, column).spelled
-    for cell, number in numbers.items():
-        if isinstance(number, str) or not 0 <= number < math.inf:
-            raise source.error(
-                f"{records.where(column.index(cell))} has {quoted(cell)} under {quoted(name)}, but "
-                "a --weight-column holds numbers from 0 up."
-            )
-    return np.fromiter(map(numbers.__getitem__, column), np.float64, len(column))
+def _weights(source: Source, column: Column) -> np.ndarray:
+    rule = "a --weight-column holds numbers from 0 up"
+    weights = column.amounts(source, rule)
+    if not (is_good := weights >= 0).all():
+        raise source.error(f"{column.where(column.cells[is_good.argmin()])}, but {rule}.")
+    return weights
+
+
+def _design(source: Source, records: Records, name: str | None) -> list[str] | None:
+    """Each row's stratum or sampling unit."""
+    labels = records.labels(name)
+    if name and labels and "" in labels:
+        raise source.error(f"{records.where(labels.index(''))} has no {named([name])}.")
+    return labels

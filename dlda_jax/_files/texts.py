@@ -1,7 +1,7 @@
 """Texts from any file: the right column of a table, or the words of a count matrix."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 
@@ -50,7 +50,7 @@ def read_texts(
     """
     source = Source(path, options)
     content = _read(source)
-    records = content.records if isinstance(content, Matrix) else content
+    records = (content.records if isinstance(content, Matrix) else content).with_ids(source)
     if records.place_name == "document" and not source.path.is_dir() and not source.options.format:
         source.note("read the whole file as one text. If each line is one, pass --format lines.")
     names = list(records.columns)
@@ -60,7 +60,7 @@ def read_texts(
             raise source.error("a count matrix has no label column, unless from a .rclass file.")
         label = find_column(source, names, label_column, "--label-column")
     if isinstance(content, Matrix):
-        return _from_counts(source, content, label)
+        return _from_counts(source, replace(content, records=records), label)
     chosen = [find_column(source, names, name, "--text-column") for name in text_columns]
     if not chosen and fitted_columns:
         fitted = [match_column(names, name) for name in fitted_columns]

@@ -1,4 +1,4 @@
-"""Cells to yes, no and missing, saying what was assumed."""
+"""Which columns of a table hold yes and no, and their cells as yes, no and missing."""
 
 import math
 import re
@@ -8,232 +8,282 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from .._wording import listed, quoted
+from .._wording import listed, named
 from . import cells
-from .columns import CODING_FLAGS, OR_CATEGORICAL, Column, meaning, spelling
+from .columns import MOST_ANSWERS, Column, Value, meaning, spelling
 from .options import Coding
-from .records import Records
-from .source import Source
+from .source import InputError, Source
+from .tables import leave_out, weight_like
 
+CODING_FLAGS = "Say what means yes with --yes-value or --threshold"
+OR_CATEGORICAL = "For items with more than two answers, use dlda categorical."
 _SKIP_CODE = re.compile(r"9*[7-9]|9+[56]|([5-8])\1+")  # 9, 98, 999, 88 and their like
 _CODE_GAP = 5  # how many times the largest ordinary value a code must exceed
 _COLUMNS_OF_A_CODE = 3
 
-Answers = dict[str, float]  # 1, 0 or NaN for each distinct cell of a column
+Answers = dict[str, Value]  # 1, 0, NaN or an unknown word, for each distinct cell of a column
+
+
+def choose_features(source: Source, columns: list[Column], coding: Coding) -> list[Column]:
+    """The columns to fit: not those that hold identifiers, text or numbers of another kind."""
+    reasons = {column.name: "as identifiers" for column in columns if column.is_id}
+    rest = [column for column in columns if column.name not in reasons]
+    weights = weight_like(rest)
+    # Beside word counts, "weight" is one more word.
+    if all(len(column.numbers) <= 2 or column.name in weights for column in rest):
+        reasons |= dict.fromkeys(weights, "by name (--weight-column weighs the rows by it)")
+    rest = [column for column in rest if column.name not in reasons]
+    if coding.yes_values:
+        answers = _answers_beside(source, rest, coding)
+        reasons |= {c.name: "as having other answers" for c in rest if c.spellings - answers}
+    elif len(text := list(filter(_is_text, rest))) == len(rest) > 0:
+        raise source.error(
+            f"no column holds yes or no; {named([text[-1].name])} has "
+            f"{listed(text[-1].counts, 3)}. Say what means yes with --yes-value, or pass --format "
+            f"baskets for lists of items or --format pairs for a list of rows and features. "
+            f"{OR_CATEGORICAL}"
+        )
+    else:
+        why = "as text (--yes-value names what means yes; dlda categorical takes any answers)"
+        reasons |= {column.name: why for column in text}
+    rest = [column for column in rest if column.name not in reasons]
+    if not coding.is_given:
+        why = "as amounts (--label-column, --weight-column or --covariate can use them)"
+        reasons |= {column.name: why for column in _amounts_among(source, rest)}
+    if kept := leave_out(source, columns, lambda column: reasons.get(column.name)):
+        return kept
+    raise source.error("no column is left that holds yes or no.")
 
 
 def to_matrix(
-    source: Source, records: Records, columns: list[Column], coding: Coding, *, is_fit: bool
+    source: Source, columns: list[Column], coding: Coding, *, is_fit: bool
 ) -> tuple[sparse.csr_array, Coding]:
     """Ones for yes and stored NaN for missing, and the coding with what a fit has settled."""
     if coding.yes_values:
         coding = _with_answers(source, columns, coding, is_fit=is_fit)
-    if not coding.yes_values and (coding.cross_is_no or _has_checks_and_crosses(columns)):
+    elif _has_checks_and_crosses(columns):
         coding = replace(coding, cross_is_no=True)
-    answers = [_answers(source, records, column, coding) for column in columns]
-    _check_large_numbers(source, records, columns, coding, is_fit=is_fit)
-    _note_words(source, columns, answers, coding)
-    is_box = _tick_boxes(columns, answers) if is_fit else _known_boxes(columns, answers, coding)
-    emptied = []
-    for column, answer, box in zip(columns, answers, is_box, strict=True):
-        if box and "" in column.spellings:
-            emptied.append(column.name)
-            answer.update({cell: 0.0 for cell in answer if column.spelled[cell] == ""})
-    if emptied:
-        source.note(
-            f"no cell says no under {listed(emptied, 3)}, so the empty cells were read as no. If "
-            "they are unanswered, pass --missing-value ''."
-        )
+    if not (is_fit or coding.is_given or any(0 in column.numbers for column in columns)):
+        for column in filter(_is_never_zero, columns):
+            raise _coding_error(source, column)
+    answers = [_answers(column, coding) for column in columns]
+    coding = _with_tick_boxes(source, columns, answers, coding, is_fit=is_fit)
     rows, data = [], []
     for column, answer in zip(columns, answers, strict=True):
-        dense = np.fromiter(map(answer.__getitem__, column.cells), np.float32, len(records))
+        for cell in (cell for cell, value in answer.items() if isinstance(value, str)):
+            raise source.error(
+                f"{column.where(cell)}, which is not yes, no or a count. If it means no answer, "
+                f"name it with --missing-value. {CODING_FLAGS}, or leave the column out with "
+                f"--ignore-column. {OR_CATEGORICAL}"
+            )
+        dense = np.fromiter(map(answer.__getitem__, column.cells), np.float32, len(column.cells))
         rows.append(np.flatnonzero(dense).astype(np.int32))
         data.append(dense[rows[-1]])
+    if not coding.yes_values:
+        coding = _with_counts(source, columns, coding, is_fit=is_fit)
+        _note_words(source, answers)
     ends = np.cumsum([0, *map(len, rows)], dtype=np.int32)
     parts = (np.concatenate(data), np.concatenate(rows), ends)
-    X = sparse.csc_array(parts, shape=(len(records), len(columns))).tocsr()
-    boxes = [position for position, box in enumerate(is_box) if box]
-    return X, replace(coding, tick_boxes=boxes)
-
-
-def binarize(source: Source, values: np.ndarray, coding: Coding) -> np.ndarray:
-    """The stored values of a sparse matrix as 1, 0 and NaN."""
-    if coding.yes_values:
-        wanted = numbers_among(coding.yes_values)
-        is_yes = np.isin(values, wanted)
-        if 0 in wanted or not is_yes.any():
-            raise source.error("--yes-value must be one of the non-zero numbers in the matrix.")
-    else:
-        if (coding.threshold or 0) < 0:
-            raise source.error("a --threshold below 0 would fill in the whole sparse matrix.")
-        is_yes = values > (coding.threshold or 0)
-        if not coding.is_given and (values > 1).any():
-            source.note(
-                f"read counts above 0 as yes (the largest is {np.nanmax(values):g}). For a code "
-                "that means no answer, pass --missing-value."
-            )
-    return np.where(np.isnan(values), np.nan, is_yes).astype(np.float32)
+    return sparse.csc_array(parts, shape=(len(dense), len(columns))).tocsr(), coding
 
 
 def numbers_among(values: Sequence[str]) -> list[float]:
     return [value for value in map(meaning, map(spelling, values)) if not isinstance(value, str)]
 
 
-def is_not_count(values: np.ndarray) -> np.ndarray:
-    return (values < 0) | np.isinf(values) | (np.floor(values) < values)
+def _is_text(column: Column) -> bool:
+    """Whether it is mostly words, as against yes and no with a slip or one more answer."""
+    if column.spellings - cells.MISSING == {"m", "f"}:
+        return True
+    if not column.words or (1 in column.numbers and len(column.words) <= len(column.numbers)):
+        return False
+    n_numbers = column.count(lambda value: meaning(value) in column.numbers)
+    return column.count(column.words.__contains__) > n_numbers
+
+
+def _is_never_zero(column: Column) -> bool:
+    """Whether "above 0 is yes" would wipe out the differences in it."""
+    return not column.words and bool(column.numbers - {1}) and min(column.numbers) > 0
+
+
+def _amounts_among(source: Source, columns: list[Column]) -> list[Column]:
+    """Ages, codes or class numbers, beside yes and no."""
+    found = list(filter(_is_never_zero, columns))
+    has_counts = any(0 in column.numbers and max(column.numbers) > 1 for column in columns)
+    for column in found:
+        if 2 * len(found) > len(columns) or (column.numbers <= {1, 2} and not has_counts):
+            raise _coding_error(source, column)
+    odd = [column for column in columns if not column.is_binary and column not in found]
+    if len(odd) == 1 < len(columns) - len(found) and not odd[0].words:
+        n_large = odd[0].count(lambda value: isinstance(value, float) and value > 1)
+        found += odd if 2 * n_large > len(odd[0].cells) else []
+    return found
+
+
+def _coding_error(source: Source, column: Column) -> InputError:
+    values = ", ".join(f"{number:g}" for number in sorted(column.numbers)[:5])
+    advice = (
+        f" {OR_CATEGORICAL} For a code that means no answer, pass --missing-value; for lists of "
+        "item numbers, --format baskets or --format pairs."
+    )
+    return source.error(
+        f"{named([column.name])} holds {values} and never 0, so it is unclear what means yes. "
+        f"{CODING_FLAGS}, or set the column aside with --label-column or --ignore-column."
+        f"{'' if column.numbers <= {1, 2} else advice}"
+    )
+
+
+def _answers_beside(source: Source, columns: list[Column], coding: Coding) -> set[Value]:
+    """Every value of the coding that the yes values belong to."""
+    wanted = set(map(spelling, coding.yes_values))
+    coded = (c.spellings for c in columns if c.spellings & wanted)
+    answers = set[Value]().union(*(found for found in coded if len(found) <= MOST_ANSWERS))
+    if not answers:
+        raise source.error(f"no column of answers has the --yes-value {listed(coding.yes_values)}.")
+    others = sorted(map(cells.cell_text, answers - wanted - cells.MISSING))
+    advice = " For an answer that means neither, pass --missing-value." if len(others) > 1 else ""
+    as_no = f", and {listed(others)} as no" if others else ""
+    source.note(f"read {listed(coding.yes_values)} as yes{as_no}.{advice}")
+    is_worded = all(isinstance(value, str) for value in wanted)
+    return answers | cells.YES | cells.NO | cells.MISSING | ({0, 1} if is_worded else set())
 
 
 def _with_answers(source: Source, columns: list[Column], coding: Coding, *, is_fit: bool) -> Coding:
     """A fit's yes values would turn rows that come in another coding into nothing but no."""
-    found = set().union(*(column.spellings for column in columns)) - cells.MISSING
-    answers = sorted(map(cells.cell_text, found))
+    found = {cells.cell_text(v) for column in columns for v in column.spellings - cells.MISSING}
     if is_fit:
-        return replace(coding, answers=answers)
-    new = [answer for answer in answers if answer not in coding.answers] if coding.answers else []
-    if new and all(column.is_binary for column in columns):
-        source.note(
-            f"read plain yes and no, and not the fit's {listed(coding.yes_values)} for yes."
+        return replace(coding, answers=sorted(found))
+    if not coding.answers or not (new := sorted(found - set(coding.answers))):
+        return coding
+    if not all(column.is_binary for column in columns):
+        raise source.error(
+            f"the fit never saw {listed(new)}. If that means no answer, name it with "
+            "--missing-value. Otherwise say again what means yes, with --yes-value."
         )
-        return replace(coding, yes_values=())
-    if new:
-        source.note(f"the fit never saw {listed(new)}; see --yes-value and --missing-value.")
-    return coding
+    source.note(f"read plain yes and no, and not the fit's {listed(coding.yes_values)} for yes.")
+    return replace(coding, yes_values=())
 
 
-def _answers(source: Source, records: Records, column: Column, coding: Coding) -> Answers:
+def _answers(column: Column, coding: Coding) -> Answers:
     """Yes and no keep their meaning under a rule for other values."""
     wanted = set(map(spelling, coding.yes_values))
-    is_numeric_rule = any(isinstance(value, float) for value in wanted)
     has_wanted = not wanted.isdisjoint(column.spellings)
-    answers = {}
-    for cell, value in column.meanings.items():
-        spelled = column.spelled[cell]
-        number = spelled if isinstance(spelled, float) else None
-        if spelled in wanted:
-            answers[cell] = 1.0
-        elif spelled in cells.MISSING:
-            answers[cell] = math.nan
-        elif has_wanted or (is_numeric_rule and number is not None):
-            answers[cell] = 0.0
-        elif number is None and not isinstance(value, str):
-            answers[cell] = 0.0 if coding.cross_is_no and spelled in cells.CROSSES else value
-        elif wanted and number is None:
-            answers[cell] = 0.0
-        elif number is not None and coding.threshold is not None:
-            answers[cell] = float(number > coding.threshold)
-        elif number is not None and number >= 0 and number.is_integer():
-            answers[cell] = float(number > 0)
-        else:
-            raise source.error(
-                f"{_where(records, column, cell)}, which is not yes, no or a count. If it means no "
-                f"answer, name it with --missing-value. {CODING_FLAGS}, or leave the column out "
-                f"with --ignore-column. {OR_CATEGORICAL}"
-            )
-    return answers
+    is_numeric_rule = any(isinstance(value, float) for value in wanted)
 
+    def answer(spelled: Value) -> Value:
+        value = meaning(spelled)
+        if spelled in wanted or spelled in cells.MISSING:
+            return 1.0 if spelled in wanted else math.nan
+        if has_wanted or (wanted and isinstance(value, str)):
+            return 0.0
+        if isinstance(spelled, str):
+            return 0.0 if coding.cross_is_no and spelled in cells.CROSSES else value
+        if is_numeric_rule or coding.threshold is not None:
+            return float(coding.threshold is not None and spelled > coding.threshold)
+        return float(spelled > 0) if spelled >= 0 and spelled.is_integer() else str(spelled)
 
-def _where(records: Records, column: Column, cell: str) -> str:
-    place = records.where(column.cells.index(cell))
-    return f"{place} has {quoted(cell)} under {quoted(column.name)}"
+    return {cell: answer(spelled) for cell, spelled in column.spelled.items()}
 
 
 def _has_checks_and_crosses(columns: list[Column]) -> bool:
-    """A cross says no beside another mark; a typed x only if it is commoner than an empty cell."""
+    """A cross says no beside another mark; a typed x only if it is commoner than a gap."""
     both = [
         column
         for column in columns
         if column.spellings & cells.CROSSES
         and column.numbers == {1}
-        and column.spellings - cells.CROSSES - cells.MISSING
+        and column.spellings - cells.CROSSES - cells.MISSING - column.words
     ]
     if any(column.spellings & cells.CROSSES - {"x"} for column in both):
         return True
     n_crosses = sum(column.count(cells.CROSSES.__contains__) for column in both)
-    return n_crosses > sum(column.count({""}.__contains__) for column in both)
+    return n_crosses > sum(column.count(cells.MISSING.__contains__) for column in both)
 
 
-def _tick_boxes(columns: list[Column], answers: list[Answers]) -> list[bool]:
-    """Which columns leave a cell empty to say no: those that only ever say yes.
+def _with_tick_boxes(
+    source: Source, columns: list[Column], answers: list[Answers], coding: Coding, *, is_fit: bool
+) -> Coding:
+    """A column that never says no has its other mark as no, which goes into its `answers`."""
+    if is_fit:
+        boxes = _tick_boxes(columns, answers)
+    else:  # a few new rows cannot show which columns only say yes, so the fit's choice stands
+        values = {value for answer in answers for value in answer.values()}
+        are_all = 0 not in values and 1 in values and not coding.empty_is_missing
+        boxes = list(range(len(columns)) if are_all else coding.tick_boxes)
+    used = set(coding.no_marks or [""])
+    if is_fit:
+        ticks = ({cell for cell, value in answers[p].items() if value == 1} for p in boxes)
+        marks = map(Column.other_mark, (columns[p] for p in boxes), ticks)
+        used = {mark for mark in marks if mark is not None}
+    for position in boxes:
+        answers[position] |= {c: 0.0 for c, v in columns[position].spelled.items() if v in used}
+    if found := sorted(used & set[Value]().union(*(columns[p].spellings for p in boxes))):
+        what = "the empty cells were" if found == [""] else f"{listed(found)} was"
+        source.note(
+            f"no cell says no under {listed((columns[p].name for p in boxes), 3)}, so {what} read "
+            f"as no. If that means no answer, pass --missing-value {listed(found[:1])}."
+        )
+    return replace(coding, tick_boxes=boxes, no_marks=sorted(used))
+
+
+def _tick_boxes(columns: list[Column], answers: list[Answers]) -> list[int]:
+    """The columns that only ever say yes.
 
     The exception is a question that all who answered agree on. Most columns with its word for yes
     then do say no, and have about as many gaps.
     """
-    by_mark: dict[float | str, list[int]] = {}
+    by_mark: dict[Value, list[int]] = {}
     for position, (column, answer) in enumerate(zip(columns, answers, strict=True)):
         for mark in {column.spelled[cell] for cell in answer if answer[cell] == 1}:
             by_mark.setdefault(mark, []).append(position)
     says_no = [0 in answer.values() for answer in answers]
     gaps = [column.count(cells.MISSING.__contains__) for column in columns]
-    is_box = [False] * len(columns)
+    boxes = set()
     for alike in by_mark.values():
         usual_gaps = [gaps[position] for position in alike if says_no[position]]
         most_gaps = 2 * max(usual_gaps) if 2 * len(usual_gaps) > len(alike) else -1
-        for position in alike:
-            is_box[position] = not says_no[position] and gaps[position] > most_gaps
-    # A column with no answer at all goes with the majority.
-    are_mostly_boxes = sum(is_box) > sum(says_no)
-    return [
-        box or (are_mostly_boxes and n_gaps == len(column.cells))
-        for column, box, n_gaps in zip(columns, is_box, gaps, strict=True)
-    ]
+        boxes.update(p for p in alike if not says_no[p] and gaps[p] > most_gaps)
+    if len(boxes) > sum(says_no):  # a column with no answer at all goes with the majority
+        boxes.update(p for p, column in enumerate(columns) if gaps[p] == len(column.cells))
+    return sorted(boxes)
 
 
-def _known_boxes(columns: list[Column], answers: list[Answers], coding: Coding) -> list[bool]:
-    """A few new rows cannot show which columns only say yes, so the fit's choice stands."""
-    values = {value for answer in answers for value in answer.values()}
-    are_all_boxes = 0 not in values and 1 in values and not coding.empty_is_missing
-    known = set(coding.tick_boxes)
-    return [are_all_boxes or position in known for position in range(len(columns))]
-
-
-def _check_large_numbers(
-    source: Source, records: Records, columns: list[Column], coding: Coding, *, is_fit: bool
-) -> None:
-    """Numbers above 1 are counts, unless they look like a survey's codes for no answer.
-
-    Among a few new rows, any count can look so.
-    """
-    if coding.yes_values:
-        return
+def _with_counts(source: Source, columns: list[Column], coding: Coding, *, is_fit: bool) -> Coding:
+    """Numbers above 1 are counts, unless they look like a survey's codes for no answer."""
     numbers = {number for column in columns for number in column.numbers}
-    codes = {number for number in numbers if _SKIP_CODE.fullmatch(cells.cell_text(number))}
-    codes = {code for code in codes if _stands_out(code, codes, columns)}
-    if codes:
-        column = next(column for column in columns if column.numbers & codes)
-        cell = next(cell for cell, value in column.meanings.items() if value in codes)
-        problem = f"{_where(records, column, cell)}, which looks like a code for no answer."
-        flags = " ".join(f"--missing-value {code:g}" for code in sorted(codes))
-        if is_fit and coding.threshold is None:
-            raise source.error(f"{problem} If so, pass {flags}; for a count, pass --threshold 0.")
-        source.note(f"{problem} If so, pass {flags}.")
+    suspects = {number for number in numbers if _SKIP_CODE.fullmatch(cells.cell_text(number))}
+
+    def stands_out(code: float) -> bool:
+        """From the other numbers in its columns if it has several, and else from the table's."""
+        own = [column for column in columns if code in column.numbers]
+        judged = own if len(own) >= _COLUMNS_OF_A_CODE else columns
+        ordinary = set[float]().union(*(column.numbers for column in judged)) - suspects
+        return code > _CODE_GAP * max([coding.largest, *ordinary])
+
+    if codes := sorted(filter(stands_out, suspects)):
+        column = next(column for column in columns if codes[0] in column.numbers)
+        cell = next(cell for cell, value in column.meanings.items() if value == codes[0])
+        flags = " ".join(f"--missing-value {code:g}" for code in codes)
+        problem = (
+            f"{column.where(cell)}, which looks like a code for no answer. If so, pass {flags}"
+        )
+        if coding.threshold is None or not is_fit:
+            raise source.error(f"{problem}; for a count, pass --threshold 0.")
+        source.note(f"{problem}.")
     elif coding.threshold is None and max(numbers, default=0) > 1:
         counts = (column.name for column in columns if max(column.numbers, default=0) > 1)
         source.note(
             f"read counts above 0 as yes in {listed(counts, 3)} (the largest is {max(numbers):g}). "
             "If they are codes for answers, use dlda categorical or --missing-value."
         )
+    return replace(coding, largest=max([1, *filter(math.isfinite, numbers)]))
 
 
-def _stands_out(code: float, codes: set[float], columns: list[Column]) -> bool:
-    """From the other numbers in its columns if it has several, and else from the whole table's."""
-    own = [column for column in columns if code in column.numbers]
-    judged = own if len(own) >= _COLUMNS_OF_A_CODE else columns
-    ordinary = max(set().union(*(column.numbers for column in judged)) - codes, default=0)
-    return bool(ordinary) and code > _CODE_GAP * ordinary
-
-
-def _note_words(
-    source: Source, columns: list[Column], answers: list[Answers], coding: Coding
-) -> None:
-    words: dict[float, set[str]] = {1: set(), 0: set()}
-    for column, answer in zip(columns, answers, strict=True):
-        for cell, value in answer.items():
-            if value in words and isinstance(column.spelled[cell], str):
-                words[value].add(cells.plain(cell))
-    readings = [
-        f"{listed(sorted(found))} as {name}"
-        for name, found in zip(("yes", "no"), words.values(), strict=True)
-        if found
-    ]
-    if readings and not coding.yes_values:
-        source.note(f"read {' and '.join(readings)}.")
+def _note_words(source: Source, answers: list[Answers]) -> None:
+    words: dict[Value, set[str]] = {1: set(), 0: set()}
+    for cell, value in (pair for answer in answers for pair in answer.items()):
+        if value in words and cells.kind(cell) not in ("number", "missing"):
+            words[value].add(cells.plain(cell))
+    readings = zip(("yes", "no"), words.values(), strict=True)
+    if said := [f"{listed(sorted(found))} as {name}" for name, found in readings if found]:
+        source.note(f"read {' and '.join(said)}.")

@@ -228,7 +228,7 @@ BAD_COMMANDS = {
     "cluster noise.txt --out out": "vocabulary|word",
     "binary survey.csv --out out --ignore-column age": "never 0.*--yes-value",
     "cluster tickets.csv --out out --extra-stop-words absent.txt": "absent.txt: no such file",
-    "categorical tickets.csv --out out --label-column 1": "'text' looks like ids.*--ignore-c",
+    "categorical tickets.csv --out out --label-column 1": "no column holds answers",
     "categorical counts.mat --out out": "not a table of answers",
     "binary answers.csv --out out": "dlda categorical",
     "binary baskets.csv --out out --weight-column id": "'b0' under 'id'",

@@ -53,6 +53,10 @@ FORMS = {
     "y_n_no_header.csv": spelled("n", "y").partition("\n")[2],
     "ticks.csv": spelled("", "x"),
     "checks_and_crosses.csv": spelled("x", "✓"),
+    "ticks_and_dashes.csv": spelled("-", "x"),
+    "ticks_and_long_dashes.csv": spelled("–", "✓"),
+    "ticks_and_noughts.csv": spelled("o", "x"),
+    "yes_and_na.csv": spelled("N/A", "Yes"),
     "emoji.csv": spelled("❌", "✔️"),
     "mixed_ticks.csv": spelled("", "x").replace("x", "✓", 2),
     "option_names.csv": csv_of(pd.DataFrame(np.where(B, NAMES, ""), columns=NAMES)),
@@ -155,7 +159,8 @@ def test_missing_is_not_no(read):
     nan = np.nan
     expected = [[1, nan, 0, nan], [nan] * 4, [nan, nan, 1, nan], [0, 1, nan, nan]]
     assert_array_equal(table.X.toarray(), expected)
-    assert "11 cells as missing" in table.notes[0]
+    assert "11 cells as missing" in table.notes[-1]
+    assert table.is_complete.tolist() == [True, False, True, True]
 
 
 @pytest.mark.parametrize(("name", "row"), [("a.csv", 4), ("a.tsv", 4), ("a.tsv", 2), ("a.xlsx", 2)])
@@ -250,8 +255,15 @@ def test_a_few_new_baskets_are_read_by_the_models_items(read, content):
     assert_array_equal(table.X.toarray(), expected)
 
 
-def test_a_count_among_new_rows_is_not_refused_as_a_code(read):
-    assert read("a,b\n0,1\n7,0\n", features=["a", "b"]).X.toarray().tolist() == [[0, 1], [1, 0]]
+def test_among_new_rows_a_code_is_refused_and_a_count_like_the_fits_is_not(read):
+    counts, plain = (read(FORMS[name]).coding for name in ("counts.csv", "clean.csv"))
+    assert read("a,b\n0,1\n9,0\n", features=["a", "b"], coding=counts).X.nnz == 2
+    for coding, code in [(plain, 9), (plain, 999), (counts, 999)]:
+        with pytest.raises(ValueError, match=f"--missing-value {code};"):
+            read(f"a,b\n{code},0\n", features=["a", "b"], coding=coding)
+    coded = read(spelled("1", "2"), coding=Coding(yes_values=["2"])).coding
+    with pytest.raises(ValueError, match=r"never saw '999'.*--missing-value"):
+        read("a,b\n2,999\n", features=["a", "b"], coding=coded)
 
 
 def test_a_rare_cross_beside_a_check_mark_is_no(read):
@@ -290,7 +302,7 @@ def test_weights_and_covariates_belong_to_the_rows(read, content):
 def test_weights_and_covariates_with_thousands_and_a_fraction(read, cell):
     content = csv_of(FRAME.assign(w=[cell, 1, 1, 1], pay=[cell, 1, 2, 3]))
     table = read(content, roles={"weight": "w", "covariates": ["pay"]})
-    assert (table.weights[0], table.covariates["pay"][0]) == (1234.5, "1234.5")
+    assert (table.weights[0], table.covariates["pay"][0]) == (1234.5, 1234.5)
 
 
 def test_yes_no_columns_named_like_a_pair_list_are_a_table(read):
