@@ -1,15 +1,14 @@
 """A whole text fit: count words, learn features, partition them."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from .._fitting.checkpoint import OtherRunError
 from .._table import Table
 from .._text.texts import Text
+from .._text.wrapping import find_wrapping, unwrap
 from .corpus import CountedTexts, count_texts, has_words
 from .methods import FindEstimator
 from .model import TextModel, known_texts
@@ -56,21 +55,19 @@ def fit_texts(
             f"There are {len(seeds.names)} seeds, but n_clusters allows {most}, and counts the "
             "seeded clusters too."
         )
+    settings = settings.resuming(checkpoint)
+    wrapping = find_wrapping(texts) if settings.tokenizer.rules.unwraps else None
+    texts, set_aside = unwrap(texts, wrapping)
+    auxiliary = unwrap(auxiliary, wrapping).texts
+    seeds = seeds and replace(seeds, entries=unwrap(seeds.entries, wrapping).texts)
     encoded = _encoded(texts, embeddings, settings)
     seed_vectors = _encoded_seeds(seeds, texts, encoded, settings)
-    learn = partial(_learn_words, texts, auxiliary, checkpoint, find, encoded, seeds, seed_vectors)
-    try:
-        corpus, features = learn(settings)
-    except OtherRunError as error:
-        # The checkpoint may be from a release that had the first word rules.
-        settings = replace(settings, tokenizer=replace(settings.tokenizer, rules=1))
-        try:
-            corpus, features = learn(settings)
-        except ValueError:
-            raise error from None
+    corpus, features = _learn_words(
+        texts, auxiliary, checkpoint, find, encoded, seeds, seed_vectors, settings
+    )
     embedded, notes = (
         features.embed(corpus.short, encoded),
-        _notes(method, auxiliary, corpus, features),
+        [*set_aside, *_notes(method, auxiliary, corpus, features)],
     )
     if seeds is None:
         vectors = None
@@ -99,6 +96,7 @@ def fit_texts(
         counts=corpus.short,
     )
     found = survey(model, records, reading, embedded, are_new=True, verbose=settings.verbose)
+    corpus = replace(corpus, vocabulary=replace(corpus.vocabulary, wrapping=wrapping))
     return TextFit(corpus, found, selection, tuple(notes))
 
 

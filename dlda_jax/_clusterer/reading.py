@@ -1,6 +1,6 @@
 """Texts as a fitted model reads them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -10,12 +10,16 @@ from scipy import sparse
 from .._text.stems import fold, stem_words
 from .._text.texts import Text
 from .._text.tokenizer import Tokenizer
-from .._text.vectorizer import FormCounts, Vocabulary, count_forms
+from .._text.vectorizer import FormCounts, Vocabulary, count_forms, extend_vocabulary
+from .._text.wrapping import unwrap
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """`counts` is over the `vocabulary`, and `encoded` has an encoder's vectors, if any."""
+    """`texts` are without their wrapping, and `counts` is over the `vocabulary`.
+
+    `encoded` has an encoder's vectors, if any, and `notes` says what was set aside.
+    """
 
     texts: list[Text]
     tokenizer: Tokenizer
@@ -23,14 +27,31 @@ class Reading:
     forms: FormCounts
     counts: sparse.csr_array
     encoded: np.ndarray | None = None
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, texts: list[Text], tokenizer: Tokenizer, vocabulary: Vocabulary) -> Self:
+        """A text's reading never depends on the others."""
+        texts, notes = unwrap(texts, vocabulary.wrapping)
         forms = count_forms(texts, tokenizer)
-        counts = vocabulary.count(forms)
         return cls(
-            texts=texts, tokenizer=tokenizer, vocabulary=vocabulary, forms=forms, counts=counts
+            texts=texts,
+            tokenizer=tokenizer,
+            vocabulary=vocabulary,
+            forms=forms,
+            counts=vocabulary.count(forms),
+            notes=notes,
         )
+
+    @classmethod
+    def learning(
+        cls, texts: list[Text], tokenizer: Tokenizer, vocabulary: Vocabulary, min_texts: int | str
+    ) -> Self:
+        """With a vocabulary that has learned the texts' signatures and new words."""
+        wrapping = vocabulary.wrapping and vocabulary.wrapping.extended(texts)
+        reading = cls.of(texts, tokenizer, replace(vocabulary, wrapping=wrapping))
+        vocabulary = extend_vocabulary(reading.vocabulary, reading.forms, min_texts)
+        return replace(reading, vocabulary=vocabulary, counts=vocabulary.count(reading.forms))
 
     @cached_property
     def n_unknown(self) -> np.ndarray:

@@ -1,13 +1,16 @@
 """`TextClusterer`'s arguments, checked once and then passed on as one object."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
+from .._storage.migrations.checkpoints import first_format
+from .._storage.migrations.words import resumption
 from .._text.language import LANGUAGES
-from .._text.tokenizer import HASHTAG_MODES, RULES, Tokenizer
+from .._text.rules import RULES, WordRules
+from .._text.tokenizer import HASHTAG_MODES, Tokenizer
 from .._validation import check_choice, check_integer, draw_seed, is_auto
 from ..core._layout.sharding import Devices, row_mesh, spans_processes
 from .methods import METHODS, Method
@@ -40,11 +43,23 @@ class TextSettings:
     verbose: bool
     # (seeds, words), true for each seed's words. A fit sets it once the vocabulary is known.
     seed_words: np.ndarray | None = None
+    # Whether the topic model sees every row, as some checkpoints need.
+    learns_from_all: bool = False
 
     @property
     def fewest_clusters(self) -> int:
         """What the user asked for. "auto" makes do with one, if the texts allow no more."""
         return self.n_clusters or (1 if self.candidates == _USUAL_RANGE else self.candidates[0])
+
+    def resuming(self, checkpoint: Any) -> Self:
+        """Under the rules that the checkpoint's run began with, if there is one."""
+        rules, stop_lists, learns_from_all = resumption(first_format(checkpoint))
+        return replace(
+            self,
+            tokenizer=replace(self.tokenizer, rules=WordRules(**rules)),
+            words=self.words | {"stop_lists": stop_lists},
+            learns_from_all=learns_from_all,
+        )
 
     @classmethod
     def from_params(cls, params: dict[str, Any]) -> Self:
@@ -72,7 +87,7 @@ class TextSettings:
         )
 
 
-def make_tokenizer(params: dict[str, Any], rules: int) -> Tokenizer:
+def make_tokenizer(params: dict[str, Any], rules: WordRules) -> Tokenizer:
     split = params["tokenizer"]
     if split is not None and not callable(split):
         raise ValueError(f"tokenizer must be None or a function of one text, not {split!r}.")

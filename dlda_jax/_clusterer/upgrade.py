@@ -14,7 +14,6 @@ from .vectors.features import Features
 
 def from_version_1(attributes: dict[str, Any]) -> dict[str, Any]:
     state = dict(attributes)
-    state.pop("_vocabulary", None)
     labels, n_clusters, table = state["labels_"], state["n_clusters_"], state.pop("_cluster_table")
     records = ClusterRecords(
         sizes=np.array(table["size"]),

@@ -22,15 +22,16 @@ from .._clusterer.settings import TextSettings, make_tokenizer
 from .._clusterer.steering import edits
 from .._clusterer.steering.changes import describe_changes
 from .._clusterer.steering.seeds import Seeds
-from .._clusterer.steering.update import update, with_new_words
+from .._clusterer.steering.update import update
 from .._clusterer.survey import Assessment, Survey, assess
 from .._clusterer.vectors.encoder import check_encoder, check_probe, check_vectors, encode
 from .._fitting.breakdown import breakdown
 from .._storage.state import Estimator, public_estimator
 from .._summary import Summary
 from .._table import Table
-from .._text.texts import as_texts
+from .._text.texts import Text, as_texts
 from .._text.vectorizer import Vocabulary
+from .._text.wrapping import unwrap
 from .._validation import draw_seed
 from .._wording import counted
 from ..core._layout.sharding import Devices
@@ -247,7 +248,7 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         """
         if not hasattr(self, "labels_"):
             return self.fit(texts, embeddings=embeddings)
-        reading = with_new_words(self._read(texts, embeddings), self.min_texts)
+        reading = self._read(texts, embeddings, learns=True)
         found = update(self._model, self._records, reading, draw_seed(self.random_state))
         before = {
             "sizes_before": self._records.sizes,
@@ -340,6 +341,9 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
     def encode(self, texts: Any) -> np.ndarray | None:
         """The encoder's vectors, to pass as `embeddings` to several calls; None without one."""
         check_is_fitted(self, "labels_")
+        return self._encode(unwrap(as_texts(texts), self._words.wrapping).texts)
+
+    def _encode(self, texts: list[Text]) -> np.ndarray | None:
         if (probe := self._model.features.probe) is None:
             return None
         if self.encoder is None:
@@ -350,9 +354,7 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
             )
         check_encoder(self.encoder)
         check_probe(probe, self.encoder, may_download=self._may_download)
-        return encode(
-            as_texts(texts), self.encoder, may_download=self._may_download, verbose=self.verbose
-        )
+        return encode(texts, self.encoder, may_download=self._may_download, verbose=self.verbose)
 
     def set_params(self, **params: Any) -> Self:
         """Change arguments. Naming an `encoder` allows its download."""
@@ -416,23 +418,29 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         check_is_fitted(self, "labels_")
         return ClusterRecords(**self._records_state)
 
-    def _count(self, texts: Any) -> Reading:
+    @property
+    def _words(self) -> Vocabulary:
+        # The look-up tables of a large vocabulary take longer to build than a batch to predict.
+        cached = getattr(self, "_vocabulary", None)
+        if cached is None or cached.words is not self.vocabulary_:
+            self._vocabulary = Vocabulary.from_dict(self._vocabulary_state)
+        return self._vocabulary
+
+    def _count(self, texts: Any, *, learns: bool = False) -> Reading:
         check_is_fitted(self, "labels_")
         if self._needs_tokenizer and self.tokenizer is None:
             raise ValueError(
                 "This model was fitted with a tokenizer function, which a file cannot hold. "
                 "Give it again in Python: model.set_params(tokenizer=...)."
             )
-        # The look-up tables of a large vocabulary take longer to build than a batch to predict.
-        cached = getattr(self, "_vocabulary", None)
-        if cached is None or cached.words is not self.vocabulary_:
-            self._vocabulary = Vocabulary.from_dict(self._vocabulary_state)
-        tokenizer = make_tokenizer(self.get_params(deep=False), self._vocabulary.rules)
-        return Reading.of(as_texts(texts), tokenizer, self._vocabulary)
+        tokenizer = make_tokenizer(self.get_params(deep=False), self._words.rules)
+        if learns:
+            return Reading.learning(as_texts(texts), tokenizer, self._words, self.min_texts)
+        return Reading.of(as_texts(texts), tokenizer, self._words)
 
-    def _read(self, texts: Any, embeddings: Any) -> Reading:
-        reading, width = self._count(texts), self._model.features.encoder_width
-        encoded = self.encode(reading.texts) if embeddings is None else embeddings
+    def _read(self, texts: Any, embeddings: Any, *, learns: bool = False) -> Reading:
+        reading, width = self._count(texts, learns=learns), self._model.features.encoder_width
+        encoded = self._encode(reading.texts) if embeddings is None else embeddings
         if encoded is None:
             return reading
         if width is None:

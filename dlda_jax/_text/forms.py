@@ -14,8 +14,9 @@ import numpy as np
 from scipy import sparse
 
 from .pieces import PieceReader
+from .rules import WordRules
 from .texts import Text
-from .tokenizer import RULES, Tokenizer
+from .tokenizer import Tokenizer
 
 # Small enough for a batch's arrays to stay in the processor's cache.
 _BATCH_CHARACTERS = 1 << 17
@@ -27,7 +28,7 @@ class FormCounts:
 
     counts: sparse.csr_array
     forms: list[str]
-    rules: int = RULES
+    rules: WordRules
 
     def rows(self, chosen: np.ndarray) -> "FormCounts":
         return replace(self, counts=self.counts[chosen])
@@ -40,8 +41,8 @@ def count_forms(
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
     number = numbers.__getitem__
     read_pieces = PieceReader(lambda piece: map(number, tokenizer.words(piece)))
-    # Under the first rules, one piece can change how another's URL is read.
-    by_piece = tokenizer.split is None and tokenizer.rules > 1
+    # Without this rule, one piece can change how another's URL is read.
+    by_piece = tokenizer.split is None and tokenizer.rules.urls_in_any_case
     tokens, lengths = array("i"), array("q", [0])
     for batch in _batches(texts):
         strings = [text for text in batch if isinstance(text, str)]

@@ -3,19 +3,18 @@
 A text is in the language that most of its stop words belong to, and loses only that list.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
 from .forms import FormCounts
+from .language import StopLists
 from .stems import fold
 
 # A stop word tells a text's language only if less than this share of its uses are in others.
 _MOST_FOREIGN_SHARE = 0.1
-
-StopLists = Mapping[str, Collection[str]]
 
 
 def find_homographs(texts: FormCounts, lists: StopLists) -> list[str]:

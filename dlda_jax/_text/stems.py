@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 import Stemmer
 
+from .rules import WordRules
+
 # Letters that capitals do not tell apart (Turkish I, Greek accents), or that writers and
 # keyboards exchange (Russian, Romanian, Arabic, Persian).
 _LOOKALIKES = str.maketrans("ıάέήίόύώςёşţأإآىیک", "iαεηιουωσеșțاااييك")
@@ -25,15 +27,15 @@ _AFTER_CONSONANT, _AFTER_VOWEL = "이은을과으", "가는를와랑"
 _ONLY_AFTER_TWO = "의도만과와로랑들"
 
 
-def fold(form: str, rules: int) -> str:
+def fold(form: str, rules: WordRules) -> str:
     """The spelling in which forms are compared. Results never show it."""
-    return form if rules == 1 or form.isascii() else form.translate(_LOOKALIKES)
+    return form.translate(_LOOKALIKES) if rules.folds_letters and not form.isascii() else form
 
 
-def stem_words(words: Sequence[str], language: str | None, rules: int) -> list[str]:
+def stem_words(words: Sequence[str], language: str | None, rules: WordRules) -> list[str]:
     """Snowball stems, folded. `language` is None for no stemming."""
     stems = list(words)
-    if rules > 1 and language == "turkish":
+    if rules.folds_letters and language == "turkish":
         stems = [_in_vowel_harmony(word) for word in words]
     if language in Stemmer.algorithms():
         stems = Stemmer.Stemmer(language, 0).stemWords(stems)
@@ -42,7 +44,7 @@ def stem_words(words: Sequence[str], language: str | None, rules: int) -> list[s
             word if not stem or word[0] in "#@" or "." in word or "_" in word else stem
             for word, stem in zip(words, stems, strict=True)
         ]
-    if rules > 1 and language is not None:
+    if rules.korean_particles and language is not None:
         stems = [stem if stem.isascii() else without_particles(stem) for stem in stems]
     return [fold(stem, rules) for stem in stems]
 

@@ -9,12 +9,10 @@ from functools import cache
 
 import regex
 
+from .rules import RULES, WordRules
 from .texts import Text, as_string
 
 HASHTAG_MODES = ("split", "keep", "drop")
-RULES = 2
-"""The version of the rules for tokens, stop words and stems. A model keeps the one it was fitted
-with, so whatever changes a text's counts needs a new version."""
 
 _LETTER = r"[\p{L}\p{M}\p{N}]"
 _KATAKANA = r"[\p{Katakana}ー]"
@@ -33,10 +31,10 @@ def _compile(pattern: str) -> regex.Pattern:
 
 
 @cache
-def word_pattern(rules: int = RULES, *, with_symbols: bool = True) -> regex.Pattern:
+def word_pattern(rules: WordRules = RULES, *, with_symbols: bool = True) -> regex.Pattern:
     """Finds the words of a normalised text. A run of a script without spaces is one match."""
     symbols = [_SYMBOL_WORD] if with_symbols else []
-    others = [f"{_UNSPACED}+"] if rules == 1 else [_UNSPACED_RUN, _EMOJI]
+    others = [_UNSPACED_RUN if rules.han_characters else f"{_UNSPACED}+", *[_EMOJI] * rules.emoji]
     return _compile("|".join([*symbols, _WORD, f"{_KATAKANA}+", *others]))
 
 
@@ -78,7 +76,7 @@ class Tokenizer:
     keep_mentions: bool = False
     keep_symbols: bool = True
     hashtags: str = "split"
-    rules: int = RULES
+    rules: WordRules = RULES
 
     def __call__(self, text: Text) -> list[str]:
         if isinstance(text, str):
@@ -122,7 +120,7 @@ class Tokenizer:
         if not text.isascii() and _HAS_UNSPACED(text):
             pairs = [pair for word in words for pair in _character_pairs(word)]
             # A Chinese character has a meaning of its own, which recurs when its pairs do not.
-            runs = (word for word in words if len(word) > 1 and self.rules > 1)
+            runs = (word for word in words if len(word) > 1 and self.rules.han_characters)
             words = pairs + _HAN.findall("".join(runs))
         return words + kept
 
@@ -133,7 +131,7 @@ class Tokenizer:
             text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
         if not text.isascii():
             text = unicodedata.normalize("NFKC", text.replace("™", " "))
-            if self.rules > 1:
+            if self.rules.emoji:
                 text = _EMOJI_STYLE.sub("", text)
         text, kept = self._take_out_markup(text)
         return normalize(text), kept
@@ -141,7 +139,8 @@ class Tokenizer:
     def _take_out_markup(self, text: str) -> tuple[str, list[str]]:
         """The text without URLs, mentions and hashtags, and the tokens that they give."""
         kept = []
-        if "://" in text or "WWW." in text or "www." in (text if self.rules == 1 else text.lower()):
+        lower = text.lower() if self.rules.urls_in_any_case else text
+        if "://" in text or "WWW." in text or "www." in lower:
             if self.keep_urls:
                 kept += [host.rstrip(".") for host in _URL.findall(text)]
             text = _URL.sub(" ", text)

@@ -9,10 +9,12 @@ import numpy as np
 from scipy import sparse
 
 from .forms import FormCounts, count_forms
-from .language import detect_languages, stop_words_of
-from .mixed_languages import StopLists, find_homographs, without_own_stop_words
+from .language import StopLists, as_stop_lists, detect_languages, function_words
+from .mixed_languages import find_homographs, without_own_stop_words
+from .rules import WordRules
 from .stems import fold, stem_words
 from .tokenizer import Tokenizer, is_emoji, normalize
+from .wrapping import Wrapping
 
 __all__ = ["FormCounts", "Vocabulary", "choose_vocabulary", "count_forms", "extend_vocabulary"]
 
@@ -28,14 +30,14 @@ class Vocabulary:
     """Which column, if any, a form is counted in.
 
     `words` holds each column's commonest form, for display, and `stems` what its forms share.
-    The defaults describe a vocabulary of the first release, whose files and pickles lack them.
+    The field names are part of the file format.
     """
 
     words: np.ndarray
     stems: np.ndarray
     stop_words: frozenset[str]
     stem_language: str | None
-    rules: int = 1
+    rules: WordRules
     """Texts must be read by a `Tokenizer` with the same."""
     stop_stems: frozenset[str] = frozenset()
     drops_fragments: bool = True
@@ -43,6 +45,8 @@ class Vocabulary:
     stop_lists: StopLists | None = None
     """For a mix of languages, the words that are dropped only from texts in their language."""
     homographs: frozenset[str] = frozenset()
+    wrapping: Wrapping | None = None
+    """What is taken off the texts before they are read."""
 
     def count(self, texts: FormCounts) -> sparse.csr_array:
         """(texts, words) counts, as canonical int32 CSR."""
@@ -69,12 +73,14 @@ class Vocabulary:
 
     def to_dict(self) -> dict[str, Any]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return values | {name: sorted(values[name]) for name in _SETS}
+        records = {name: values[name] and dict(vars(values[name])) for name in _RECORDS}
+        return values | records | {name: sorted(values[name]) for name in _SETS}
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> Self:
-        sets: dict[str, Any] = {name: frozenset(fields.get(name, ())) for name in _SETS}
-        return cls(**fields | sets)
+        sets: dict[str, Any] = {name: frozenset(fields[name]) for name in _SETS}
+        records = {name: fields[name] and kind(**fields[name]) for name, kind in _RECORDS.items()}
+        return cls(**fields | sets | records)
 
     @cached_property
     def _columns(self) -> tuple[dict[str, int], dict[str, int]]:
@@ -92,7 +98,7 @@ class Vocabulary:
     def _printable(self, form: str) -> str:
         """The form, or "" for an encoded blob or broken Unicode, which no array can hold."""
         # Python takes an emoji that is newer than itself for unprintable.
-        is_printable = form.isprintable() or (self.rules > 1 and is_emoji(form))
+        is_printable = form.isprintable() or (self.rules.emoji and is_emoji(form))
         return form if is_printable and len(form) <= MAX_WORD_LENGTH else ""
 
     def _may_be_word(self, form: str) -> bool:
@@ -100,11 +106,12 @@ class Vocabulary:
             return False
         if form.isdecimal():
             # Leading zeros mostly follow a separator, as in "12,000" and "8:05".
-            return not self.drops_fragments or (len(form.lstrip("0")) > 1 and self.rules > 1)
+            return not self.drops_fragments or (len(form.lstrip("0")) > 1 and self.rules.numbers)
         return not (self.drops_fragments and _is_single_letter(form))
 
 
 _SETS = ("stop_words", "stop_stems", "homographs")
+_RECORDS = {"rules": WordRules, "wrapping": Wrapping}
 
 
 def choose_vocabulary(
@@ -116,16 +123,21 @@ def choose_vocabulary(
     extra_stop_words: Collection[str] | None = None,
     stem: bool = True,
     min_texts: int | str = "auto",
+    stop_lists: StopLists | None = None,
 ) -> Vocabulary:
     """The vocabulary of `texts`, whose first `n_short` rows are short and the rest auxiliary.
 
     Columns are in alphabetical order of their stems, whatever the order of the texts.
+    `stop_lists` takes the place of the built-in list of each language.
     """
     rules = texts.rules
     short_totals, totals = _column_totals(texts.counts, n_short)
     # Each corpus weighs about the same, however much longer the auxiliary texts are.
     shares = (short_totals / max(short_totals.sum(), 1) + totals / max(totals.sum(), 1)) / 2
-    languages = detect_languages(texts.forms, shares, rules) if language == "auto" else (language,)
+    lists = function_words() if stop_lists is None else as_stop_lists(stop_lists, rules)
+    languages = (
+        detect_languages(texts.forms, shares, lists, rules) if language == "auto" else (language,)
+    )
     stem_language = languages[0] if stem else None
     # An extra word may be several tokens, as "e-mail" and Chinese words are.
     extra = [normalize(word) for word in (() if extra_stop_words is None else extra_stop_words)]
@@ -141,7 +153,8 @@ def choose_vocabulary(
         drops_fragments=False,
     )
     # The built-in lists give way where they would leave nothing.
-    attempts = [_with_lists(empty, texts, languages)] if isinstance(stop_words, str) else []
+    own = {name: sorted(lists[name]) for name in languages}
+    attempts = [_with_lists(empty, texts, own)] if isinstance(stop_words, str) else []
     for attempt in (*attempts, empty):
         found, n_texts, n_short_texts = _candidates(attempt, texts, n_short)
         if n_short_texts.any():
@@ -175,9 +188,8 @@ def _is_single_letter(form: str) -> bool:
     return len(form) == 1 and form.islower()
 
 
-def _with_lists(empty: Vocabulary, texts: FormCounts, languages: Sequence[str]) -> Vocabulary:
-    lists = {language: sorted(stop_words_of(language, texts.rules)) for language in languages}
-    if len(lists) == 1 or texts.rules == 1:
+def _with_lists(empty: Vocabulary, texts: FormCounts, lists: StopLists) -> Vocabulary:
+    if len(lists) == 1 or not texts.rules.stop_words_by_text:
         return replace(empty, drops_fragments=True, stop_words=frozenset().union(*lists.values()))
     homographs = frozenset(find_homographs(texts, lists))
     return replace(empty, drops_fragments=True, stop_lists=lists, homographs=homographs)
@@ -204,7 +216,7 @@ def _candidates(
     counts = _merge_columns(texts.counts, columns, len(stems))
     n_short_texts, n_texts = _column_totals(counts.sign(), n_short)
     allowed = ~np.isin(stems, list(vocabulary.stop_stems))
-    if vocabulary.drops_fragments and vocabulary.rules > 1:
+    if vocabulary.drops_fragments and vocabulary.rules.numbers:
         allowed &= ~np.char.isdecimal(words[commonest]) | (n_short_texts > 1)
     found = replace(vocabulary, words=words[commonest][allowed], stems=stems[allowed])
     return found, n_texts[allowed], n_short_texts[allowed]

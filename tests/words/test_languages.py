@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from dlda_jax._text.language import LANGUAGES, detect_languages, stop_words_of
+from dlda_jax._text.language import LANGUAGES, detect_languages, function_words
+from dlda_jax._text.rules import RULES
 from dlda_jax._text.stems import fold
-from dlda_jax._text.tokenizer import RULES, Tokenizer, normalize
+from dlda_jax._text.tokenizer import Tokenizer, normalize
 from dlda_jax._text.vectorizer import Vocabulary, choose_vocabulary, count_forms
 
 # A complaint in each language. The words that must count are starred.
@@ -63,7 +64,9 @@ def counted(vocabulary, text):
 def test_a_language_is_found_and_keeps_its_subjects(language):
     text = SENTENCES[language].replace("*", "")
     forms = count_forms([text], Tokenizer()).forms
-    assert detect_languages(forms, np.full(len(forms), 1 / len(forms)), RULES) == (language,)
+    assert detect_languages(
+        forms, np.full(len(forms), 1 / len(forms)), function_words(), RULES
+    ) == (language,)
     starred = " ".join(word for word in SENTENCES[language].split() if "*" in word)
     # Single characters of Chinese function words are left in.
     kept = {word for word in choose([text]).words if len(word) > 1}
@@ -72,13 +75,8 @@ def test_a_language_is_found_and_keeps_its_subjects(language):
 
 @pytest.mark.parametrize("language", sorted(set(LANGUAGES) - {"chinese", "japanese"}))
 def test_every_stop_word_is_one_token(language):
-    for word in stop_words_of(language):
+    for word in function_words()[language]:
         assert [fold(token, RULES) for token in Tokenizer()(word)] == [normalize(word)]
-
-
-def test_every_language_of_the_first_release_is_offered():
-    assert len(LANGUAGES) == 33
-    assert all(stop_words_of(language, 1) for language in LANGUAGES)
 
 
 def test_one_language_spares_the_nouns_of_another():

@@ -4,7 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dlda_jax import TextClusterer
+from dlda_jax._storage.migrations.words import word_rules
 from dlda_jax._text import forms, pieces
+from dlda_jax._text.rules import WordRules
 from dlda_jax._text.tokenizer import Tokenizer
 from dlda_jax._text.vectorizer import Vocabulary, choose_vocabulary, count_forms, extend_vocabulary
 
@@ -92,15 +94,16 @@ def test_recurring_numbers_and_emoji_are_words():
     assert words(["fig 12"], auxiliary=["fig 12", "12"]) == {"fig"}
 
 
-@pytest.mark.parametrize("rules", [1, 2])
-def test_an_extension_appends_new_words_under_the_old_rules(rules):
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_an_extension_appends_new_words_under_the_old_rules(version):
+    rules = WordRules(**word_rules(version))
     old, new = (
         count_forms(texts, Tokenizer(rules=rules))
         for texts in (["plums fig"], ["the plum apple 404 x", "acmes apples 404"])
     )
     before = choose_vocabulary(old, 1, extra_stop_words=["acme"])
     after = extend_vocabulary(Vocabulary.from_dict(before.to_dict()), new)
-    assert after.words.tolist() == ["fig", "plums", *["404"] * (rules - 1), "apple"]
+    assert after.words.tolist() == ["fig", "plums", *["404"] * rules.numbers, "apple"]
     assert after.count(new).toarray()[:, [1, -1]].tolist() == [[1, 1], [0, 1]]
     for nothing_new in (new, count_forms([], Tokenizer(rules=rules))):
         assert extend_vocabulary(after, nothing_new).words.tolist() == after.words.tolist()

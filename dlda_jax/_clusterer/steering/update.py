@@ -10,7 +10,6 @@ import numpy as np
 from scipy import sparse
 
 from ..._fitting.labels import membership, renumber_by_size
-from ..._text.vectorizer import extend_vocabulary
 from ..model import TextModel
 from ..partition.centers import directions
 from ..reading import Reading
@@ -26,13 +25,8 @@ _DOUBT = 2
 _ROUNDS = 3
 
 
-def with_new_words(reading: Reading, min_texts: int | str) -> Reading:
-    vocabulary = extend_vocabulary(reading.vocabulary, reading.forms, min_texts)
-    return replace(reading, vocabulary=vocabulary, counts=vocabulary.count(reading.forms))
-
-
 def update(model: TextModel, records: ClusterRecords, reading: Reading, seed: int) -> Survey:
-    """`reading` is `with_new_words`."""
+    """`reading` is from `Reading.learning`."""
     if not reading.texts:
         raise ValueError("There are no texts to learn from.")
     counts, n_old_words = reading.counts, len(model.idf)

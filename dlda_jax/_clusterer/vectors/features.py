@@ -71,8 +71,7 @@ def fit_features(
     corpus: CountedTexts, settings: TextSettings, checkpoint: Any, find: FindEstimator
 ) -> Features:
     corpora, method = (corpus.short, corpus.auxiliary), settings.method
-    # The paper's recipe sees every row, and so did the fits of the first word rules.
-    takes_all = settings.is_paper or settings.tokenizer.rules == 1
+    takes_all = settings.is_paper or settings.learns_from_all
     samples = [
         every_row(counts) if takes_all else sample_corpus(counts, settings.n_clusters)
         for counts in corpora

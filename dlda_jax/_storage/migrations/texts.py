@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from .words import upgrade_vocabulary
+
 
 def _from_1(attributes: dict[str, Any]) -> dict[str, Any]:
     from ..._clusterer.upgrade import from_version_1
@@ -9,4 +11,10 @@ def _from_1(attributes: dict[str, Any]) -> dict[str, Any]:
     return from_version_1(attributes)
 
 
-MIGRATIONS = {("TextClusterer", 1): _from_1}
+def _from_2(attributes: dict[str, Any]) -> dict[str, Any]:
+    # A pickle also holds the vocabulary as a cached object.
+    state = {name: value for name, value in attributes.items() if name != "_vocabulary"}
+    return state | {"_vocabulary_state": upgrade_vocabulary(state["_vocabulary_state"])}
+
+
+MIGRATIONS = {("TextClusterer", 1): _from_1, ("TextClusterer", 2): _from_2}

@@ -1,0 +1,18 @@
+"""The format in which a checkpoint's run was begun."""
+
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+
+from ..archive import FORMAT_VERSION, read_archive
+
+
+def first_format(path: str | os.PathLike[str] | None) -> int:
+    """A resumed run is written in today's format, but must go on as it began."""
+    if path is None or not Path(path).is_file():
+        return FORMAT_VERSION
+    saved = read_archive(path, "checkpoint")
+    with np.load(path) as archive:
+        return saved.get("first_format", json.loads(archive["header"].tobytes())["version"])
