@@ -21,7 +21,7 @@ from .settings import TextSettings
 from .steering.seeded import Examples, fit_seeded
 from .steering.seeds import Seeds
 from .survey import Survey, survey
-from .vectors.encoder import check_vectors, encode, make_probe
+from .vectors.encoder import Encoded, check_vectors, encode, encode_for_fit
 from .vectors.features import Features, fit_features
 
 _COHERENCE_ROWS = 50_000
@@ -60,15 +60,17 @@ def fit_texts(
     texts, set_aside = unwrap(texts, wrapping)
     auxiliary = unwrap(auxiliary, wrapping).texts
     seeds = seeds and replace(seeds, entries=unwrap(seeds.entries, wrapping).texts)
-    encoded = _encoded(texts, embeddings, settings)
-    seed_vectors = _encoded_seeds(seeds, texts, encoded, settings)
+    by_encoder = _encoded(texts, embeddings, settings)
+    encoded = None if by_encoder is None else by_encoder.vectors
+    seed_vectors = _encoded_seeds(seeds, texts, by_encoder, settings)
     corpus, features = _learn_words(
-        texts, auxiliary, checkpoint, find, encoded, seeds, seed_vectors, settings
+        texts, auxiliary, checkpoint, find, by_encoder, seeds, seed_vectors, settings
     )
     embedded, notes = (
         features.embed(corpus.short, encoded),
         [*set_aside, *_notes(method, auxiliary, corpus, features)],
     )
+    notes += by_encoder.notes if by_encoder else ()
     if seeds is None:
         vectors = None
         partition, selection = fit_partition(
@@ -105,7 +107,7 @@ def _learn_words(
     auxiliary: list[Text],
     checkpoint: Any,
     find: FindEstimator,
-    encoded: np.ndarray | None,
+    encoded: Encoded | None,
     seeds: Seeds | None,
     seed_vectors: np.ndarray | None,
     settings: TextSettings,
@@ -123,30 +125,30 @@ def _learn_words(
         settings = replace(settings, seed_words=seeds.words(counts))
     features = fit_features(corpus, settings, checkpoint, find)
     if encoded is not None:
-        features = features.with_encoder(corpus.short, encoded, settings)
-        features = replace(features, probe=make_probe(texts, encoded))
+        features = features.with_encoder(corpus.short, encoded.vectors, settings)
+        features = replace(features, probe=encoded.probe)
     return corpus, features
 
 
-def _encoded(texts: list[Text], embeddings: Any, settings: TextSettings) -> np.ndarray | None:
+def _encoded(texts: list[Text], embeddings: Any, settings: TextSettings) -> Encoded | None:
     if embeddings is None and settings.encoder is None:
         return None
     if settings.method.rows != "embedding":
         raise ValueError("This method clusters words alone, so it takes no encoder or embeddings.")
-    if embeddings is not None:
-        return check_vectors(embeddings, len(texts), None, "embeddings")
-    return encode(texts, settings.encoder, may_download=True, verbose=settings.verbose)
+    return encode_for_fit(texts, settings.encoder, embeddings, verbose=settings.verbose)
 
 
 def _encoded_seeds(
-    seeds: Seeds | None, texts: list[Text], encoded: np.ndarray | None, settings: TextSettings
+    seeds: Seeds | None, texts: list[Text], encoded: Encoded | None, settings: TextSettings
 ) -> np.ndarray | None:
     if seeds is None or encoded is None:
         return None
     if settings.encoder is None:
-        return seeds.vectors_among(texts, encoded)
-    vectors = encode(seeds.entries, settings.encoder, may_download=True, verbose=False)
-    return check_vectors(vectors, len(vectors), encoded.shape[1], "The encoder's result")
+        return seeds.vectors_among(texts, encoded.vectors)
+    vectors = encode(
+        seeds.entries, settings.encoder, encoded.probe, may_download=True, verbose=False
+    )
+    return check_vectors(vectors, len(vectors), encoded.vectors.shape[1], "The encoder's result")
 
 
 def _notes(

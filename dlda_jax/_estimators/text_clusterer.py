@@ -24,7 +24,7 @@ from .._clusterer.steering.changes import describe_changes
 from .._clusterer.steering.seeds import Seeds
 from .._clusterer.steering.update import update
 from .._clusterer.survey import Assessment, Survey, assess
-from .._clusterer.vectors.encoder import check_encoder, check_probe, check_vectors, encode
+from .._clusterer.vectors.encoder import check_encoder, check_vectors, encode
 from .._fitting.breakdown import breakdown
 from .._storage.state import Estimator, public_estimator
 from .._summary import Summary
@@ -353,8 +353,9 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
                 "command line, name the encoder with --encoder."
             )
         check_encoder(self.encoder)
-        check_probe(probe, self.encoder, may_download=self._may_download)
-        return encode(texts, self.encoder, may_download=self._may_download, verbose=self.verbose)
+        return encode(
+            texts, self.encoder, probe, may_download=self._may_download, verbose=self.verbose
+        )
 
     def set_params(self, **params: Any) -> Self:
         """Change arguments. Naming an `encoder` allows its download."""

@@ -29,7 +29,7 @@ class Features:
     word_vectors: np.ndarray | None = None
     topic_model: Any = None
     topic_scales: np.ndarray | float = 1.0
-    # For a model with an encoder: the fields of a `Blend`, and the result of `make_probe`.
+    # For a model with an encoder: the fields of a `Blend`, and the probe of an `Encoded`.
     blend: dict[str, Any] | None = None
     probe: dict[str, Any] | None = None
 
