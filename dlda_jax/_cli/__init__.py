@@ -12,10 +12,11 @@ from contextlib import ExitStack
 from typing import NoReturn
 
 from .. import __version__
-from . import benchmark, binary, categorical, cluster, compare, demo, edit, predict, update
+from . import benchmark, binary, categorical, cluster, compare, demo, edit, flags, predict, update
 from .cache import kept_compilations
 from .console import plain_output, say
 from .interrupts import prompt_interrupts
+from .privacy import as_private_as
 from .startup import short_lived
 
 _COMMANDS = {
@@ -68,6 +69,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             arguments = build_parser().parse_args(argv)
             if argv is None:
                 process.enter_context(short_lived())
+            process.enter_context(as_private_as(flags.input_paths(arguments)))
             if not arguments.no_cache:
                 process.enter_context(kept_compilations())
             with prompt_interrupts(saves_checkpoint=bool(getattr(arguments, "checkpoint", None))):

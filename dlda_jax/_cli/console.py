@@ -10,6 +10,9 @@ from typing import Any
 
 _CONTROLS = re.compile(r"\s*[\x00-\x1f\x7f-\x9f\u2028\u2029]+\s*")
 
+# The notes and warnings of this command, for its report.
+remarks: list[str | Warning] = []
+
 
 def say(message: str) -> None:
     print(f"dlda: {_CONTROLS.sub(' ', message).strip()}", file=sys.stderr, flush=True)
@@ -17,6 +20,7 @@ def say(message: str) -> None:
 
 def say_notes(notes: Iterable[str]) -> None:
     for note in notes:
+        remarks.append(note)
         say(f"note: {note}")
 
 
@@ -36,10 +40,12 @@ def plain_output() -> Iterator[None]:
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors != "replace":
         sys.stdout.reconfigure(errors="replace")
     shown = set()
+    remarks.clear()
 
     def show(message: Warning | str, *_: Any, **__: Any) -> None:
         if str(message) not in shown:
             shown.add(str(message))
+            remarks.append(UserWarning(str(message)))
             say(f"warning: {message}")
 
     with warnings.catch_warnings():

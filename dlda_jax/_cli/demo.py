@@ -16,7 +16,7 @@ _N_INDUSTRIES = 6
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    flags.add_out_folder(parser, required=False)
+    parser.add_argument("--out", type=flags.path, metavar="DIR", help="a folder for the results")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -28,7 +28,7 @@ def run(arguments: argparse.Namespace) -> None:
     load_libraries()
     fits = [_cluster_texts(), _cluster_table()]
     for fit, folder in zip(fits, folders, strict=False):
-        outputs.write_folder(fit, folder)
+        outputs.write_results(fit, folder)
         say(f"wrote {folder / 'report.html'} and the tables beside it")
     if not folders:
         say("for reports to open in a browser, run: dlda demo --out DIR")

@@ -18,6 +18,7 @@ METHODS = (
     "self-taught",
     "hbbmm",
 )
+_OUTPUTS = ("out", "checkpoint", "probabilities", "report")
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -62,16 +63,34 @@ def number(text: str) -> float:
     return value
 
 
+class GivenPath(str):
+    """A path among the arguments, which `input_paths` can tell from their other strings."""
+
+
 def path(text: str) -> str:
     """An unset shell variable would otherwise mean the current folder."""
     if not text:
         raise argparse.ArgumentTypeError("the path is empty")
-    return text
+    return GivenPath(text)
 
 
-def add_out_folder(parser: argparse.ArgumentParser, *, required: bool = True) -> None:
+def input_paths(arguments: argparse.Namespace) -> list[str]:
+    """Every file and folder that the command reads."""
+    values = (value for name, value in vars(arguments).items() if name not in _OUTPUTS)
+    lists = (value if isinstance(value, list) else [value] for value in values)
+    return [str(item) for items in lists for item in items if isinstance(item, GivenPath)]
+
+
+def add_out_folder(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--out", required=required, type=path, metavar="DIR", help="the folder for the results"
+        "--out", required=True, type=path, metavar="DIR", help="the folder for the results"
+    )
+    add_id_column(parser)
+
+
+def add_id_column(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--id-column", metavar="C", help="show this column in the report, as each row's name"
     )
 
 

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from .._files import results
-from .._files.cells import ID_NAMES, ends_like
 from .._files.options import STDIN
 from .._files.records import Records
 from .._files.texts import Texts
@@ -24,9 +23,9 @@ from .._wording import counted
 class Outcome:
     """A model, and the rows that it has put into clusters.
 
-    `records` and `labels` cover the whole input. `data`, `covariates`, `clusters` and `confidence`
-    leave out any rows that `is_clustered` does. `is_new` says that the model was fitted on other
-    rows, and `reading` goes into its file.
+    `records` and `labels` cover the whole input. `data`, `covariates`, `weights`, `clusters` and
+    `confidence` leave out any rows that `is_clustered` does. `is_new` says that the model was
+    fitted on other rows, and `reading` goes into its file. Each of `tables` becomes a CSV file.
     """
 
     model: Any
@@ -38,6 +37,7 @@ class Outcome:
     title: str
     is_clustered: np.ndarray | None = None
     covariates: Any = None
+    weights: np.ndarray | None = None
     embeddings: np.ndarray | None = None
     is_outlier: np.ndarray | None = None
     groups: Any = None
@@ -95,13 +95,9 @@ class Outcome:
         return list(compress(values, self.is_clustered))
 
     def _row_names(self) -> Sequence[str] | None:
-        """The column that tells the rows apart, or else the numbers that they have in the input."""
-        columns = self.records.columns
-        for position, (name, column) in enumerate(columns.items()):
-            is_short = position == 0 and len(columns) > 1 and max(map(len, column)) <= 40
-            is_named = ends_like(name, ID_NAMES | {"file"})
-            if (is_named or is_short) and len(set(column)) == len(column):
-                return column
+        """A report is for sharing, so it holds no column that the user did not name."""
+        if self.records.ids is not None:
+            return self.records.ids
         if len(self.clusters) == len(self.records):
             return None
         return [str(row + 1) for row in range(len(self.records))]

@@ -1,8 +1,8 @@
 """The results of a fit: a folder of files, and a summary on standard output."""
 
-import json
 import secrets
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -10,15 +10,15 @@ from typing import Any
 
 from .. import __version__
 from .._files import results
+from .._files.folder import write_folder
 from .._table import Table
-from .checks import SOMETIMES_WRITTEN
-from .console import progress, say, say_notes
+from .console import progress, remarks, say, say_notes
 from .outcome import Outcome, describe_scores
 
 
-def finish(fit: Outcome, folder: str, *, compact: bool) -> None:
+def finish(fit: Outcome, folder: str, *, compact: bool, edits: Sequence[str] = ()) -> None:
     try:
-        write_folder(fit, Path(folder), compact=compact)
+        write_results(fit, Path(folder), compact=compact, edits=edits)
     except Exception as error:
         if kept := _rescue(fit):
             error.add_note(f"The fitted model is kept in {kept}, for dlda predict.")
@@ -29,7 +29,9 @@ def finish(fit: Outcome, folder: str, *, compact: bool) -> None:
     say(f"wrote {Path(folder, 'report.html')}, clusters.csv, model.npz and more beside them")
 
 
-def write_folder(fit: Outcome, folder: Path, *, compact: bool = False) -> None:
+def write_results(
+    fit: Outcome, folder: Path, *, compact: bool = False, edits: Sequence[str] = ()
+) -> None:
     from .._fitting.breakdown import breakdown
     from .._storage.models import write_model
 
@@ -40,15 +42,10 @@ def write_folder(fit: Outcome, folder: Path, *, compact: bool = False) -> None:
     writers: dict[str, results.Writer] = {
         name: partial(results.write_csv, columns=table) for name, table in tables.items()
     }
-    notes = list(fit.notes)
-    writers["clusters.csv"] = lambda path: notes.extend(results.write_csv(path, fit.assignments()))
+    writers["clusters.csv"] = lambda path: say_notes(results.write_csv(path, fit.assignments()))
     writers["model.npz"] = partial(write_model, model, reading=fit.reading, compact=compact)
     writers["report.html"] = fit.write_report
-    content = _describe(fit, sorted([*writers, "summary.json"]))
-    writers["summary.json"] = partial(results.write_json, content=content | {"input_notes": notes})
-    obsolete = [folder / name for name in _earlier_tables(folder) if name not in writers]
-    results.write_together({folder / name: writers[name] for name in writers}, obsolete=obsolete)
-    say_notes(notes[len(fit.notes) :])
+    write_folder(folder, writers, partial(_describe, fit), edits)
 
 
 def _rescue(fit: Outcome) -> Path | None:
@@ -75,7 +72,7 @@ def _for_spreadsheet(clusters: Table) -> results.Columns:
     return columns
 
 
-def _describe(fit: Outcome, files: list[str]) -> dict[str, Any]:
+def _describe(fit: Outcome) -> dict[str, Any]:
     model, summary = fit.model, fit.summary
     tried = fit.selection.table if fit.selection else getattr(model, "selection_table_", None)
     return {
@@ -90,13 +87,6 @@ def _describe(fit: Outcome, files: list[str]) -> dict[str, Any]:
         "notes": list(summary.notes),
         "clusters": summary.table.to_records(),
         "selection": None if tried is None else tried.to_records(),
-        "files": files,
+        "input_notes": [remark for remark in remarks if isinstance(remark, str)],
+        "warnings": [str(remark) for remark in remarks if isinstance(remark, Warning)],
     }
-
-
-def _earlier_tables(folder: Path) -> list[str]:
-    """Tables that an earlier run says it wrote. Left in place, they would pass for this run's."""
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        written = json.loads((folder / "summary.json").read_bytes())["files"]
-        return [name for name in SOMETIMES_WRITTEN if name in written]
-    return []

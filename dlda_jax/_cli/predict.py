@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", **file, default="-", help="a CSV file (default: stdout)")
     parser.add_argument("--probabilities", **file, help="a CSV file of each cluster's probability")
     parser.add_argument("--report", **file, help="an HTML report on the new data")
+    flags.add_id_column(parser)
     flags.add_groups(parser)
     flags.add_coding(parser, yes_no=True)
     flags.add_reading(parser, tuple(dict.fromkeys(TEXT_FORMATS + BINARY_FORMATS)))
@@ -45,7 +46,8 @@ def run(arguments: argparse.Namespace) -> None:
     paths = list(filter(None, [out, shares_out, report]))
     if len({path.resolve() for path in paths}) < len(paths):
         raise ValueError("two results would go to the same file.")
-    results.check_outputs(paths, inputs)
+    if report:
+        checks.check_file(report, inputs)
     for path in filter(None, [out, shares_out]):
         checks.check_csv_file(path, inputs)
     model, reading = saved.open_model(arguments, *_KINDS)

@@ -8,6 +8,7 @@ from typing import Any
 
 from .._files.binary import read_binary
 from .._files.categorical import read_categorical
+from .._files.folder import read_record
 from .._files.options import Coding
 from .._files.records import default_name
 from .._files.tables import ItemTable
@@ -15,12 +16,29 @@ from .._files.texts import Texts, read_texts
 from . import flags
 from .startup import load_libraries
 
+_EDITS = ("rename", "split", "merge", "corrections")
+
 Reading = dict[str, Any]  # part of the model file's format: add keys, and change none
 
 
 def model_path(arguments: argparse.Namespace) -> Path:
     path = Path(arguments.model)
-    return path / "model.npz" if path.is_dir() else path
+    path = path / "model.npz" if path.is_dir() else path
+    read_record(path.parent)  # completes a run that was killed as it moved in
+    return path
+
+
+def edits_of(arguments: argparse.Namespace) -> list[str]:
+    """What the user has changed in the model that this command makes, by now or in earlier runs."""
+    record = read_record(model_path(arguments).parent)
+    given = {flag: getattr(arguments, flag, None) or [] for flag in _EDITS}
+    lists = {flag: [value] if isinstance(value, str) else value for flag, value in given.items()}
+    own = [
+        f"--{flag} {edit if isinstance(edit, str) else ' '.join(edit)}"
+        for flag, edits in lists.items()
+        for edit in edits
+    ]
+    return [*record.get("edits", ()), *own]
 
 
 def open_model(arguments: argparse.Namespace, *kinds: str) -> tuple[Any, Reading]:

@@ -1,27 +1,22 @@
-"""Result files: safe to open in a spreadsheet, and replaced all together or not at all."""
+"""Tables of results, safe to open in a spreadsheet and to print in a terminal."""
 
 import csv
-import json
 import math
 import os
 import re
-import signal
-import tempfile
-import threading
 import warnings
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from itertools import compress
 from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
 
-from .._storage.atomic import atomic_path
+from .._storage.atomic import atomic_path, uninterrupted
 from .._table import Table
 from .._wording import counted
 from .cells import without_surrogates
-from .options import STDIN
 from .records import Records
 
 Columns = Mapping[str, Sequence[Any] | np.ndarray]
@@ -32,6 +27,11 @@ MAX_CELL_LENGTH = 32_767
 MAX_SHEET_COLUMNS = 16_384
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+# Escape sequences and control codes, which a terminal would obey, and halves of an emoji.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff]"
+    r"(?:(?<=\x1b)(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,200}(?:\x07|\x1b\\)))?"
+)
 _CURRENCY = "[$¢-¥\u20a0-\u20bf]"
 # A lone dash, or a signed number with its separators and perhaps a currency or a short unit.
 _AMOUNT = re.compile(
@@ -52,7 +52,7 @@ def assignments(
     columns: dict[str, Sequence[Any] | np.ndarray] = {
         "row": range(1, len(records) + 1),
         "cluster": clusters,
-        "name": np.array([*names, ""], dtype=object)[clusters],
+        "name": np.array(["", *names], dtype=object)[clusters + 1],
         "confidence": np.round(confidence.astype(np.float64), 4),
     }
     # Last, so that scripts which count the user's columns from the left still find them.
@@ -89,69 +89,19 @@ def print_csv(stream: TextIO, columns: Columns | Table) -> list[str]:
     return notes
 
 
-def write_json(path: Path, content: Mapping[str, Any]) -> None:
-    def plain(setting: Any) -> Any:
-        """A model from Python may have arrays and sets among its settings."""
-        return setting.tolist() if hasattr(setting, "tolist") else sorted(setting)
-
-    text = json.dumps(content, indent=2, allow_nan=False, default=plain)
-    path.write_text(text + "\n", encoding="ascii")
-
-
-def check_outputs(outputs: Iterable[Path], inputs: Iterable[str | Path | None]) -> None:
-    """Find out now, and not after the fit, whether `outputs` can and may be written."""
-    sources = [Path(path) for path in inputs if path is not None and str(path) != STDIN]
-    for output in outputs:
-        for source in filter(Path.exists, sources):
-            if output.exists() and output.samefile(source) and source.is_file():
-                raise ValueError(f"{output} would overwrite the input {source}. Choose another.")
-            if source.is_dir() and source.resolve() in Path(os.path.realpath(output)).parents:
-                raise ValueError(
-                    f"{output} lies in the input folder {source}, where it would be read as a "
-                    "document next time. Choose a place outside it."
-                )
-        if output.is_dir():
-            raise IsADirectoryError(f"cannot write {output}: it is a folder.")
-        if output.exists() and not os.access(output, os.W_OK):
-            raise PermissionError(f"cannot write {output}: it is read-only.")
-        if output.is_file() or not output.exists():
-            _try_folder(output)
-
-
-def write_together(writers: Mapping[Path, Writer], *, obsolete: Collection[Path] = ()) -> None:
+def write_together(writers: Mapping[Path, Writer]) -> None:
     """Write every file aside first; only when all are whole do they replace the old ones."""
+    os.umask(closed := os.umask(0o077))
     with ExitStack() as last, ExitStack() as staged:
         for path, write in writers.items():
             path.parent.mkdir(parents=True, exist_ok=True)
-            write(staged.enter_context(atomic_path(path)))
-        last.enter_context(_ignoring_interrupts())
+            temporary = staged.enter_context(atomic_path(path))
+            if temporary != path:
+                with suppress(OSError):  # an old file may be more open than a new one would be
+                    temporary.chmod(temporary.stat().st_mode & ~closed)
+            write(temporary)
+        last.enter_context(uninterrupted())
         staged.close()
-        for path in obsolete:
-            path.unlink(missing_ok=True)
-
-
-def _try_folder(output: Path) -> None:
-    target = Path(os.path.realpath(output))
-    folder = next(parent for parent in target.parents if parent.exists())
-    if not folder.is_dir():
-        raise NotADirectoryError(f"cannot write {output}: {folder} is a file, not a folder.")
-    try:
-        with tempfile.NamedTemporaryFile(dir=folder, prefix=".", buffering=0) as probe:
-            probe.write(b"\n")
-    except OSError as error:
-        raise OSError(f"cannot write {output} in {folder}: {error.strerror}.") from error
-
-
-@contextmanager
-def _ignoring_interrupts() -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, previous)
 
 
 def _as_text(columns: Columns | Table) -> tuple[dict[str, Sequence[str]], list[str]]:
@@ -160,11 +110,12 @@ def _as_text(columns: Columns | Table) -> tuple[dict[str, Sequence[str]], list[s
     for name in columns.columns if isinstance(columns, Table) else columns:
         column, safe = columns[name], {}
         cells = _spelled(column)
-        for row in () if _is_numeric(column) else _suspects(cells):
+        is_numeric = isinstance(column, np.ndarray) and column.dtype.kind in "biuf"
+        for row in () if is_numeric else _suspects(cells):
             guarded = _guard(cells[row])
-            n_guarded += guarded[:1] == "'" != cells[row][:1]
-            n_cut += _is_too_long(guarded)
             safe[row] = _fitted(guarded)
+            n_guarded += guarded[:1] == "'" != cells[row][:1]
+            n_cut += safe[row] != guarded
         heading = _fitted(_guard(name))
         while heading in text:
             heading += "_"
@@ -182,12 +133,6 @@ def _as_text(columns: Columns | Table) -> tuple[dict[str, Sequence[str]], list[s
     return text, [note] if n_guarded else []
 
 
-def _is_numeric(column: Sequence[Any] | np.ndarray) -> bool:
-    return isinstance(column, range) or (
-        isinstance(column, np.ndarray) and column.dtype.kind in "biuf"
-    )
-
-
 def _spelled(column: Sequence[Any] | np.ndarray) -> Sequence[str]:
     if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
         values, positions = np.unique(column, return_inverse=True)
@@ -203,16 +148,15 @@ def _spelled(column: Sequence[Any] | np.ndarray) -> Sequence[str]:
 
 def _suspects(cells: Sequence[str]) -> Iterable[int]:
     """The rows that may need a change, found quickly among a million that do not."""
-    joined = "".join(cells)
     is_long = 2 * max(map(len, cells), default=0) > MAX_CELL_LENGTH
-    if is_long or "\0" in joined or without_surrogates(joined) != joined:
+    if is_long or _UNPRINTABLE.search("".join(cells)):
         return range(len(cells))
     return compress(range(len(cells)), map(_FORMULA.match, cells))
 
 
 def _guard(cell: str) -> str:
     """An apostrophe keeps a spreadsheet from running a cell as a formula."""
-    cell = without_surrogates(cell).replace("\0", "")
+    cell = _UNPRINTABLE.sub("", without_surrogates(cell))
     return "'" + cell if _FORMULA.match(cell) and not _AMOUNT.fullmatch(cell) else cell
 
 
@@ -226,16 +170,11 @@ def _spell(cell: Any) -> str:
     return "" if cell is None else str(cell)
 
 
-def _is_too_long(cell: str) -> bool:
-    # Spreadsheets count an emoji as two characters.
-    return 2 * len(cell) > MAX_CELL_LENGTH and len(cell.encode("utf-16-le")) > 2 * MAX_CELL_LENGTH
-
-
 def _fitted(cell: str) -> str:
-    if not _is_too_long(cell):
+    units = cell.encode("utf-16-le")  # spreadsheets count an emoji as two characters
+    if len(units) <= 2 * MAX_CELL_LENGTH:
         return cell
-    start = cell.encode("utf-16-le")[: 2 * (MAX_CELL_LENGTH - 3)]
-    return start.decode("utf-16-le", "ignore") + "..."
+    return units[: 2 * (MAX_CELL_LENGTH - 3)].decode("utf-16-le", "ignore") + "..."
 
 
 def _write_rows(stream: TextIO, text: Mapping[str, Sequence[str]]) -> None:

@@ -141,7 +141,9 @@ def _guess_column(
     names = [
         name
         for name in records.columns
-        if name != label and not cells.is_named(name, cells.LABEL_NAMES)
+        if name != label
+        and not cells.is_named(name, cells.LABEL_NAMES)
+        and (records.columns[name] is not records.ids or len(records.columns) == 1)
     ]
     samples = {name: list(filter(_text_of, sample(records.columns[name]))) for name in names}
     exact = [name for name in names if cells.name_key(name) == "text"]

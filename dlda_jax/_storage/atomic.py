@@ -2,11 +2,20 @@
 
 import errno
 import os
+import platform
+import re
 import secrets
 import shutil
+import signal
+import threading
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+# A temporary file's name says which machine and process it belongs to.
+_MACHINE = f"dlda{zlib.crc32(platform.node().encode()):08x}"
+_TEMPORARY = re.compile(rf"\..*\.{_MACHINE}-(\d{{1,9}})-\w+\.tmp[^/]*")
 
 
 @contextmanager
@@ -27,15 +36,16 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
         raise _os_error(errno.EACCES, given)
     target = Path(os.path.realpath(given))
     # The same suffix, because some writers choose the format by it.
-    name = f".{target.stem[:32]}.{secrets.token_hex(6)}.tmp{target.suffix[:16]}"
-    temporary = target.with_name(name)
+    owner = f"{_MACHINE}-{os.getpid()}-{secrets.token_hex(4)}"
+    temporary = target.with_name(f".{target.stem[:32]}.{owner}.tmp{target.suffix[:16]}")
+    _remove_leftovers(target.parent)
     try:
         temporary.touch(exist_ok=False)
         if target.exists():
             with suppress(OSError):  # Some mounted drives have no permissions.
                 shutil.copymode(target, temporary)
         yield temporary
-        _sync(temporary, os.O_RDWR)
+        sync(temporary)
         os.replace(temporary, target)
     except OSError as error:
         if error.errno and error.filename in (None, temporary, str(temporary)):
@@ -45,15 +55,47 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
         with suppress(OSError):
             temporary.unlink()
     with suppress(OSError):  # Not every system can sync a folder.
-        _sync(target.parent, os.O_RDONLY)
+        sync(target.parent, os.O_RDONLY)
 
 
-def _sync(path: Path, flags: int) -> None:
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """For a few renames that Ctrl-C must not split."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+def sync(path: Path, flags: int = os.O_RDWR) -> None:
     descriptor = os.open(path, flags)
     try:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _remove_leftovers(folder: Path) -> None:
+    """The temporary files of processes that were killed."""
+    for path in folder.glob(f".*.{_MACHINE}-*"):
+        found = _TEMPORARY.fullmatch(path.name)
+        if found and not _is_running(int(found[1])):
+            with suppress(OSError):
+                path.unlink()
+
+
+def _is_running(process: int) -> bool:
+    if os.name != "posix":  # there the signal would end it, but an open file cannot be removed
+        return process == os.getpid()
+    try:
+        os.kill(process, 0)
+    except OSError as error:
+        return not isinstance(error, ProcessLookupError)
+    return True
 
 
 def _os_error(code: int, path: Path) -> OSError:

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import re
 from collections import Counter
 from pathlib import Path
@@ -96,6 +97,18 @@ def test_hostile_cells_stay_text(dlda, files, column):
     assert column("out/clusters.csv", "text") == ["'" + text for text in texts]
     assert column("out/clusters.csv", "input_cluster") == ["'@mine"] * 24
     assert "<script>alert" not in Path("out/report.html").read_text("utf-8")
+
+
+def test_a_report_holds_no_other_column_unless_it_is_named(dlda, files):
+    emails = [f"p{row}@example.com" for row in range(24)]
+    pd.DataFrame({"id": emails, "text": files.texts}).to_csv("mail.csv", index=False)
+    Path("mail.csv").chmod(0o600)
+    for flag in ("", "--id-column id"):
+        dlda(f"cluster mail.csv -k 2 --method direct --out out {flag}")
+        dlda(f"predict out mail.csv --report new.html {flag}")
+        for page in (Path("out/report.html"), Path("new.html")):
+            assert ("example.com" in page.read_text("utf-8")) == bool(flag)
+    assert os.name != "posix" or not any(p.stat().st_mode & 0o077 for p in Path("out").iterdir())
 
 
 def test_settings_reach_the_model(dlda):
@@ -224,6 +237,9 @@ BAD_COMMANDS = {
     "cluster tickets.csv --out tickets.xlsx": "is a file, not a folder",
     "cluster - --out out --auxiliary -": "only one input",
     "cluster clusters.csv --out .": "would overwrite the input",
+    "cluster tickets.csv --out .": "holds 'clusters.csv'",
+    "cluster tickets.csv --out out --id-column key": "no column 'key' for --id-column",
+    "predict absent.npz tickets.csv --out baskets.csv": "not a result of dlda",
     "cluster articles --out articles/out": "input folder",
     "cluster noise.txt --out out": "vocabulary|word",
     "binary survey.csv --out out --ignore-column age": "never 0.*--yes-value",

@@ -1,11 +1,14 @@
 import csv
 import os
 import signal
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from dlda_jax._cli.checks import check_file, check_writable
+from dlda_jax._cli.privacy import as_private_as
 from dlda_jax._files import results
 from dlda_jax._files.records import Records
 from dlda_jax._table import Table
@@ -83,7 +86,7 @@ def test_a_failure_leaves_all_old_results(tmp_path, failure):
         path.write_text("old")
     writers = {tmp_path / "a": lambda path: path.write_text("new"), tmp_path / "b": fail}
     with pytest.raises(type(failure)):
-        results.write_together(writers, obsolete=[tmp_path / "c"])
+        results.write_together(writers)
     assert {path: path.read_text() for path in tmp_path.iterdir()} == old
 
 
@@ -103,13 +106,46 @@ def test_outputs_are_checked_without_a_trace(tmp_path):
     source = tmp_path / "clusters.csv"
     source.write_text("text")
     (tmp_path / "link").symlink_to(source)
-    results.check_outputs([tmp_path / "new" / "deep" / "a.csv"], [source, "-", None])
+    check_writable([tmp_path / "new" / "deep" / "a.csv"], [source, "-", None])
     with pytest.raises(ValueError, match="would overwrite the input"):
-        results.check_outputs([source], [tmp_path / "link"])
+        check_writable([source], [tmp_path / "link"])
     with pytest.raises(ValueError, match="lies in the input folder"):
-        results.check_outputs([tmp_path / "out" / "a.csv"], [tmp_path])
+        check_writable([tmp_path / "out" / "a.csv"], [tmp_path])
     with pytest.raises(OSError, match="is a file, not a folder"):
-        results.check_outputs([source / "a.csv"], [])
+        check_writable([source / "a.csv"], [])
     with pytest.raises(OSError, match="it is a folder"):
-        results.check_outputs([tmp_path], [])
+        check_writable([tmp_path], [])
     assert sorted(path.name for path in tmp_path.iterdir()) == ["clusters.csv", "link"]
+
+
+def test_escape_codes_reach_no_file_or_terminal(capsys):
+    texts = ["a\x1b[2Jb", "a\x1b]0;title\x07b", "a\x9b\x08b", "\x1b[1m=1"]
+    results.print_csv(sys.stdout, {"te\x1bxt": texts})
+    assert capsys.readouterr().out.split() == ["text", "ab", "ab", "ab", "'=1"]
+
+
+def test_a_single_result_replaces_only_an_unchanged_one_of_ours(tmp_path):
+    path = tmp_path / "a.csv"
+    write_assignments(path, text=[*"abcé"])
+    check_file(path, [])
+    path.write_bytes(path.read_bytes().replace(b"kiwi", b"plum", 1))
+    with pytest.raises(FileExistsError, match="changed by hand"):
+        check_file(path, [])
+    path.write_text("my,own\n")
+    with pytest.raises(FileExistsError, match="not a result of dlda"):
+        check_file(path, [])
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o644])
+@pytest.mark.parametrize("given", ["in", "in/a.txt"])
+def test_results_are_no_more_open_than_the_input(tmp_path, mode, given):
+    usual = os.umask(0o022)
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a.txt").touch(mode)
+    (tmp_path / "old.csv").touch()
+    paths = [tmp_path / "old.csv", tmp_path / "new.csv"]
+    with as_private_as([str(tmp_path / given)]):
+        results.write_together(dict.fromkeys(paths, lambda path: path.write_text("new")))
+    assert os.umask(usual) == 0o022
+    assert [path.stat().st_mode & 0o777 for path in paths] == [mode, mode]

@@ -102,3 +102,17 @@ def test_errors_name_the_users_path(tmp_path):
 def test_the_longest_file_name_works(tmp_path):
     write(tmp_path / ("x" * 255), "new")
     assert (tmp_path / ("x" * 255)).read_text() == "new"
+
+
+@posix_only
+def test_the_next_write_removes_what_a_killed_process_left_and_not_what_a_live_one_has(old_file):
+    script = (
+        "import os, sys\n"
+        "from dlda_jax._storage.atomic import atomic_path\n"
+        "with atomic_path(sys.argv[1]): os.kill(os.getpid(), 9)"
+    )
+    subprocess.run([sys.executable, "-c", script, old_file], check=False)
+    assert len(list(old_file.parent.iterdir())) == 2
+    with atomic_path(old_file) as ours:
+        write(old_file, "other")
+        assert sorted(old_file.parent.iterdir()) == [ours, old_file]
