@@ -69,7 +69,7 @@ def defining_features(
     With the fitted `data`, the numbers are the report's. Without it, a mixture's are estimates.
     """
     clustering = _clusters.describe(model, data)
-    heat = _rates.heat_map(clustering)
+    heat = _rates.leading_heat_map(clustering)
     if not heat.names:
         raise ValueError("No feature sets one of this model's clusters apart from the others.")
     return _draw.heat_map(heat, clustering.unit, ax)
@@ -91,8 +91,8 @@ def breakdown(
 ) -> Axes:
     """A bar for each group, divided among the clusters. `groups` has a value or date per row."""
     clustering = _clusters.describe(model)
-    grid = _breakdown.group_shares(clustering, _groups.group_rows(groups, day_first=day_first)).grid
-    return _draw.breakdown(grid, clustering.table, clustering.unit, ax)
+    shares = _breakdown.group_shares(clustering, _groups.group_rows(groups, day_first=day_first))
+    return _draw.breakdown(shares, clustering.table, clustering.unit, ax)
 
 
 def profiles(model: Mixture, *, ax: Axes | None = None) -> Axes:

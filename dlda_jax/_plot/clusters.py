@@ -5,9 +5,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from .._table import Table
-from .._text.texts import Text, as_texts
+from .._text.texts import Text, as_string, as_texts
 from .features import FeatureNames, Presence, feature_names, read_table, without_repeated_warnings
 from .kinds import CLUSTERERS, check_model, is_mixture
 
@@ -29,6 +30,7 @@ class Clustering:
     presence: Presence | None = None
     embedding: np.ndarray | None = None
     scores: np.ndarray | None = None
+    weights: np.ndarray | None = None
 
     @property
     def unit(self) -> str:
@@ -46,6 +48,16 @@ class Clustering:
     def counts(self) -> np.ndarray:
         """The rows in each cluster, and last those in none."""
         return np.roll(np.bincount(self.labels + 1, minlength=self.n_clusters + 1), -1)
+
+    @cached_property
+    def word_counts(self) -> sparse.csr_array:
+        return self.model.vectorize(self.texts)
+
+    @cached_property
+    def plain_texts(self) -> list[str]:
+        from .._text.tokenizer import normalize
+
+        return [normalize(as_string(text)) for text in self.texts or ()]
 
     @property
     def sizes_count_rows(self) -> bool:

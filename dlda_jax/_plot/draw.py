@@ -10,15 +10,14 @@ from matplotlib.legend import Legend
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from .._table import Table
-from .._wording import one_line
-from . import colors
+from . import colors, lettering
+from .breakdown import GroupShares
 from .diagnostics import Curve, Relevance
 from .hierarchy import Dendrogram
 from .maps import ClusterMap
 from .rates import RateGrid
 from .topics import TopicShares
 
-_LABEL_CHARACTERS = 44
 _MAX_LEGEND_ROWS = 24
 _MAX_INCHES = 60
 
@@ -100,11 +99,13 @@ def dendrogram(tree: Dendrogram, table: Table, ax: Axes | None) -> Axes:
     _label_rows(ax, (_cluster_label(rows[cluster]) for cluster in tree.clusters))
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
-    ax.set_xlabel("Distance at which clusters join")
+    pair = " (closest: {} and {})".format(*tree.closest) if tree.closest else ""
+    ax.set_xlabel(f"Distance at which clusters join{pair}")
     return ax
 
 
-def breakdown(grid: RateGrid, table: Table, unit: str, ax: Axes | None) -> Axes:
+def breakdown(groups: GroupShares, table: Table, unit: str, ax: Axes | None) -> Axes:
+    grid = groups.grid
     has_legend = ax is None and len(grid.clusters) <= _MAX_LEGEND_ROWS
     n_lines = max(len(grid.names), 0.8 * len(grid.clusters) * has_legend)
     ax = ax or _new_axes(10 if has_legend else 7, 1 + 0.28 * n_lines)
@@ -118,7 +119,10 @@ def breakdown(grid: RateGrid, table: Table, unit: str, ax: Axes | None) -> Axes:
         ax.bar_label(bars, numbers, label_type="center", color=colors.ink_on(color), fontsize=8)
     _label_rows(ax, grid.names)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.set(xlim=(0, 1), xlabel=f"Share of the group's {unit}s")
+    ax.set(xlim=(0, 1.16), xticks=np.linspace(0, 1, 6), xlabel=f"Share of the group's {unit}s")
+    ax.spines["bottom"].set_bounds(0, 1)
+    for place, size in enumerate(groups.sizes.tolist()):
+        ax.text(1.01, place, f"n = {size:,}", va="center", fontsize=9)
     if has_legend:
         _legend(ax, loc="center left", bbox_to_anchor=(1, 0.5))
     return ax
@@ -212,9 +216,9 @@ def _new_axes(width: float, height: float) -> Axes:
 
 
 def _label_rows(ax: Axes, labels: Iterable[str]) -> None:
-    """From the top down. Users' dollar signs must not start a formula."""
-    texts = [one_line(label, _LABEL_CHARACTERS) for label in labels]
-    ax.set_yticks(range(len(texts)), texts, parse_math=False)
+    """From the top down."""
+    texts = list(map(lettering.label, labels))
+    ax.set_yticks(range(len(texts)), texts, **lettering.style(texts))
     ax.set_ylim(len(texts) - 0.5, -0.5)
 
 
@@ -226,12 +230,12 @@ def _stripe_rows(ax: Axes, n_rows: int) -> None:
 def _legend(ax: Axes, **place: Any) -> Legend:
     legend = ax.legend(**place, frameon=False, fontsize=9)
     for text in legend.get_texts():
-        text.set_parse_math(False)
+        text.set(**lettering.style([text.get_text()]))
     return legend
 
 
 def _cluster_label(row: dict[str, Any]) -> str:
-    return one_line(f"{row['cluster']}: {row['name']}", _LABEL_CHARACTERS)
+    return lettering.label(f"{row['cluster']}: {row['name']}")
 
 
 def _chip(cluster: int) -> dict[str, Any]:

@@ -25,7 +25,8 @@ class FeatureNames:
 
     def column(self, term: str) -> int:
         """Of a summary's term, which may be "not" a feature. -1 if it is no feature."""
-        return self._columns.get(term, self._columns.get(term.removeprefix("not "), -1))
+        lacked = term.removeprefix("not ") if self.items else term
+        return self._columns.get(term, self._columns.get(lacked, -1))
 
     @cached_property
     def _columns(self) -> dict[str, int]:

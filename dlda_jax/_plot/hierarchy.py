@@ -7,10 +7,14 @@ import numpy as np
 
 @dataclass(frozen=True, kw_only=True)
 class Dendrogram:
-    """`clusters` from the top down, and for each merge a line through four (distance, place)."""
+    """`clusters` from the top down, and for each merge a line through four (distance, place).
+
+    The first merge is of the `closest` pair.
+    """
 
     clusters: list[int]
     links: np.ndarray
+    closest: list[int]
 
 
 def dendrogram(linkage: np.ndarray) -> Dendrogram:
@@ -25,4 +29,5 @@ def dendrogram(linkage: np.ndarray) -> Dendrogram:
     for (a, b), distance in zip(pairs, linkage[:, 2].tolist(), strict=True):
         links.append([nodes[a], (distance, nodes[a][1]), (distance, nodes[b][1]), nodes[b]])
         nodes.append((distance, (nodes[a][1] + nodes[b][1]) / 2))
-    return Dendrogram(clusters=leaves[-1], links=np.reshape(links, (-1, 4, 2)))
+    closest = sorted(pairs[0]) if pairs else []
+    return Dendrogram(clusters=leaves[-1], links=np.reshape(links, (-1, 4, 2)), closest=closest)

@@ -4,8 +4,10 @@ At this size dense t-SNE is a few matrix products a step, several times cheaper 
 scikit-learn's tree code. That matters because every command-line fit writes a report.
 """
 
+from typing import Any
+
 import numpy as np
-from sklearn.preprocessing import normalize
+from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 _LANDMARKS_PER_CLUSTER, _FEWEST_LANDMARKS, _MOST_LANDMARKS = 20, 400, 800
@@ -22,7 +24,7 @@ def place_rows(embedding: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """
     rng = np.random.default_rng(0)
     landmarks = _pick_landmarks(labels, rng)
-    anchors = normalize(embedding[landmarks].astype(np.float32))
+    anchors = unit_length(embedding[landmarks].astype(np.float32))
     clusters = np.unique(labels)
     n_neighbours = int(np.clip(len(landmarks) / len(clusters), 15, 80))
     # Threads get in each other's way on products this small, most of all on a busy machine.
@@ -41,7 +43,7 @@ def place_rows(embedding: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def place_centers(centers: np.ndarray) -> np.ndarray:
     """Points (clusters, 2) in the unit square, for when there are no rows to show."""
-    anchors = normalize(centers.astype(np.float32))
+    anchors = unit_length(centers.astype(np.float32))
     n_neighbours = min(max(2, len(anchors) // 2), 15)
     layout = _tsne(anchors, n_neighbours=n_neighbours, rng=np.random.default_rng(0))
     return _to_unit_square(layout)
@@ -52,6 +54,13 @@ def densest_point(points: np.ndarray) -> np.ndarray:
     sample = points[:: -(-len(points) // 200)]
     near = _squared_distances(sample) < 0.08**2
     return sample[near[near.sum(axis=1).argmax()]].mean(axis=0)
+
+
+def unit_length(rows: Any) -> Any:
+    """Dense or sparse. scikit-learn's own takes longer to import than a small map to lay out."""
+    lengths = np.sqrt((rows * rows).sum(axis=1))
+    scales = 1 / np.where(lengths, lengths, 1)
+    return sparse.diags_array(scales) @ rows if sparse.issparse(rows) else rows * scales[:, None]
 
 
 def _pick_landmarks(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -109,7 +118,7 @@ def _principal_plane(anchors: np.ndarray) -> np.ndarray:
 def _interpolate(
     rows: np.ndarray, anchors: np.ndarray, layout: np.ndarray, spacing: float
 ) -> np.ndarray:
-    distances = 1 - normalize(rows.astype(np.float32)) @ anchors.T
+    distances = 1 - unit_length(rows.astype(np.float32)) @ anchors.T
     every_row = np.arange(len(rows))
     nearest, gaps = [], []
     for _ in range(min(_N_NEIGHBOURS, len(anchors))):  # Quicker than argpartition for so few.

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from .clusters import Clustering
 from .kinds import is_mixture
-from .layout import densest_point, place_centers, place_rows
+from .layout import densest_point, place_centers, place_rows, unit_length
 from .rates import observed_rates
 
 # More dots than this cannot be told apart, and more rows or cells make a browser slow.
@@ -67,9 +66,11 @@ def _departures(model: Any) -> np.ndarray:
 
 def _embed_table(model: Any, has: sparse.csr_array) -> np.ndarray:
     """Which clusters a row resembles, and then what tells it from its cluster's other rows."""
-    has = normalize(has)
+    has = unit_length(has)
     sample = has[:: -(-has.shape[0] // _SVD_ROWS)]
     *_, own_axes = randomized_svd(sample, min(_N_OWN_AXES, *sample.shape), n_iter=2, random_state=0)
-    parts = [has @ axes.T.astype(np.float32) for axes in (normalize(_departures(model)), own_axes)]
-    between, within = (normalize(part - part.mean(axis=0)) for part in parts)
+    parts = [
+        has @ axes.T.astype(np.float32) for axes in (unit_length(_departures(model)), own_axes)
+    ]
+    between, within = (unit_length(part - part.mean(axis=0)) for part in parts)
     return np.hstack([between, 0.5 * within])

@@ -8,14 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from .._fitting.labels import membership
-from .._text.texts import as_string
-from .._text.tokenizer import normalize
 from .clusters import Clustering
 from .kinds import is_mixture
 
 _MAX_CLUSTERS = 24
-_HEAT_FEATURES = 32
-_PROFILE_FEATURES = 60
+_FIGURE_TERMS = 32
+_PROFILE_FEATURES = 200
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,52 +44,37 @@ class RateGrid:
 
     @property
     def texts(self) -> list[list[str]]:
-        """Each cell in per cent; blank for next to nothing."""
-        cells = ([self.text(rate) for rate in row] for row in self.rates.tolist())
-        return [[text if text.strip("0.") else "" for text in row] for row in cells]
+        """Each cell in per cent; blank for none."""
+        return [[self.text(rate) if rate else "" for rate in row] for row in self.rates.tolist()]
 
     def text(self, rate: float) -> str:
-        if np.isnan(rate):
-            return "?"
-        if self.counts is not None and 0.995 <= rate < 1:
-            return ">99"
-        decimals = 0 if self.largest >= 0.05 else 1 if self.largest >= 0.005 else 2
-        # Halves go up, as in a spreadsheet and in the report's script.
-        return f"{100 * rate + 1e-9:.{decimals}f}"
+        return per_cent(rate, 0 if self.largest >= 0.05 else 1 if self.largest >= 0.005 else 2)
 
 
-def heat_map(clustering: Clustering) -> RateGrid:
-    """Of the first few terms of each of the largest clusters.
+def per_cent(share: float, decimals: int = 0) -> str:
+    """Halves go up, as in a spreadsheet. Only none is 0, and only all is 100."""
+    if share != share:
+        return "?"
+    step, value = 10.0**-decimals, 100 * share + 1e-9
+    if 1e-7 < value < step / 2:
+        return f"<{step:.{decimals}f}"
+    if 100 - step / 2 <= value < 100 - 1e-7:
+        return f">{100 - step:.{decimals}f}"
+    return f"{value:.{decimals}f}"
 
-    Rows are counted in the cluster that they were assigned to, so that a search gives the same
-    numbers. A mixture without its table, or with weights, has only its own estimate.
-    """
-    clusters, features = largest_clusters(clustering), clustering.features
-    sizes, model = clustering.table["size"][clusters], clustering.model
-    terms = _leading_terms(clustering, clusters)
-    if not is_mixture(model):
-        names, counts = list(terms), _count_words(clustering, terms)[clusters].T
-        grids = {"counts": counts, "totals": np.tile(sizes, (len(names), 1))}
-    else:
-        columns = np.array(list(dict.fromkeys(terms.values())), int)
-        names = [features.names[column] for column in columns]
-        if (table := clustering.presence) is not None and clustering.sizes_count_rows:
-            counts = _by_cluster(clustering, table.has[:, columns])[clusters].T
-            missing = _by_cluster(clustering, table.missing[:, features.item_of[columns]])[
-                clusters
-            ].T
-            grids = {"counts": counts, "missing": missing, "totals": sizes - missing}
-        else:
-            grids = {"rates": observed_rates(model)[clusters][:, columns].T}
-    if "counts" in grids:
-        grids["rates"] = grids["counts"] / np.where(grids["totals"], grids["totals"], np.nan)
-    # By the cluster where a feature is most common, so that the dark cells form a staircase.
-    order = np.argsort(np.nan_to_num(grids["rates"]).argmax(axis=1), kind="stable")
-    return RateGrid(
-        clusters=clusters,
-        names=[names[place] for place in order],
-        **{name: grid[order] for name, grid in grids.items()},
-    )
+
+def heat_maps(clustering: Clustering) -> list[RateGrid]:
+    """Every term of every cluster, in as many grids as the clusters need."""
+    held = np.flatnonzero(clustering.table["size"][: clustering.n_clusters])
+    blocks = np.array_split(held, -(-len(held) // _MAX_CLUSTERS)) if len(held) else []
+    grids = (_heat_map(clustering, block.tolist(), None) for block in blocks)
+    return [grid for grid in grids if grid.names]
+
+
+def leading_heat_map(clustering: Clustering) -> RateGrid:
+    """The first few terms of the largest clusters, which is what a figure has room for."""
+    clusters = largest_clusters(clustering)
+    return _heat_map(clustering, clusters, max(2, _FIGURE_TERMS // len(clusters)))
 
 
 def class_profiles(clustering: Clustering) -> RateGrid:
@@ -99,7 +82,7 @@ def class_profiles(clustering: Clustering) -> RateGrid:
     clusters, names = largest_clusters(clustering), clustering.features.names
     columns = list(range(len(names)))
     if len(names) > _PROFILE_FEATURES:
-        columns = sorted(set(_leading_terms(clustering, clusters).values()))
+        columns = sorted(set(_terms(clustering, clusters, None).values()))
     table = clustering.model.profiles()
     grids = {
         field: table[name].reshape(clustering.n_clusters, -1)[clusters][:, columns].T
@@ -121,33 +104,58 @@ def largest_clusters(clustering: Clustering) -> list[int]:
     return sorted(largest.tolist())
 
 
-def _leading_terms(clustering: Clustering, clusters: list[int]) -> dict[str, int]:
+def _heat_map(clustering: Clustering, clusters: list[int], n_terms: int | None) -> RateGrid:
+    """Rows count in the cluster that they were assigned to, so that a search gives the same
+    numbers. A mixture without its table, or with weights, has only its own estimate."""
+    features, model = clustering.features, clustering.model
+    sizes, terms = clustering.table["size"][clusters], _terms(clustering, clusters, n_terms)
+    if not is_mixture(model):
+        names, counts = list(terms), _count_words(clustering, terms)[clusters].T
+        grids = {"counts": counts, "totals": np.tile(sizes, (len(names), 1))}
+    else:
+        columns = np.array(list(dict.fromkeys(terms.values())), int)
+        names = [features.names[column] for column in columns]
+        if (table := clustering.presence) is not None and clustering.sizes_count_rows:
+            cells = table.has[:, columns], table.missing[:, features.item_of[columns]]
+            counts, missing = (_by_cluster(clustering, own)[clusters].T for own in cells)
+            grids = {"counts": counts, "missing": missing, "totals": sizes - missing}
+        else:
+            grids = {"rates": observed_rates(model)[clusters][:, columns].T}
+    if "counts" in grids:
+        grids["rates"] = grids["counts"] / np.where(grids["totals"], grids["totals"], np.nan)
+    # By the cluster where a feature is most common, so that the dark cells form a staircase.
+    order = np.argsort(np.nan_to_num(grids["rates"]).argmax(axis=1), kind="stable")
+    return RateGrid(
+        clusters=clusters,
+        names=[names[place] for place in order],
+        **{name: grid[order] for name, grid in grids.items()},
+    )
+
+
+def _terms(clustering: Clustering, clusters: list[int], n_terms: int | None) -> dict[str, int]:
     """With their columns. A whole word of a script without spaces has none, and gets -1."""
-    per_cluster = max(2, _HEAT_FEATURES // len(clusters))
-    terms = (term for own in clustering.table["terms"][clusters] for term in own[:per_cluster])
+    terms = (term for own in clustering.table["terms"][clusters] for term in own[:n_terms])
     return {term: clustering.features.column(term) for term in terms}
 
 
 def _count_words(clustering: Clustering, terms: dict[str, int]) -> np.ndarray:
     """How many of each cluster's texts hold each term."""
-    model, texts, columns = clustering.model, clustering.texts, list(terms.values())
+    model, columns = clustering.model, list(terms.values())
     if clustering.is_new:
-        counts = _by_cluster(clustering, model.vectorize(texts)[:, columns].sign())
+        counts = _by_cluster(clustering, clustering.word_counts[:, columns].sign())
     else:
         counts = model.cluster_word_counts_[:, columns].toarray()
-    unlisted = {place: term for place, term in enumerate(terms) if terms[term] < 0}
-    if unlisted and texts is not None:
-        plain = [normalize(as_string(text)) for text in texts]
-        for place, term in unlisted.items():
-            holds = np.array([term in text for text in plain])
+    for place, term in enumerate(terms):
+        if terms[term] >= 0:
+            continue
+        if clustering.texts is not None:
+            holds = np.array([term in text for text in clustering.plain_texts])
             counts[:, place] = _by_cluster(clustering, sparse.csr_array(holds[:, None]))[:, 0]
-        return counts
-    # The model counts the pieces of such a word, and the rarest is seldom found outside it.
-    for place, term in unlisted.items():
-        pieces = [at for at, word in enumerate(clustering.features.names) if word in term]
-        counts[:, place] = (
-            model.cluster_word_counts_[:, pieces].toarray().min(axis=1) if pieces else 0
-        )
+        # The model counts the pieces of such a word, and the rarest is seldom found outside it.
+        elif pieces := [at for at, word in enumerate(clustering.features.names) if word in term]:
+            counts[:, place] = model.cluster_word_counts_[:, pieces].toarray().min(axis=1)
+        else:
+            counts[:, place] = 0
     return counts
 
 

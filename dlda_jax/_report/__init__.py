@@ -3,6 +3,9 @@
 import base64
 import hashlib
 import os
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
@@ -13,7 +16,7 @@ from .._fitting.breakdown import group_rows
 from .._plot import colors
 from .._plot.clusters import describe, describe_new
 from .._storage.atomic import atomic_path
-from . import charts, wording
+from . import charts, tables, wording
 from .content import gather
 
 _SCRIPTS = ("page.js", "map.js", "query.js", "search.js")
@@ -28,11 +31,13 @@ def write_report(
     row_names: Any = None,
     selection: Any = None,
     title: str | None = None,
+    notes: Iterable[str | Warning] = (),
     groups: Any = None,
     day_first: bool | None = None,
     predict: bool = False,
     embeddings: Any = None,
     covariates: Any = None,
+    sample_weight: Any = None,
 ) -> None:
     """Write a report on a fitted or loaded `TextClusterer` or mixture, as one HTML file.
 
@@ -52,21 +57,35 @@ def write_report(
     selection : optional
         The result of `select_n_clusters` that chose the model, for its curve.
     title : str, optional
+    notes : strings and warnings
+        What else readers should know. They stand at the top, with the model's own notes.
     groups : sequence, optional
         A date or another value for each row, to break the clusters down by.
     day_first : bool, optional
         How to read dates such as 03/04/2025 among the `groups`.
     predict : bool
         Whether `data` holds new rows, which the model is to assign.
-    embeddings, covariates : optional
-        Of the new rows, for a model whose `predict` needs them.
+    embeddings : optional
+        Of the new texts, for a model whose `predict` needs them.
+    covariates : optional
+        Of the rows, for a mixture that was fitted with them. The clusters are broken down by each.
+    sample_weight : optional
+        The rows' weights, for the breakdowns by `groups` and `covariates`.
     """
+    if embeddings is not None and not predict:
+        raise ValueError("embeddings are for new rows, so they need predict=True.")
     extras = {"embeddings": embeddings, "covariates": covariates}
     extras = {name: value for name, value in extras.items() if value is not None}
-    if extras and not predict:
-        raise ValueError(f"{' and '.join(extras)} are for new rows, so they need predict=True.")
+    clustering = describe_new(model, data, **extras) if predict else describe(model, data)
+    if sample_weight is not None:
+        from .._fitting.mixtures.cells import read_weights
+
+        weights = read_weights(sample_weight, len(clustering.labels))
+        clustering = replace(clustering, weights=weights)
     content = gather(
-        describe_new(model, data, **extras) if predict else describe(model, data),
+        clustering,
+        notes=[notes] if isinstance(notes, str) else list(notes),
+        covariates=covariates,
         labels=labels,
         row_names=row_names,
         selection=selection,
@@ -94,6 +113,7 @@ def _read(name: str) -> str:
     return files(__name__).joinpath("page", name).read_text(encoding="utf-8")
 
 
+@cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_read),
@@ -101,6 +121,7 @@ def _environment() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        auto_reload=False,
         optimized=False,  # Folding constants takes longer than it saves in one rendering.
     )
     environment.policies["json.dumps_kwargs"] = {
@@ -109,7 +130,13 @@ def _environment() -> jinja2.Environment:
         "separators": (",", ":"),
     }
     environment.globals.update(
-        zip=zip, colors=colors, curve_axes=charts.curve_axes, histogram_axes=charts.histogram_axes
+        zip=zip,
+        colors=colors,
+        make_axis=charts.make_axis,
+        curve_axes=charts.curve_axes,
+        histogram_axes=charts.histogram_axes,
+        heat_cells=tables.heat_cells,
+        heat_colors=tables.HEAT_COLORS,
     )
     environment.filters.update(
         number=wording.number,

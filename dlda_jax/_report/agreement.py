@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.metrics import normalized_mutual_info_score
 
-from ..metrics import accuracy, purity
-from .wording import NAME_CHARACTERS, shorten
+from .wording import shorten
 
 _N_MAIN_LABELS = 3
 
@@ -31,9 +29,14 @@ def compare_with_labels(clusters: np.ndarray, labels: list[str]) -> Agreement | 
     distinct = sorted(set(labels) - {""})
     if not distinct:
         return None
+    # Slow to import, and most reports have no labels.
+    from sklearn.metrics import normalized_mutual_info_score
+
+    from ..metrics import accuracy, purity
+
     code_of = {"": -1} | {label: code for code, label in enumerate(distinct)}
     codes = np.fromiter(map(code_of.__getitem__, labels), np.int64, len(labels))
-    names = [shorten(label, NAME_CHARACTERS) for label in distinct]
+    names = [shorten(label) for label in distinct]
     known, clusters = codes[codes >= 0], clusters[codes >= 0]
     main = {}
     for cluster in sorted(np.unique(clusters).tolist(), key=lambda own: (own < 0, own)):

@@ -4,16 +4,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.preprocessing import normalize
 
 from .._plot.clusters import Clustering
 from .._plot.colors import cluster_color, ink_on
+from .._plot.layout import unit_length
 from .._text.texts import as_string
-from .wording import NAME_CHARACTERS, shorten
+from .wording import shorten
 
-CARD_CHARACTERS = 200
 _N_TYPICAL = 3
 _N_UNUSUAL = 10
+# A card folds a long text, so this only guards the file's size.
+_MOST_CHARACTERS = 20_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,39 +22,45 @@ class Outliers:
     """How many texts fit no cluster, in all and by their nearest one, and the most unusual.
 
     `ranks` puts the texts in order from the most unusual, so the first `count` are outliers.
+    Of those, `n_unassigned` have no nearest cluster. An example is a row's name, cluster and text.
     """
 
     count: int
+    n_unassigned: int
     by_cluster: np.ndarray
     ranks: np.ndarray
-    examples: list[tuple[int, str]]
+    examples: list[tuple[str, int, str]]
 
 
 def cluster_cards(clustering: Clustering, row_names: list[str] | None) -> list[dict[str, Any]]:
     table, cards = clustering.table, []
+    total = table["size"].sum()
     for row in table:
         cluster, color = row["cluster"], cluster_color(row["cluster"])
         members = np.flatnonzero(clustering.labels == cluster) if cluster >= 0 else np.empty(0, int)
         confidence = clustering.confidence[members]
-        typical = row["typical"][:_N_TYPICAL] or _typical(clustering, members, row_names)
+        if clustering.presence is not None:
+            typical = _typical_rows(clustering, members, row_names)
+        else:
+            typical = _typical_texts(clustering, members, row["typical"][:_N_TYPICAL])
         cards.append(
             {
                 "number": cluster,
-                "name": shorten(row["name"], NAME_CHARACTERS),
+                "name": shorten(row["name"]),
                 "size": row["size"],
-                "share": row["size"] / table["size"].sum(),
+                "share": row["size"] / total,
                 "color": color,
                 "ink": ink_on(color),
                 "confidence": confidence.mean() if len(members) else None,
                 "n_unsure": np.count_nonzero(confidence < 0.5),
                 "terms": row["terms"],
-                "typical": [shorten(text, CARD_CHARACTERS) for text in typical],
+                "typical": [shorten(text, _MOST_CHARACTERS) for text in typical],
             }
         )
     return cards
 
 
-def find_outliers(clustering: Clustering) -> Outliers | None:
+def find_outliers(clustering: Clustering, row_names: list[str] | None) -> Outliers | None:
     threshold, scores = getattr(clustering.model, "outlier_threshold_", None), clustering.scores
     if threshold is None or scores is None or not len(scores):
         return None
@@ -61,37 +68,64 @@ def find_outliers(clustering: Clustering) -> Outliers | None:
     ranks = np.empty_like(order)
     ranks[order] = np.arange(len(order))
     rows = order[: np.count_nonzero(scores < threshold)]
+    assigned = rows[labels[rows] >= 0]
     examples: dict[str, int] = {}
-    for row in rows[labels[rows] >= 0].tolist() if clustering.texts else ():
-        examples.setdefault(as_string((clustering.texts or [])[row]), labels[row])
+    for row in assigned.tolist() if clustering.texts else ():
+        examples.setdefault(as_string((clustering.texts or [])[row]), row)
         if len(examples) == _N_UNUSUAL:
             break
     return Outliers(
         count=len(rows),
-        by_cluster=np.roll(np.bincount(labels[rows] + 1, minlength=clustering.n_clusters + 1), -1),
+        n_unassigned=len(rows) - len(assigned),
+        by_cluster=np.bincount(labels[assigned], minlength=clustering.n_clusters),
         ranks=ranks,
-        examples=[(cluster, shorten(text, CARD_CHARACTERS)) for text, cluster in examples.items()],
+        examples=[
+            (_row_name(row, row_names), labels[row], shorten(text, _MOST_CHARACTERS))
+            for text, row in examples.items()
+        ],
     )
 
 
-def _typical(clustering: Clustering, members: np.ndarray, row_names: list[str] | None) -> list[str]:
-    """Distinct members at the smallest angle to their cluster's rates or centre."""
-    if not len(members):
+def _typical_texts(clustering: Clustering, members: np.ndarray, kept: tuple[str, ...]) -> list[str]:
+    """The model's own, in full, if they are among these texts; else others that are."""
+    if clustering.texts is None:
+        return list(kept)
+    if not len(members) or clustering.embedding is None:
         return []
-    model, cluster = clustering.model, clustering.labels[members[0]]
-    if clustering.texts is not None and clustering.embedding is not None:
-        rows = _closest(members, clustering.embedding, model.cluster_centers_[cluster])
-        return [as_string(clustering.texts[row]) for row in rows]
-    if clustering.presence is None:
+    texts = clustering.texts
+
+    def in_full(start: str) -> str | None:
+        own = (as_string(texts[row]) for row in members.tolist())
+        if start.endswith("…"):
+            return next((text for text in own if text.startswith(start[:-1])), None)
+        return start if start in own else None
+
+    found = [text for text in map(in_full, kept) if text is not None]
+    if found and len(found) == len(kept):
+        return found
+    center = clustering.model.cluster_centers_[clustering.labels[members[0]]]
+    return [as_string(texts[row]) for row in _closest(members, clustering.embedding, center)]
+
+
+def _typical_rows(
+    clustering: Clustering, members: np.ndarray, row_names: list[str] | None
+) -> list[str]:
+    if not len(members) or clustering.presence is None:
         return []
     has, names, lines = clustering.presence.has, clustering.features.names, []
-    for row in _closest(members, has, model.feature_probs_[cluster]):
-        listed = ", ".join(names[column] for column in has[[row]].indices[:CARD_CHARACTERS])
-        lines.append(f"{row_names[row] if row_names else f'Row {row + 1:,}'}: {listed or '(none)'}")
+    rates = clustering.model.feature_probs_[clustering.labels[members[0]]]
+    for row in _closest(members, has, rates):
+        listed = ", ".join(names[column] for column in has[[row]].indices)
+        lines.append(f"Row {_row_name(row, row_names)}: {listed or '(none)'}")
     return lines
 
 
+def _row_name(row: int, row_names: list[str] | None) -> str:
+    return shorten(row_names[row]) if row_names else f"{row + 1:,}"
+
+
 def _closest(members: np.ndarray, vectors: Any, center: np.ndarray) -> list[int]:
+    """Distinct members at the smallest angle to `center`."""
     # Equal rows score equally, so this keeps one of each.
-    _, firsts = np.unique(-(normalize(vectors[members]) @ center).round(6), return_index=True)
+    _, firsts = np.unique(-(unit_length(vectors[members]) @ center).round(6), return_index=True)
     return members[firsts[:_N_TYPICAL]].tolist()

@@ -22,7 +22,7 @@ _MEANINGS = {
 def explain_choice(curve: Curve, n_clusters: int) -> str:
     """`n_clusters` is the model's number now, which edits may have changed."""
     if curve.measure == "blrt":
-        verdict = f"{curve.chosen} is the last number that was. {_RING}"
+        verdict = f"{curve.chosen} is the last number that was.{_at_the_edge(curve)} {_RING}"
         if curve.chosen not in curve.x:
             verdict = f"none was beyond {curve.chosen}, the smallest number tried."
         return (
@@ -39,5 +39,14 @@ def explain_choice(curve: Curve, n_clusters: int) -> str:
         verdict = f"The choice was {chosen}, since {scored.pop(best)} is not clearly better"
     if rivals := list(scored.values())[:_N_RIVALS]:
         verdict += f"; closest were {' and '.join(rivals)}"
+    verdict += f".{_at_the_edge(curve)}"
     edited = f" Later changes have made it {n_clusters}." if n_clusters != curve.chosen else ""
-    return f"{_MEANINGS[curve.measure]}. {verdict}.{edited} {_RING}"
+    return f"{_MEANINGS[curve.measure]}. {verdict}{edited} {_RING}"
+
+
+def _at_the_edge(curve: Curve) -> str:
+    if curve.chosen == curve.x.max():
+        return f" But {curve.chosen} is the largest number tried, so a larger one may be better."
+    if curve.chosen == curve.x.min() > 1:
+        return f" But {curve.chosen} is the smallest number tried, so a smaller one may be better."
+    return ""

@@ -1,14 +1,13 @@
 """Everything that the templates and the script show."""
 
 from collections.abc import Iterable, Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .. import __version__
 from .._plot import diagnostics, rates
-from .._plot.breakdown import group_shares
+from .._plot.breakdown import covariate_shares, group_shares
 from .._plot.clusters import Clustering
 from .._plot.hierarchy import dendrogram
 from .._plot.kinds import is_kind, is_mixture
@@ -16,7 +15,7 @@ from .._plot.maps import cluster_map
 from .._plot.topics import topic_shares
 from .._text.texts import is_missing
 from .agreement import compare_with_labels
-from .cards import CARD_CHARACTERS, cluster_cards, find_outliers
+from .cards import cluster_cards, find_outliers
 from .choice import explain_choice
 from .payload import make_payload, term_query
 from .wording import number, percent, plural, shorten
@@ -29,15 +28,19 @@ def gather(
     row_names: Any,
     selection: Any,
     title: str | None,
+    notes: list[str | Warning],
     groups: Any,
+    covariates: Any,
 ) -> dict[str, Any]:
     """The templates' variables. Their `payload` goes to the script as JSON."""
     model, summary, n_clusters = clustering.model, clustering.summary, clustering.n_clusters
     _check_selection(selection, n_clusters)
     labels = _read_column("labels", labels, clustering)
     row_names = _read_column("row_names", row_names, clustering)
+    if covariates is not None and not is_mixture(model):
+        raise ValueError("covariates are for a mixture. To break texts down, use groups.")
     agreement = compare_with_labels(clustering.labels, labels or [])
-    outliers = find_outliers(clustering)
+    outliers = find_outliers(clustering, row_names)
     breakdown = None if groups is None else group_shares(clustering, groups)
     has_tree = not is_mixture(model) and n_clusters > 2
     hierarchy = dendrogram(model.hierarchy()) if has_tree else None
@@ -66,9 +69,11 @@ def gather(
         "n_clusters": n_clusters,
         "sizes_count_rows": clustering.sizes_count_rows,
         "facts": _facts(clustering),
-        "notes": (summary.title, *summary.notes),
+        "summary": summary.title,
+        **_notes(clustering, notes),
+        "is_weighted": clustering.weights is not None,
         "clusters": cards,
-        "heat": rates.heat_map(clustering),
+        "heat_maps": rates.heat_maps(clustering),
         **optional,
         "convergence": diagnostics.convergence_curve(model),
         "converged": getattr(model, "converged_", None),
@@ -77,10 +82,30 @@ def gather(
         "agreement": agreement,
         "settings": _settings(model),
         "payload": payload,
-        "query": partial(term_query, payload, clustering),
+        "queries": lambda terms: [term_query(payload, clustering, term) for term in terms],
+        "has_gaps": clustering.presence is not None and clustering.presence.missing.nnz > 0,
         "sections": _sections(clustering, optional),
-        **(_of_mixture(clustering) if is_mixture(model) else _of_texts(clustering)),
+        **(_of_mixture(clustering, covariates) if is_mixture(model) else _of_texts(clustering)),
     }
+
+
+def _notes(clustering: Clustering, given: list[str | Warning]) -> dict[str, list[str]]:
+    """Each once. A model's own speak of its fit, which new rows had no part in."""
+    warnings = dict.fromkeys(_sentence(note) for note in given if isinstance(note, Warning))
+    notes = dict.fromkeys(_sentence(note) for note in given)
+    own = [note for note in map(_sentence, clustering.summary.notes) if note not in notes]
+    return {
+        "warnings": list(warnings),
+        "notes": [note for note in notes if note not in warnings],
+        "fit_notes": own,
+    }
+
+
+def _sentence(note: str | Warning) -> str:
+    """The command line's begin in lower case, but so may a name, which must stay as it is."""
+    text = str(note).strip()
+    is_common = text.partition(" ")[0] in ("a", "an", "the", "no")
+    return text[0].upper() + text[1:] if is_common else text
 
 
 def _sections(clustering: Clustering, optional: dict[str, Any]) -> dict[str, str]:
@@ -97,7 +122,10 @@ def _sections(clustering: Clustering, optional: dict[str, Any]) -> dict[str, str
 
 def _of_texts(clustering: Clustering) -> dict[str, Any]:
     model = clustering.model
+    used = model.auxiliary_used_
+    without = "lda-short" if model.topic_model_ is not None else "direct"
     return {
+        "comparison": (model.method, without) if used is not None and used.any() else None,
         "changes": None if clustering.is_new else model.changes_,
         "topics": topic_shares(model),
         "relevance": diagnostics.relevance_histogram(model),
@@ -105,7 +133,7 @@ def _of_texts(clustering: Clustering) -> dict[str, Any]:
     }
 
 
-def _of_mixture(clustering: Clustering) -> dict[str, Any]:
+def _of_mixture(clustering: Clustering, covariates: Any) -> dict[str, Any]:
     model = clustering.model
     return {
         "profiles": rates.class_profiles(clustering),
@@ -113,6 +141,7 @@ def _of_mixture(clustering: Clustering) -> dict[str, Any]:
         "shares": list(model.shares()),
         "level": getattr(model, "interval_level_", None),
         "coefficients": list(model.coefficients()),
+        "by_covariate": {} if covariates is None else covariate_shares(clustering, covariates),
     }
 
 
@@ -164,6 +193,6 @@ def _settings(model: Any) -> dict[str, str]:
     def show(value: Any) -> str:
         # The repr of other objects holds an address, which would make each report differ.
         is_plain = value is None or isinstance(value, str | float | int | tuple | list | np.generic)
-        return shorten(str(value), CARD_CHARACTERS) if is_plain else type(value).__name__
+        return shorten(str(value)) if is_plain else type(value).__name__
 
     return {name: show(value) for name, value in model.get_params(deep=False).items()}

@@ -10,12 +10,11 @@ from scipy import sparse
 from .._plot.clusters import Clustering
 from .._plot.maps import ClusterMap
 from .._text.texts import as_string
-from .wording import NAME_CHARACTERS, shorten
+from .wording import shorten
 
 # Places on the map are whole numbers up to this, which keeps the file small.
 _GRID = 9999
 _MAX_CHARACTERS = 40_000_000
-_ROW_CHARACTERS = 2000
 
 
 def make_payload(
@@ -52,17 +51,21 @@ def make_payload(
     else:
         return payload
     columns["number"] = (rows + 1).tolist()
-    columns["name"] = row_names and [shorten(row_names[i], NAME_CHARACTERS) for i in rows.tolist()]
-    confidence = np.nan_to_num(100 * clustering.confidence[rows])
-    columns["confidence"] = confidence.round().astype(int).tolist()
+    columns["name"] = row_names and [shorten(row_names[i]) for i in rows.tolist()]
+    columns["confidence"] = _thousandths(clustering.confidence[rows])
     columns |= {name: column[rows].tolist() for name, column in codes.items() if column is not None}
     return payload
 
 
 def term_query(payload: dict[str, Any], clustering: Clustering, term: str) -> str:
-    """What finds a card's term: in brackets the model's own word or feature, or else a phrase."""
+    """What finds a card's term: the model's own word or feature, or else a phrase."""
     is_known = clustering.presence is not None or term in payload["features"]["names"]
-    return f"[{term}]" if is_known else f'"{term}"'
+    return term if is_known else f'"{term}"'
+
+
+def _thousandths(shares: np.ndarray) -> list[int]:
+    """Rounded down, so that rounding them to per cent gives what rounding the shares would."""
+    return (1000 * np.nan_to_num(shares).astype(np.float64)).astype(int).tolist()
 
 
 def _card_words(clustering: Clustering, texts: list[Any]) -> tuple[list[str], list[list[int]]]:
@@ -72,8 +75,9 @@ def _card_words(clustering: Clustering, texts: list[Any]) -> tuple[list[str], li
     columns = sorted(column for column in found if column >= 0)
     # A loaded model may lack its tokenizer function. Its words are then searched as spelled.
     with suppress(ValueError):
-        has = clustering.model.vectorize(texts)[:, columns]
-        return [features.names[column] for column in columns], _listed(has)
+        is_all = len(texts) == len(clustering.labels)
+        counts = clustering.word_counts if is_all else clustering.model.vectorize(texts)
+        return [features.names[column] for column in columns], _listed(counts[:, columns])
     return [], []
 
 
@@ -85,11 +89,11 @@ def _listed(matrix: sparse.csr_array) -> list[list[int]]:
 def _cut(texts: list[str]) -> tuple[list[str], int | None]:
     """The texts within what a browser likes, and the length that they were cut at, if any."""
     lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-    limit = _ROW_CHARACTERS
-    while np.minimum(lengths, limit).sum() > _MAX_CHARACTERS:
-        limit //= 2
-    if lengths.max() <= limit:
+    if lengths.sum() <= _MAX_CHARACTERS:
         return texts, None
+    limit = _MAX_CHARACTERS // len(texts)
+    while np.minimum(lengths, 2 * limit).sum() <= _MAX_CHARACTERS:
+        limit *= 2
     return [shorten(text, limit) for text in texts], limit
 
 

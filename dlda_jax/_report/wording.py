@@ -1,6 +1,9 @@
 """Numbers and long texts as the report writes them."""
 
-NAME_CHARACTERS = 100
+from .._plot.rates import per_cent
+
+# Room for a survey's question and its answer.
+NAME_CHARACTERS = 400
 
 
 def number(value: float) -> str:
@@ -13,9 +16,8 @@ def plural(count: float, noun: str) -> str:
 
 
 def percent(share: float) -> str:
-    """Halves go up, as in a spreadsheet. Only none is 0%, and only all is 100%."""
-    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share + 1e-11:.0%}"
+    return f"{per_cent(share)}%"
 
 
-def shorten(text: str, limit: int) -> str:
+def shorten(text: str, limit: int = NAME_CHARACTERS) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"

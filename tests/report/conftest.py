@@ -172,10 +172,18 @@ class Page:
         return [text.strip() for text in self.run(script, selector)]
 
     def click(self, selector, text=None):
-        place = 0 if text is None else self.texts(selector).index(text)
-        element = self.browser.find_elements(By.CSS_SELECTOR, selector)[place]
-        self.run("arguments[0].scrollIntoView({block: 'center'})", element)
-        element.click()
+        self.centered(selector, text).click()
+
+    def centered(self, selector, text=None):
+        return self.run(
+            """const [selector, text] = arguments;
+            const found = [...document.querySelectorAll(selector)]
+              .find((own) => text === null || own.textContent.trim() === text);
+            found.scrollIntoView({ block: "center" });
+            return found""",
+            selector,
+            text,
+        )
 
     def choose(self, selector, text):
         Select(self.one(selector)).select_by_visible_text(text)
@@ -184,9 +192,40 @@ class Page:
         self.browser.switch_to.active_element.send_keys(*keys)
 
     def search(self, query):
-        self.one("#query").clear()
-        self.one("#query").send_keys(query)
-        return self.n_found()
+        """At one stroke, as if pasted: a driver types slowly, and cannot type every character."""
+        found = self.run(
+            """const box = document.getElementById("query");
+            box.value = arguments[0];
+            box.dispatchEvent(new Event("input"));
+            return document.getElementById("found").textContent""",
+            query,
+        )
+        return int(found.split()[0].replace(",", ""))
+
+    def boxes(self, selector):
+        """The left, top, right and bottom of each in the window, once the page has settled."""
+        return self.browser.execute_async_script(
+            """const [selector, done] = arguments;
+            const measure = () => [...document.querySelectorAll(selector)]
+              .map((own) => own.getBoundingClientRect())
+              .map(({ left, top, right, bottom }) => [left, top, right, bottom]);
+            requestAnimationFrame(() => requestAnimationFrame(() => done(measure())));""",
+            selector,
+        )
+
+    def point_at(self, row):
+        right, down = self.run(
+            """const { clientWidth, clientHeight } = document.getElementById("map");
+            const { rows, grid } = JSON.parse(document.getElementById("data").textContent);
+            document.getElementById("map-panel").scrollIntoView();
+            return [(rows.x[arguments[0]] / grid - 0.5) * (clientWidth - 44),
+                    (0.5 - rows.y[arguments[0]] / grid) * (clientHeight - 44)];""",
+            row,
+        )
+        return self.mouse().move_to_element_with_offset(self.one("#map"), right, down)
+
+    def mouse(self):
+        return webdriver.ActionChains(self.browser, duration=0)
 
     def n_found(self):
         return int(self.texts("#found")[0].split()[0].replace(",", ""))

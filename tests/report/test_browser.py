@@ -2,12 +2,12 @@
 
 import copy
 import re
+from itertools import combinations
 from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
-from selenium import webdriver
 from selenium.webdriver import Keys
 
 from dlda_jax import write_report
@@ -19,8 +19,11 @@ pytestmark = pytest.mark.slow
 def run_command(folder, frame, command, *flags):
     frame.to_csv(folder / "input.csv", index=False)
     given = [str(folder / "input.csv"), "-k", "3", "--label-column", "label", "--seed", "0"]
-    assert main([command, *given, *flags, "--out", str(folder)]) == 0
-    return SimpleNamespace(path=folder / "report.html", rows=pd.read_csv(folder / "clusters.csv"))
+    assert main([command, *given, *flags, "--out", str(folder / "out")]) == 0
+    rows = frame.join(
+        pd.read_csv(folder / "out" / "clusters.csv")[["row", "cluster", "confidence"]]
+    )
+    return SimpleNamespace(path=folder / "out" / "report.html", rows=rows)
 
 
 @pytest.fixture(scope="session")
@@ -29,17 +32,17 @@ def tickets(texts, tmp_path_factory):
     frame = pd.DataFrame({"text": texts.short, "label": texts.labels})
     frame.loc[[0, 1, 21], "text"] += " rain"
     frame.loc[[2, 3], "text"] = ["Kiwis, pears", "figs and kiwis"]
+    frame.loc[[4, 5], "text"] += [" ❤️", " ❤"]
+    frame.loc[[22, 23], "text"] += [" rainbow, not late", " late"]
     frame["label"] = frame["label"].replace("fruit", "kiwi").mask(frame.index % 7 == 0)
     folder = tmp_path_factory.mktemp("tickets")
-    run = run_command(folder, frame, "cluster", "--method", "direct", "--text-column", "text")
-    run.rows["text"] = run.rows["text"].fillna("")
-    return run
+    return run_command(folder, frame, "cluster", "--method", "direct", "--text-column", "text")
 
 
 @pytest.fixture(scope="session")
 def votes(table, tmp_path_factory):
     """One name holds another, and a third of one cluster skipped a question."""
-    names = ["crime", "crime [bill]", *(f"vote {column}" for column in range(2, 12))]
+    names = ["crime", "crime [bill], part 2", "mx_missile", *(f"vote {c}" for c in "abcdefghi")]
     frame = table.set_axis(names, axis=1).astype("Int64")
     frame.loc[:9, "crime"] = None
     frame["label"] = ["a", "b", None] * 20
@@ -63,7 +66,7 @@ def heat_cells(page):
     """Each cell's feature, cluster, percentage and count of missing answers."""
     cells = page.run(
         """return [...document.querySelectorAll("#features tbody td")].map((cell) => [
-          cell.parentNode.cells[0].title, Number(cell.dataset.cluster),
+          cell.parentNode.cells[0].textContent, cell.cellIndex - 1,
           parseInt(cell.firstChild?.data) || 0,
           parseInt(cell.lastElementChild?.textContent) || 0])"""
     )
@@ -71,31 +74,47 @@ def heat_cells(page):
     return cells
 
 
-def test_a_search_counts_texts_and_not_labels_however_it_is_punctuated(visit, tickets):
+def test_a_search_of_texts_finds_what_a_person_means(visit, tickets):
     page, rows = visit(tickets.path), tickets.rows
-    assert page.search("kiwi") == len(holding(rows, "kiwi")) < (rows["label"] == "kiwi").sum()
-    assert page.search("CAFE") == len(holding(rows, "café"))
+    page.one("#query").send_keys("CAFE")
+    assert page.n_found() == len(holding(rows, "café"))
     assert set(page.texts("#hits mark")) == {"café"}
-    assert page.search("rain") == len(holding(rows, "rain")) > len(holding(rows, r"\brain"))
-    for query in ('"rain"', "“rain”", "„rain“"):
-        assert page.search(query) == len(holding(rows, r"\brain"))
-    for query in ("tram bus", "tram, bus", "(tram;bus)?"):
-        assert page.search(query) == len(holding(holding(rows, "tram"), "bus")) > 0
+    meanings = {
+        "kiwi": ("kiwi", "Kiwi", "[Kiwi]", "kiwi?", "KIW"),
+        r"\brain\b": ("rain", '"rain"', "“rain”", "„rain“", "‘rain’", "'rain'", "«rain»"),
+        r"\brai": ("rai",),
+        "rain": ("*rain",),
+        "^(?=.*tram)(?=.*bus)": ("tram bus", "tram, bus", "(tram;bus)?", "[tram] [bus]"),
+        "^(?=.*tram)(?!.*bus)": ("tram -bus", 'tram -"bus"', "-bus, tram"),
+        "not late": ("not late", "'not late'"),
+        "❤": ("❤️", "❤"),
+    }
+    for pattern, queries in meanings.items():
+        expected = len(holding(rows, pattern))
+        assert expected
+        assert {own: page.search(own) for own in queries} == dict.fromkeys(queries, expected)
+    for query in ("17", "#17", "Row 17"):
+        assert (page.search(query), page.texts("#hits td:first-child")) == (1, ["17"])
     assert page.search("(.*[\\") == 0
     page.choose("#label", "kiwi")
     assert page.search("fig") == len(holding(rows[rows["label"] == "kiwi"], "fig"))
 
 
 def test_a_search_is_counted_by_cluster_and_says_what_lies_elsewhere(visit, tickets):
-    page, found = visit(tickets.path), holding(tickets.rows, r"\brain")
+    page, found = visit(tickets.path), holding(tickets.rows, r"\brain\b")
     counts, before = found["cluster"].value_counts(), page.pixels(0)
-    page.click("#cluster-0 .more")
+    page.click("#zoom-in")
+    page.click("#cluster-0 > .more")
     page.search('"rain"')
     elsewhere = f"{len(found) - 2} lie in other clusters."
     assert page.texts("#found") == [f"2 of 20 texts in cluster 0. {elsewhere}"]
     assert page.texts("#counts button")[1:] == [f"{own} {n}" for own, n in counts.items()]
     assert page.texts(".sizes mark")[:3] == [f"{n} found" for n in counts.sort_index()]
-    page.wait(lambda: page.pixels(0) < before / 2)
+    page.click("#locate")
+    page.wait(lambda: page.texts("#map-labels *") == ["0: 2 found"])
+    assert 0 < page.pixels(0) < before / 2
+    assert page.pixels(2) == 0
+    assert "zoomed" not in page.one("#map").get_attribute("class")
     page.click("#counts button", f"2 {counts[2]}")
     assert page.texts("#hits .content") == found[found["cluster"] == 2]["text"].tolist()
     page.click("#unmark")
@@ -111,7 +130,8 @@ def test_words_percentages_and_confidence_agree_with_the_results_file(visit, tic
     page.click("#cluster-0 .terms button", "kiwi")
     assert page.n_found() == len(holding(rows, "kiwi"))
     page.click("#features tbody button", "rain")
-    assert page.n_found() == len(holding(rows, r"\brain"))
+    assert page.n_found() == len(holding(rows, r"\brain\b"))
+    assert set(page.texts("#features tbody th")) == set(page.texts(".terms button"))
     means = [int(re.search(r"(\d+)% mean", text)[1]) for text in page.texts(".card")[:3]]
     np.testing.assert_allclose(
         means, 100 * rows.groupby("cluster")["confidence"].mean()[1:], atol=1
@@ -126,13 +146,23 @@ def test_percentages_are_of_those_who_answered_and_agree_with_a_search(visit, vo
         assert (percent, n_missing) == (int(100 * answers.mean() + 0.5), answers.isna().sum())
 
     answers = rows[rows["cluster"] == 0]["crime"]
-    page.click('#features td[data-cluster="0"][data-query="[crime]"]')
+    page.click('#features [data-query="crime"] td')
     assert page.texts("#found")[0].startswith(
         f"{answers.sum():.0f} of 30 rows in cluster 0. That is {answers.mean():.0%} of the "
         f"{answers.count()} that answered; the answer is missing in {answers.isna().sum()}."
     )
-    assert page.search("[crime missing]") == answers.isna().sum()
-    assert page.search("[crime [bill]]") == rows[rows["cluster"] == 0]["crime [bill]"].sum()
+    page.choose("#cluster", "All clusters")
+    yes, no = (rows.eq(value).fillna(False).astype(bool) for value in (1, 0))
+    bill = "crime [bill], part 2"
+    for expected, *queries in [
+        (no["crime"], "Not crime", "[not crime]", "-crime", 'not "crime"', "not [Crime]"),
+        (no["crime"] & no["mx_missile"], "not crime, not mx_missile", "NOT crime not missile"),
+        (yes["mx_missile"], "MX missile", "mx_mis", "missile"),
+        (rows["crime"].isna(), "crime missing", "[Crime is missing]"),
+        (yes[bill] & yes["crime"], f"{bill}, crime", f"[crime] [{bill}]", "crime, part bill"),
+    ]:
+        assert expected.any()
+        assert {own: page.search(own) for own in queries} == dict.fromkeys(queries, expected.sum())
 
     lacked = next(term for term in page.texts("#cluster-1 .terms button") if term[:4] == "not ")
     page.click("#cluster-1 .terms button", lacked)
@@ -143,9 +173,22 @@ def test_percentages_are_of_those_who_answered_and_agree_with_a_search(visit, vo
     assert page.texts("#hits td:first-child") == expected[:15].astype(str).tolist()
 
 
-def test_controls_and_results_agree_after_going_back(visit, tickets):
+def test_back_returns_to_where_a_link_was_and_to_the_search_as_it_was(visit, tickets):
     page, rows = visit(tickets.path), tickets.rows
-    page.click("#cluster-0 .more")
+    page.click("nav a", "Clusters")
+    # The last lies below the results, which change their height.
+    for selector in ("#cluster-1 .terms button", "#cluster-2 > .more", "#features tbody button"):
+        link = page.centered(selector)
+        top = page.boxes(selector)[0][1]
+        link.click()
+        assert page.n_found() < 49
+        page.browser.back()
+        page.wait(lambda: abs(page.boxes(selector)[0][1] - top) < 2)  # noqa: B023
+        assert (page.n_found(), page.browser.switch_to.active_element) == (49, link)
+    page.browser.forward()
+    page.wait(lambda: page.n_found() < 49)
+
+    page.click("#cluster-0 > .more")
     page.choose("#order", "Least confident first")
     page.click("#next")
     shown = [int(cell[:-1]) for cell in page.texts("#hits .number")]
@@ -177,23 +220,33 @@ def test_the_keyboard_reads_and_moves_the_map_and_the_focus_follows(visit, ticke
     page.press(Keys.SHIFT, Keys.RIGHT)
     assert page.picture() != zoomed
 
-    page.one(".sizes .c1").send_keys(Keys.ENTER)
+    page.one("#sizes .c1").send_keys(Keys.ENTER)
     assert page.browser.switch_to.active_element == page.one("#cluster-1")
     page.press(Keys.TAB)
     page.press(Keys.ENTER)
     assert page.browser.switch_to.active_element == page.one("#found")
-    page.one("#cluster-1 .more").send_keys(Keys.ENTER)
+    page.one("#cluster-1 > .more").send_keys(Keys.ENTER)
     assert page.browser.switch_to.active_element == page.one("#found")
     assert "in cluster 1" in page.one("#found").text
 
 
-def test_on_a_phone_pages_start_at_their_first_row_and_nothing_is_cut_without_a_cue(visit, votes):
+def test_on_a_phone_the_menu_and_the_heads_stay_and_nothing_is_cut_without_a_cue(visit, votes):
     page = visit(votes.path, width=390)
     page.click("#next")
-    assert 0 <= page.run("return document.getElementById('hits').getBoundingClientRect().top") < 40
+    [(_, menu_top, _, below_menu)] = page.boxes("nav")
+    assert menu_top == 0
+    assert 0 <= page.boxes("#hits")[0][1] - below_menu < 40
+    page.one("#menu").click()
+    page.one("nav [href='#features']").click()
+    assert not page.one("nav a").is_displayed()
+    # One table fits the window, and the other scrolls sideways.
+    for table, overflows in {"#features": False, "#profiles": True}.items():
+        page.run(f"document.querySelector('{table} tbody tr:nth-child(6)').scrollIntoView()")
+        assert page.boxes(f"{table} thead")[0][1] == pytest.approx(below_menu, abs=2)
+        assert (page.boxes(f"{table} table")[0][2] > 390) == overflows
     assert all(page.one(f"#hits td:nth-child({place})").is_displayed() for place in range(1, 6))
     cut = page.run(
-        """return [...document.querySelectorAll("html, body *:not(svg, svg *, select, .clip)")]
+        """return [...document.querySelectorAll("html, body *:not(svg, svg *, select, .clip, thead bdi)")]
           .filter((box) => box.clientWidth && box.scrollWidth > box.clientWidth + 1)
           .map((box) => [box.className, box.previousElementSibling?.innerText, box.tabIndex])"""
     )
@@ -208,36 +261,43 @@ def test_groups_and_outliers_lead_to_their_texts(show, texts):
     assert page.run("return document.documentElement.scrollWidth") <= 390
     page.click("#breakdown .bars li:last-child .c1")
     assert page.texts("#found")[0].startswith("8 texts in cluster 1 in “south”")
-    page.click("#outliers .more")
+    page.click("#outliers .sizes button")
+    assert page.texts("#found")[0].startswith("1 text in cluster 0 that fit no cluster")
+    page.click("#outliers .typical p")
+    assert page.texts("#hits td:first-child") == ["50"]
+    page.click("#outliers .panel > .more")
     scores = model.score_samples(new)
     unusual = np.argsort(scores, kind="stable")[: (scores < model.outlier_threshold_).sum()]
     assert page.texts("#hits td:first-child") == [str(row + 1) for row in unusual] != []
 
 
-def test_the_map_draws_highlights_zooms_and_names_what_is_pointed_at(show, texts):
-    page = show(texts.model(), texts.short)
-    browser, canvas = page.browser, page.one("#map")
+def test_the_map_highlights_and_zooms_and_long_texts_can_be_read_to_their_end(show, texts):
+    long = [f"{text} {'and so on ' * 60}to the end" for text in texts.short]
+    page = show(texts.model(), long, width=390)
+    canvas = page.one("#map")
     before = [page.pixels(cluster) for cluster in range(3)]
     assert min(before) > 100
 
-    right, down = browser.execute_script(
-        """const { clientWidth, clientHeight } = document.getElementById("map");
-        const data = JSON.parse(document.getElementById("data").textContent);
-        return [(data.rows.x[25] / data.grid - 0.5) * (clientWidth - 44),
-                (0.5 - data.rows.y[25] / data.grid) * (clientHeight - 44)];"""
-    )
-    webdriver.ActionChains(browser).move_to_element_with_offset(canvas, right, down).perform()
+    page.point_at(25).perform()
     name, text = page.one("#tooltip").text.splitlines()
     assert name == f"1 · {texts.model().cluster_names_[1]}"
-    assert text in texts.short[20:36]
+    assert "to the end" not in text
+    page.mouse().click().perform()
+    assert page.texts("#tooltip p")[0] in long[20:36]
+    assert page.one("#tooltip").is_displayed()
 
-    webdriver.ActionChains(browser).move_to_element(page.one(".sizes .c1")).perform()
+    folded = page.centered("#cluster-1 .fold")
+    assert folded.text in long[20:36]
+    page.click("#cluster-1 .typical button")
+    assert folded.get_property("scrollHeight") == folded.get_property("clientHeight") > 150
+
+    page.mouse().move_to_element(page.centered("#sizes .c1")).perform()
     page.wait(lambda: page.pixels(0) < before[0] / 4)
     assert page.pixels(1) >= before[1] - 20
     page.click("#zoom-in")
     assert "zoomed" in canvas.get_attribute("class")
     zoomed = page.picture()
-    webdriver.ActionChains(browser).drag_and_drop_by_offset(canvas, 150, 80).perform()
+    page.mouse().drag_and_drop_by_offset(canvas, 150, 80).perform()
     assert page.picture() != zoomed
 
 
@@ -261,13 +321,20 @@ def test_without_data_a_mixture_maps_its_clusters(show, selection):
     assert page.texts("#query") == []
 
 
-def test_100_000_rows_are_all_searchable_in_a_small_page(show, texts):
+def test_100_000_rows_are_all_searchable_and_labels_do_not_overlap(show, texts):
+    """The three clusters are mixed, so their labels want the same place."""
     rows = np.arange(100_000) % 48
     model = copy.copy(texts.model("direct"))
-    for name in ("labels_", "confidence_", "embedding_", "scores_"):
+    for name in ("labels_", "confidence_", "scores_"):
         setattr(model, name, getattr(model, name)[rows])
-    page = show(model, [f"{texts.short[row]} ticket{i}" for i, row in enumerate(rows)])
+    model.embedding_ = model.embedding_[np.zeros_like(rows)]
+    page = show(model, [f"{texts.short[row]} ticket{i}" for i, row in enumerate(rows)], width=390)
     assert len(page.texts("*")) < 2000
     assert page.one("#page").text == "Page 1 of 6,667"
     assert page.search("ticket99999") == 1
     assert page.texts("#hits td")[0] == "100,000"
+    page.search("ticket1")
+    labels = page.boxes("#map-labels *")
+    assert len(labels) == 3
+    for a, b in combinations(labels, 2):
+        assert a[2] <= b[0] or b[2] <= a[0] or a[3] <= b[1] or b[3] <= a[1]

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from scipy.cluster import hierarchy
 
 from dlda_jax import HBBMM, plot
+from dlda_jax._plot import lettering
 from dlda_jax._plot.hierarchy import dendrogram
 from dlda_jax._plot.rates import RateGrid
 
@@ -86,6 +87,7 @@ def test_the_hierarchy_and_the_breakdown_follow_edits(texts):
     dates = [f"2024-{1 + row % 3:02}-01" for row in range(49)]
     plot.breakdown(model, dates, ax=bars)
     assert row_labels(bars) == ["2024-01", "2024-02", "2024-03"]
+    assert [text.get_text() for text in bars.texts[-3:]] == ["n = 17", "n = 16", "n = 16"]
     assert bars.containers[2].get_label() == "2: Weather"
     drawn = np.transpose([container.datavalues for container in bars.containers])
     np.testing.assert_allclose(drawn.ravel(), model.breakdown(dates)["share"])
@@ -121,6 +123,24 @@ def test_new_figures_render_dollar_signs_as_text(draw, selection):
         figure.savefig(picture, format="svg")
     pyplot.close(figure)
     assert r"$\nothing$" in picture.getvalue()
+
+
+def test_emoji_that_the_font_lacks_are_left_out(texts):
+    names = {0: "🔥, fruit, 👍🏽, jam ❤️", 1: "🔥", 2: f"{'How often ' * 9}=never"}
+    ax = plot.cluster_sizes(copy.deepcopy(texts.model("direct")).rename(names))
+    ax.figure.savefig(io.BytesIO())  # A missing glyph would warn.
+    pyplot.close(ax.figure)
+    assert row_labels(ax)[:2] == ["0: fruit, jam ❤", "1: (fire)"]
+    assert row_labels(ax)[2].endswith("…never")
+
+
+def test_letters_that_the_font_lacks_come_from_another():
+    # Both fonts come with matplotlib.
+    with pyplot.rc_context({"font.family": ["cmss10"]}):
+        ax = Figure().subplots()
+        ax.set_yticks([0], ["счёт"], **lettering.style(["счёт"]))
+        ax.figure.savefig(io.BytesIO())
+    assert len(ax.get_yticklabels()[0].get_fontfamily()) > 1
 
 
 def test_curves_show_the_history_and_the_choice(selection):

@@ -1,5 +1,6 @@
 import copy
 import re
+import shlex
 import subprocess
 import sys
 from dataclasses import replace
@@ -12,11 +13,13 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from dlda_jax import HBBMM, LDA, TextClusterer, load, plot, save, write_report
+from dlda_jax._cli import main
 from dlda_jax._clusterer.methods import METHODS
-from dlda_jax._plot import maps
+from dlda_jax._plot import maps, rates
+from dlda_jax._plot.breakdown import covariate_shares
 from dlda_jax._plot.clusters import describe
 from dlda_jax._plot.diagnostics import Curve
-from dlda_jax._plot.rates import heat_map
+from dlda_jax._plot.rates import heat_maps, per_cent
 from dlda_jax._report import payload as payloads
 from dlda_jax._report.agreement import compare_with_labels
 from dlda_jax._report.cards import cluster_cards
@@ -99,7 +102,7 @@ def test_new_texts_get_their_own_sizes_rates_and_outliers(texts, report):
     html, payload = report(model, new, predict=True)
     assert payload["rows"]["cluster"] == [2, 2, 1, -1, 0]
     assert [cluster["size"] for cluster in payload["clusters"]] == [1, 1, 2, 1]
-    assert 'title="2 of 2" data-show data-cluster="2" data-query="[snow]">100<' in html
+    assert 'snow</button></th><td></td><td></td><td class="h24" title="2 of 2">100<' in html
     is_outlier = model.score_samples(new) < model.outlier_threshold_
     assert [rank < payload["n_outliers"] for rank in payload["rows"]["oddness"]] == list(is_outlier)
     assert f"{is_outlier.sum()} of 5 texts" in section(html, "outliers")
@@ -163,6 +166,7 @@ def test_an_update_with_new_words_is_reported_and_keeps_its_topics(texts, report
     html, payload = report(model, batch)
     assert payload["rows"]["cluster"] == model.labels_.tolist()
     assert model.changes_.title in html
+    assert not [text for text in texts.short[10:48] if f">{text}<" in html and text not in batch]
     assert section(html, "topics") == section(report(texts.model())[0], "topics")
     assert plot.pyldavis_data(model, batch)["vocab"].tolist() == list(texts.model().vocabulary_)
 
@@ -171,7 +175,7 @@ def test_whole_words_of_a_script_without_spaces_are_counted():
     texts = ["信用卡丢了", "我的信用卡被盗", "信用卡年费", "飞机票太贵", "飞机票改签", "退飞机票"]
     model = TextClusterer(2, method="direct", random_state=0).fit(texts)
     for data in (texts, None):
-        heat = heat_map(describe(model, data))
+        [heat] = heat_maps(describe(model, data))
         assert sorted(heat.counts[heat.names.index("信用卡")]) == [0, 3]
 
 
@@ -184,11 +188,11 @@ def test_categorical_answers_have_counted_rates_intervals_and_coefficients(surve
         given = [f"{item}={answer}" for item, answer in cells.dropna().items()]
         assert [names[feature] for feature in rows["has"][row]] == given
         assert rows["missing"][row] == np.flatnonzero(cells.isna()).tolist()
-    heat = heat_map(describe(model, answers))
-    for name, rates in zip(heat.names, heat.rates, strict=True):
+    [heat] = heat_maps(describe(model, answers))
+    for name, counted in zip(heat.names, heat.rates, strict=True):
         item, answer = name.split("=")
         has = (answers[item] == answer).where(answers[item].notna()).astype(float)
-        np.testing.assert_allclose(rates, has.groupby(model.labels_).mean())
+        np.testing.assert_allclose(counted, has.groupby(model.labels_).mean())
     for row in model.profiles():
         assert (
             "{rate:.0%} <span>({:.0f}–{:.0f})".format(100 * row["low"], 100 * row["high"], **row)
@@ -208,6 +212,7 @@ def test_categorical_answers_have_counted_rates_intervals_and_coefficients(surve
             "5 (9.000) did best; closest were 2 (7.000) and 3 (2.000).",
         ),
         ("icl", 3, "was 3 (2.0), since 4 (1.0) is not clearly better; closest were 2 (7.0)"),
+        ("score", 5, "5 is the largest number tried"),
         ("blrt", 3, "3 is the last number that was"),
         ("blrt", 1, "none was beyond 1"),
     ],
@@ -216,6 +221,80 @@ def test_the_choice_is_explained_with_its_rivals(measure, chosen, verdict):
     x, y = np.arange(2, 6), np.array([7.0, 2, 1, 9])
     curve = Curve(x=x, y=y, x_label="", y_label="", measure=measure, chosen=chosen)
     assert verdict in explain_choice(curve, chosen)
+
+
+def test_warnings_and_notes_stand_once_above_all_else(texts, report):
+    model = texts.model("direct")
+    own = model.summary().notes
+    notes = ["25 rows <b>left</b> out.", UserWarning("the range is too narrow."), *own[:1] * 2]
+    top = report(model, notes=iter(notes))[0].partition("<main")[2].partition("<section")[0]
+    assert re.findall("<li>(.*?)</li>", top) == [
+        "<b>Warning:</b> The range is too narrow.",
+        "25 rows &lt;b&gt;left&lt;/b&gt; out.",
+        *own,
+    ]
+
+
+@pytest.mark.slow
+def test_the_command_that_measures_the_auxiliary_texts_runs(texts, report, tmp_path, capsys):
+    pairs = zip(texts.labels[:48], texts.short, strict=False)
+    files = {"TEXTS": tmp_path / "short.csv", "LONG_TEXTS": tmp_path / "long.txt"}
+    files["TEXTS"].write_text("\n".join(["COLUMN,text", *map(",".join, pairs)]), "utf-8")
+    files["LONG_TEXTS"].write_text("\n".join(texts.long), "utf-8")
+    _, *words = shlex.split(re.search('id="compare">(.*?)<', report(texts.model())[0])[1])
+    quick = ["--n-seeds", "1", "--n-topics", "6", "--n-iter", "40"]
+    assert main([str(files.get(word, word)) for word in words] + quick) == 0
+    assert re.search("NMI.*gamma-dlda.*lda-short", capsys.readouterr().out, re.S)
+    assert 'id="compare"' not in report(texts.model("direct"))[0]
+
+
+@pytest.mark.slow
+def test_clusters_are_broken_down_by_each_covariate(survey):
+    clustering, labels = describe(survey.model, survey.answers), survey.model.labels_
+    weights = 1 + np.arange(80) % 3
+    for age, names in [
+        (np.arange(80) // 40, ["0", "1"]),
+        (np.arange(80) + 18, ["18 to 33", "34 to 49", "50 to 65", "66 to 81", "82 to 97"]),
+    ]:
+        shares = covariate_shares(replace(clustering, weights=weights), {"age": age})["age"]
+        assert shares.grid.names == names
+        parts = np.arange(80).reshape(len(names), -1)
+        expected = [np.average(labels[rows] == 1, weights=weights[rows]) for rows in parts]
+        np.testing.assert_allclose(shares.grid.rates[:, 1], expected)
+        assert shares.sizes.tolist() == list(map(len, parts))
+
+
+def test_every_term_of_a_card_is_in_a_heat_map_with_its_cluster(texts, monkeypatch):
+    monkeypatch.setattr(rates, "_MAX_CLUSTERS", 2)
+    clustering = describe(texts.model("direct"))
+    shown = {cluster: grid.names for grid in heat_maps(clustering) for cluster in grid.clusters}
+    for cluster in range(3):
+        assert set(clustering.table["terms"][cluster]) <= set(shown[cluster])
+
+
+def test_only_none_is_0_and_only_all_is_100():
+    shares = [0, 1 / 300, 0.005, 0.125, 0.994, 0.996, 1]
+    assert list(map(per_cent, shares)) == ["0", "<1", "1", "13", "99", ">99", "100"]
+    assert per_cent(0.0001, 1) == "<0.1"
+
+
+def test_weeks_have_their_days_and_the_tree_its_closest_pair(texts, report):
+    model = texts.model("direct")
+    html = report(model, groups=np.datetime64("2023-07-17") + np.arange(49))[0]
+    assert "2023-W29 (17–23 Jul)" in section(html, "breakdown")
+    assert "2023-W31 (31 Jul–6 Aug)" in section(html, "breakdown")
+    assert section(html, "breakdown").count(">7 texts<") == 7
+    *pair, distance, _ = model.hierarchy()[0]
+    closest = re.search('id="closest">(.*?)</p>', html)[1]
+    assert f"at {distance:.2f}" in closest
+    assert list(map(int, re.findall(r"#cluster-(\d)", closest))) == sorted(pair)
+
+
+def test_unassigned_texts_do_not_set_the_scale_of_the_outliers(texts, report):
+    new = ["kiwi zebra quartz opal onyx jade", *["zebra"] * 9]
+    outliers = section(report(texts.model("direct"), new, predict=True)[0], "outliers")
+    assert re.findall(r"width:([\d.]+)%", outliers) == ["100.0"]
+    assert "9 had no word" in outliers
 
 
 def test_a_chosen_number_of_clusters_has_its_curve(texts, selection, report):
@@ -307,6 +386,8 @@ def test_bad_arguments_are_named_and_leave_the_old_report(texts, selection, tabl
         (text_model, {"data": "one text"}, "list of texts"),
         (text_model, {"labels": [1, 2]}, "labels has 2 rows"),
         (text_model, {"row_names": "x" * 49}, "row_names must be a one-dimensional"),
+        (text_model, {"covariates": {"age": [1] * 49}}, "for a mixture"),
+        (mixture, {"covariates": {"age": [1] * 60}}, "had no covariates"),
         (text_model, {"groups": [1, 2]}, "groups has 2 rows"),
         (text_model, {"predict": True}, "needs the new rows"),
         (text_model, {"data": ["kiwi"], "predict": True, "labels": [1, 2]}, "data has 1"),
@@ -331,6 +412,7 @@ def test_an_axis_holds_its_range_and_has_a_few_distinct_ticks(low, width, whole)
 
 
 @pytest.mark.slow
-def test_the_report_does_not_load_matplotlib():
-    code = "import sys; from dlda_jax import write_report; sys.exit('matplotlib' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+def test_the_report_loads_nothing_that_it_may_not_need():
+    code = "import sys; from dlda_jax import write_report; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"matplotlib", "sklearn.metrics", "sklearn.preprocessing", "regex"} & set(loaded)

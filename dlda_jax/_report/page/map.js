@@ -1,4 +1,4 @@
-// Draws the map. Returns a function that marks the rows found by a search, or none for null.
+// Draws the map. Returns a function that shows the rows found by a search, or all for null.
 function setUpMap() {
   const MARGIN = data.rows.x.length ? 22 : 48;
   const MAX_ZOOM = 32;
@@ -17,7 +17,7 @@ function setUpMap() {
         cluster: placed.map(({ number }) => number),
       };
   const points = [...x.keys()].filter((point) => x[point] !== null);
-  const view = { zoom: 1, x: 0.5, y: 0.5, width: 0, height: 0, focus: null, cursor: null };
+  const view = { zoom: 1, x: 0.5, y: 0.5, width: 0, height: 0, focus: null, cursor: null, pinned: null };
   let found = null;
   const span = (side) => (side - 2 * MARGIN) * view.zoom;
   const toX = (place) => view.width / 2 + (place / data.grid - view.x) * span(view.width);
@@ -62,32 +62,40 @@ function setUpMap() {
     }
   }
 
-  function drawNumbers() {
-    const radius = placed.length > 30 ? 8 : 11;
-    context.font = `bold ${radius + 1}px Arial, sans-serif`;
-    context.textAlign = "center";
-    context.textBaseline = "middle";
-    for (const { number, color, ink, center } of placed.slice().reverse()) {
-      if (isDimmed(number)) continue;
-      const [left, top] = [toX(center[0]), toY(center[1])];
-      const nFound = found?.members.get(number).length;
-      context.globalAlpha = nFound === 0 ? 0.3 : 1;
-      disc(left, top, radius + 2, "#fff");
-      disc(left, top, radius, color);
-      context.fillStyle = ink;
-      context.fillText(number, left, top + 0.5);
-      if (nFound) drawCount(`${count(nFound)} found`, left, top, radius + 11);
-    }
-  }
-
-  function drawCount(text, left, top, gap) {
-    const half = context.measureText(text).width / 2 + 4;
-    const middle = Math.min(Math.max(left, half), view.width - half);
-    const line = top > gap + 9 ? top - gap : top + gap;
-    context.fillStyle = "#1c2430";
-    context.fillRect(middle - half, line - 9, 2 * half, 17);
-    context.fillStyle = "#fff";
-    context.fillText(text, middle, line);
+  // The largest clusters choose their places first, and a label that finds none is left out.
+  function placeLabels() {
+    const HEIGHT = 20;
+    const weight = ({ number, size }) => (found ? found.members.get(number).length : size);
+    const shown = placed.filter((own) => !isDimmed(own.number) && weight(own));
+    const steps = found ? [-1, 1, -2, 2, -3, 3] : [0, -1, 1];
+    // A label keeps off the dots that were looked for, while they are few enough to be missed.
+    const dots = found?.points.length < 500 ? found.points.map((own) => [toX(x[own]), toY(y[own])]) : [];
+    const nHidden = ({ left, right, top }) =>
+      dots.filter(([across, down]) => across > left - 3 && across < right + 3 && Math.abs(down - top - 10) < 13).length;
+    const taken = [];
+    const isFree = (box) =>
+      box.left >= 0 && box.right <= view.width && box.top >= 0 && box.top + HEIGHT <= view.height &&
+      taken.every(
+        ({ left, right, top }) =>
+          box.left > right + 3 || box.right < left - 3 || Math.abs(box.top - top) > HEIGHT + 3,
+      );
+    const labels = shown.sort((a, b) => weight(b) - weight(a)).flatMap((own) => {
+      const text = found ? `${own.number}: ${count(weight(own))} found` : String(own.number);
+      const width = Math.max(7 * text.length + 6, HEIGHT);
+      const [middle, line] = [toX(own.center[0]), toY(own.center[1])];
+      if (middle < 0 || middle > view.width) return [];
+      const left = Math.min(Math.max(middle - width / 2, 0), view.width - width);
+      const box = steps
+        .map((step) => ({ left, right: left + width, top: line + step * (HEIGHT + 4) - HEIGHT / 2 }))
+        .filter(isFree)
+        .sort((a, b) => nHidden(a) - nHidden(b))[0];
+      if (!box) return [];
+      taken.push(box);
+      const label = element("span", `chip c${own.number}`, text);
+      Object.assign(label.style, { left: `${left}px`, top: `${box.top}px`, width: `${width}px` });
+      return label;
+    });
+    byId("map-labels").replaceChildren(...labels);
   }
 
   function draw() {
@@ -99,7 +107,7 @@ function setUpMap() {
     if (hasRows) drawRows(members, points.length, found ? 0.08 : 0.7);
     else drawBubbles();
     if (found) drawRows(found.members, found.points.length, 0.9);
-    drawNumbers();
+    placeLabels();
     if (view.cursor === null) return;
     context.globalAlpha = 1;
     context.lineWidth = 2;
@@ -110,7 +118,7 @@ function setUpMap() {
 
   let frame = 0;
   function update(changes) {
-    Object.assign(view, changes);
+    Object.assign(view, { pinned: null }, changes);
     const edge = 0.5 / view.zoom;
     view.x = Math.min(Math.max(view.x, edge), 1 - edge);
     view.y = Math.min(Math.max(view.y, edge), 1 - edge);
@@ -130,23 +138,35 @@ function setUpMap() {
     return best;
   }
 
-  function describe(point) {
+  // What was clicked stays, in full, whatever is pointed at meanwhile.
+  function pin(point) {
+    view.pinned = data.rows.number ? point : null;
+    describe(point);
+  }
+
+  function describe(pointed) {
+    const point = view.pinned ?? pointed;
+    const isPinned = tooltip.classList.toggle("pinned", view.pinned !== null);
     tooltip.hidden = point === null;
     if (point === null) return;
-    const text = hasRows ? rowText(point) : "";
+    const whole = hasRows ? rowText(point) : "";
+    const start = whole.match(/^[^]{0,240}/u)[0];
+    const text = isPinned || start === whole ? whole : `${start}… Click or press Enter to read all.`;
     tooltip.replaceChildren(
       element("b", "", `${cluster[point]} · ${clusters.get(cluster[point]).name}`),
-      text.length > 240 ? `${text.slice(0, 240)}…` : text,
+      Object.assign(element("p", "", text), { dir: "auto" }),
+      isPinned ? element("small", "", `Row ${rowName(point)}`) : "",
     );
+    tooltip.style.left = 0; // or its width would depend on where it last stood
     const left = Math.min(toX(x[point]) + 12, view.width - tooltip.offsetWidth);
     tooltip.style.left = `${Math.max(left, 0)}px`;
     tooltip.style.top = `${toY(y[point]) + 16}px`;
   }
 
-  function pointAt({ offsetX, offsetY }) {
+  function pointUnder({ offsetX, offsetY }) {
     const reach = (hasRows ? 14 : 46) ** 2;
     const cost = (right, down) => right ** 2 + down ** 2;
-    describe(cheapest(offsetX, offsetY, (r, d) => (cost(r, d) < reach ? cost(r, d) : Infinity)));
+    return cheapest(offsetX, offsetY, (r, d) => (cost(r, d) < reach ? cost(r, d) : Infinity));
   }
 
   function moveCursor(cursor) {
@@ -177,24 +197,28 @@ function setUpMap() {
   });
   const zoomed = (factor) => ({ zoom: Math.min(Math.max(view.zoom * factor, 1), MAX_ZOOM) });
   let pointer = null;
-  canvas.onpointerdown = (event) => pointAt((pointer = event));
+  canvas.onpointerdown = (event) => describe(pointUnder((pointer = event)));
+  document.addEventListener("click", (event) => {
+    if (!tooltip.contains(event.target)) pin(event.target === canvas ? pointUnder(event) : null);
+  });
   canvas.onpointermove = (event) => {
     if (event.buttons && pointer && view.zoom > 1) {
       const drag = shifted(pointer.clientX - event.clientX, pointer.clientY - event.clientY);
       update({ ...drag, cursor: null });
-    } else pointAt(event);
+    } else describe(pointUnder(event));
     pointer = event;
   };
   canvas.onpointerleave = (event) => event.pointerType === "mouse" && describe(view.cursor);
   canvas.ondblclick = ({ offsetX, offsetY }) =>
     update({ ...shifted(offsetX - view.width / 2, offsetY - view.height / 2), ...zoomed(2) });
-  canvas.onblur = () => update({ cursor: null });
+  canvas.onblur = () => update({ cursor: null, pinned: view.pinned });
   canvas.onkeydown = (event) => {
     const { key } = event;
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     if (key in ARROWS && event.shiftKey) {
       update({ ...shifted(...ARROWS[key].map((unit) => 60 * unit)), cursor: null });
     } else if (key in ARROWS) moveCursor(step(ARROWS[key]));
+    else if (key === "Enter") pin(view.cursor);
     else if (key === "PageDown" || key === "PageUp") moveCursor(nextCluster(key === "PageUp" ? -1 : 1));
     else if (["+", "=", "-"].includes(key)) {
       update(zoomed(key === "-" ? 0.5 : 2));
@@ -205,7 +229,7 @@ function setUpMap() {
   };
   byId("zoom-in").onclick = () => update(zoomed(2));
   byId("zoom-out").onclick = () => update(zoomed(0.5));
-  for (const link of document.querySelectorAll(".sizes a")) {
+  for (const link of document.querySelectorAll("#sizes a")) {
     link.onmouseenter = link.onfocus = () => update({ focus: Number(link.dataset.cluster) });
     link.onmouseleave = link.onblur = () => update({ focus: null });
   }
@@ -214,6 +238,7 @@ function setUpMap() {
   return (rows) => {
     const onMap = rows?.filter((row) => x[row] !== null);
     found = rows && { points: onMap, members: byCluster(onMap) };
-    update({ cursor: null });
+    update({ cursor: null, focus: null, zoom: 1 });
+    return onMap?.length;
   };
 }

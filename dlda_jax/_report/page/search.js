@@ -1,6 +1,6 @@
 function setUpSearch(markOnMap) {
   const PAGE_ROWS = 15;
-  const { number, name, cluster, confidence, label, group, oddness, missing } = data.rows;
+  const { cluster, confidence, label, group, oddness, missing } = data.rows;
   const parse = setUpQueries();
   const controls = [...document.querySelectorAll(".filters .control")];
   const value = (id) => byId(id)?.value ?? "";
@@ -11,7 +11,8 @@ function setUpSearch(markOnMap) {
     unsure: (a, b) => confidence[a] - confidence[b],
     unusual: (a, b) => oddness[a] - oddness[b],
   };
-  let [query, hits, page] = [null, [], 0];
+  let [query, hits, page, isNarrowed] = [null, [], 0, false];
+  const links = document.querySelectorAll("main [data-show], #locate");
 
   function cell(className, heading, ...children) {
     const node = element("td", className, ...children);
@@ -31,17 +32,35 @@ function setUpSearch(markOnMap) {
     return element(
       "tr",
       "",
-      cell("", "Row", name ? name[row] : count(number[row])),
+      cell("", "Row", rowName(row)),
       content,
       ...(label ? [cell("", "Label", data.labels[label[row]] ?? "")] : []),
       cell("home", "Cluster", chip(own.number), element("bdi", "", own.name)),
-      cell("number", "Confidence", own.number < 0 ? "" : `${confidence[row]}%`),
+      cell("number", "Confidence", own.number < 0 ? "" : percent(confidence[row], 1000)),
     );
   }
 
   // Browsers differ in which controls they restore, so the page keeps them in its history entry.
-  const remember = () =>
-    history.replaceState({ page, values: Object.fromEntries(controls.map((c) => [c.id, c.value])) }, "");
+  const values = () => Object.fromEntries(controls.map((control) => [control.id, control.value]));
+  const remember = (more) => history.replaceState({ page, values: values(), ...more }, "");
+
+  // A jump gets an entry of its own, so that Back returns to the `link` that it came from.
+  function leave(link) {
+    remember({ link: [...links].indexOf(link), top: link.getBoundingClientRect().top });
+    history.pushState(null, "");
+  }
+
+  function restore({ values: wanted, page: wantedPage, link, top }) {
+    set(wanted ?? {});
+    search(wantedPage);
+    const from = links[link];
+    if (!from) return;
+    requestAnimationFrame(() => {
+      (from.querySelector("button") ?? from).focus({ preventScroll: true });
+      // The results may have another height by now, which moves all that lies below them.
+      scrollBy(0, from.getBoundingClientRect().top - top);
+    });
+  }
 
   function showPage(wanted) {
     const nPages = Math.max(Math.ceil(hits.length / PAGE_ROWS), 1);
@@ -63,12 +82,6 @@ function setUpSearch(markOnMap) {
     }
     const outliers = value("fit") && [isOutlier, " that fit no cluster"];
     return [coded("label", label, "labelled"), coded("group", group, "in"), outliers].filter(Boolean);
-  }
-
-  function percent(part, whole) {
-    const rounded = Math.round((100 * part) / whole);
-    if (rounded === 100 && part < whole) return ">99%";
-    return rounded === 0 && part ? "<1%" : `${rounded}%`;
   }
 
   function describe(pool, where, nElsewhere) {
@@ -103,15 +116,21 @@ function setUpSearch(markOnMap) {
       .sort((a, b) => b[1] - a[1])
       .map(([own, n]) => button(own, clusters.get(own).name, chip(own), ` ${count(n)}`));
     const all = button("", "", `All clusters ${count(matches?.length ?? 0)}`);
-    byId("counts").replaceChildren(all, ...buttons);
-    byId("by-cluster").hidden = !buttons.length;
-    byId("marked").hidden = !matches;
-    byId("marked-count").textContent = `The search found ${plural(matches?.length ?? 0)}.`;
-    for (const link of document.querySelectorAll(".sizes a")) {
+    byId("counts").replaceChildren(...(buttons.length ? [all, ...buttons] : []));
+    byId("by-cluster").hidden = !buttons.length && !isNarrowed;
+    byId("locate").hidden = !hits.length;
+    for (const link of document.querySelectorAll("#sizes a")) {
       const n = counts.get(Number(link.dataset.cluster));
       link.querySelector("mark").textContent = n ? `${count(n)} found` : "";
     }
-    markOnMap(matches);
+  }
+
+  function showOnMap() {
+    const nLeftOut = hits.length - markOnMap(isNarrowed ? hits : null);
+    byId("marked").hidden = !isNarrowed;
+    byId("marked-count").textContent =
+      `The search found ${plural(hits.length)}` +
+      (nLeftOut > 0 ? `, of which ${count(nLeftOut)} cannot be placed on the map.` : ".");
   }
 
   function search(wantedPage = 0) {
@@ -123,11 +142,14 @@ function setUpSearch(markOnMap) {
     const wanted = value("cluster");
     const inCluster = (row) => wanted === "" || cluster[row] === Number(wanted);
     hits = matches.filter(inCluster);
+    isNarrowed = isSearch || wanted !== "";
     if (value("order")) hits.sort(ORDERS[value("order")]);
+    else hits.sort((a, b) => query.names(b) - query.names(a));
     const where = (wanted && ` in cluster ${wanted}`) + narrowing.map(([, words]) => words).join("");
     const nElsewhere = isSearch ? matches.length - hits.length : 0;
     byId("found").textContent = describe(pool.filter(inCluster), where, nElsewhere);
     showCounts(isSearch ? matches : null);
+    showOnMap();
     showPage(wantedPage);
   }
 
@@ -140,15 +162,26 @@ function setUpSearch(markOnMap) {
     for (const control of controls) control.value = values[control.id] ?? "";
   }
 
-  // Anything with data-show sets the controls that its other data attributes name.
+  // Anything with data-show sets the controls that its other data attributes name. In a table, a
+  // cell adds the cluster of its column.
   document.addEventListener("click", ({ target }) => {
-    const asked = target.closest("[data-show]")?.dataset;
-    if (!asked) return;
-    if (asked.show === "within") byId("cluster").value = asked.cluster;
-    else set(asked);
+    const link = target.closest("[data-show]");
+    if (!link) return;
+    if (link.dataset.show === "within") byId("cluster").value = link.dataset.cluster;
+    else {
+      const column = target.closest("table")?.rows[0].cells[target.closest("td, th")?.cellIndex];
+      leave(link);
+      set({ ...link.dataset, ...column?.dataset });
+    }
     search();
     goTo(byId("search"), byId("found"));
   });
+  byId("locate").onclick = ({ target }) => {
+    leave(target);
+    remember();
+    showOnMap();
+    goTo(byId("map-panel"), byId("map"));
+  };
   byId("unmark").onclick = () => {
     set({});
     search();
@@ -163,9 +196,9 @@ function setUpSearch(markOnMap) {
       goTo(byId("results"), byId("results"));
     };
   }
-  addEventListener("hashchange", remember);
-  set(history.state?.values ?? {});
-  search(history.state?.page);
+  // A link within the page makes an entry without a state.
+  addEventListener("popstate", ({ state }) => (state ? restore(state) : remember()));
+  restore(history.state ?? {});
 }
 
 const markOnMap = setUpMap();
