@@ -241,7 +241,7 @@ class Page:
         return self.browser.execute_async_script(script)
 
     def wait(self, condition):
-        return WebDriverWait(self.browser, 120, poll_frequency=0.05).until(lambda _: condition())
+        return WebDriverWait(self.browser, 60, poll_frequency=0.05).until(lambda _: condition())
 
 
 @pytest.fixture(scope="module", params=["chromium", "firefox"])

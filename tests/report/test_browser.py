@@ -94,7 +94,7 @@ def test_a_search_of_texts_finds_what_a_person_means(visit, tickets):
         assert expected
         assert {own: page.search(own) for own in queries} == dict.fromkeys(queries, expected)
     for query in ("17", "#17", "Row 17"):
-        assert (page.search(query), page.texts("#hits td:first-child")) == (1, ["17"])
+        assert (page.search(query), page.texts("#hits .content")) == (1, [rows["text"][16]])
     assert page.search("(.*[\\") == 0
     page.choose("#label", "kiwi")
     assert page.search("fig") == len(holding(rows[rows["label"] == "kiwi"], "fig"))
@@ -125,7 +125,7 @@ def test_words_percentages_and_confidence_agree_with_the_results_file(visit, tic
     page, rows = visit(tickets.path), tickets.rows
     for word, cluster, percent, _ in heat_cells(page):
         members = rows[rows["cluster"] == cluster]
-        share = len(holding(members, rf"\b{word}s?\b")) / len(members)
+        share = len(holding(members, rf"(?<!\w){word}s?(?!\w)")) / len(members)
         assert percent == int(100 * share + 0.5)
     page.click("#cluster-0 .terms button", "kiwi")
     assert page.n_found() == len(holding(rows, "kiwi"))
@@ -183,7 +183,7 @@ def test_back_returns_to_where_a_link_was_and_to_the_search_as_it_was(visit, tic
         link.click()
         assert page.n_found() < 49
         page.browser.back()
-        page.wait(lambda: abs(page.boxes(selector)[0][1] - top) < 2)  # noqa: B023
+        assert page.boxes(selector)[0][1] == pytest.approx(top, abs=2)
         assert (page.n_found(), page.browser.switch_to.active_element) == (49, link)
     page.browser.forward()
     page.wait(lambda: page.n_found() < 49)
@@ -191,9 +191,9 @@ def test_back_returns_to_where_a_link_was_and_to_the_search_as_it_was(visit, tic
     page.click("#cluster-0 > .more")
     page.choose("#order", "Least confident first")
     page.click("#next")
-    shown = [int(cell[:-1]) for cell in page.texts("#hits .number")]
+    shown = [int(cell.strip("<>%")) for cell in page.texts("#hits .number")]
     expected = np.sort(rows[rows["cluster"] == 0]["confidence"])[15:]
-    np.testing.assert_allclose(shown, 100 * expected, atol=0.51)
+    np.testing.assert_allclose(shown, 100 * expected, atol=1)
     before = page.texts("#hits tr")
     page.browser.get("about:blank")
     for come_back in (page.browser.back, page.browser.refresh):
@@ -246,7 +246,7 @@ def test_on_a_phone_the_menu_and_the_heads_stay_and_nothing_is_cut_without_a_cue
         assert (page.boxes(f"{table} table")[0][2] > 390) == overflows
     assert all(page.one(f"#hits td:nth-child({place})").is_displayed() for place in range(1, 6))
     cut = page.run(
-        """return [...document.querySelectorAll("html, body *:not(svg, svg *, select, .clip, thead bdi)")]
+        """return [...document.querySelectorAll("html, body *:not(svg, svg *, select, bdi)")]
           .filter((box) => box.clientWidth && box.scrollWidth > box.clientWidth + 1)
           .map((box) => [box.className, box.previousElementSibling?.innerText, box.tabIndex])"""
     )

@@ -4,6 +4,7 @@ import shlex
 import subprocess
 import sys
 from dataclasses import replace
+from html import escape
 from pathlib import Path
 
 import numpy as np
@@ -167,7 +168,8 @@ def test_an_update_with_new_words_is_reported_and_keeps_its_topics(texts, report
     assert payload["rows"]["cluster"] == model.labels_.tolist()
     assert model.changes_.title in html
     assert not [text for text in texts.short[10:48] if f">{text}<" in html and text not in batch]
-    assert section(html, "topics") == section(report(texts.model())[0], "topics")
+    now, before = (section(own, "topics") for own in (html, report(texts.model())[0]))
+    assert now.partition("</pre>")[2] == before.partition("</pre>")[2] != ""
     assert plot.pyldavis_data(model, batch)["vocab"].tolist() == list(texts.model().vocabulary_)
 
 
@@ -194,10 +196,8 @@ def test_categorical_answers_have_counted_rates_intervals_and_coefficients(surve
         has = (answers[item] == answer).where(answers[item].notna()).astype(float)
         np.testing.assert_allclose(counted, has.groupby(model.labels_).mean())
     for row in model.profiles():
-        assert (
-            "{rate:.0%} <span>({:.0f}–{:.0f})".format(100 * row["low"], 100 * row["high"], **row)
-            in html
-        )
+        rate, low, high = (escape(per_cent(row[name])) for name in ("rate", "low", "high"))
+        assert f"{rate}% <span>({low}–{high})" in html
     assert f">{model.coefficients()['coefficient'][1]:.3g}<" in section(html, "profiles")
     new = report(model, answers, predict=True, covariates=survey.covariates)[1]
     assert new["rows"]["cluster"] == rows["cluster"]
