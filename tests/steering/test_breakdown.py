@@ -90,7 +90,8 @@ def test_the_period_follows_the_span(n_days, period, first, last):
 
 def test_stray_values_among_dates_keep_their_own_groups():
     days = [f"2025-03-{day}" for day in range(10, 20)] * 30
-    found = group_rows(["n/a", "1900-01-01", "2025-02-30", *days])
+    with pytest.warns(UserWarning, match="These are not: 'n/a', '2025-02-30'"):
+        found = group_rows(["n/a", "1900-01-01", "2025-02-30", *days])
     assert found.period == "day"
     assert found.names == ["1900-01-01", *days[:10], "2025-02-30", "n/a"]
     assert named(["Feb 2025", "2025-01", "03/2025"]) == ["2025-02", "2025-01", "2025-03"]
