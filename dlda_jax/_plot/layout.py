@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 _LANDMARKS_PER_CLUSTER, _FEWEST_LANDMARKS, _MOST_LANDMARKS = 20, 400, 800
 _N_NEIGHBOURS = 6
-_N_STEPS = 200
+_N_STEPS = 120
 _BLOCK_ROWS = 4096
 
 

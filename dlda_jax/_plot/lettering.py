@@ -43,7 +43,7 @@ def _without_missing_emoji(text: str) -> str:
         return text
     lacking = _lacking("".join(found))
     kept = _JOINERS.sub("", text).translate(dict.fromkeys(lacking))
-    kept = regex.sub(r"(?<=^|, |: ) *(?:, *)+| *(?:, *)+$", "", kept).strip()
+    kept = regex.sub(r"(?<=^|, |: ) *(?:, *)+| *(?:, *)+$", "", " ".join(kept.split())).strip()
     # A label that was nothing else says what it was.
     is_blank = not kept or kept.endswith((":", "="))
     return f"{kept} ({unicodedata.name(found[0], 'emoji').lower()})".strip() if is_blank else kept
