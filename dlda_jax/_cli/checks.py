@@ -7,8 +7,8 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from .._files import folder as result_folder
 from .._files.options import STDIN
+from .._storage import folder as result_folder
 from .._wording import counted
 
 Inputs = Iterable[str | Path | None]

@@ -287,6 +287,7 @@ def _reading_flags(formats: Sequence[str]) -> dict[str, dict[str, Any]]:
             "help": "the line with the column names, or 0 for none",
         },
         "sheet": {"metavar": "NAME", "help": "a workbook's sheet, by name or number"},
+        "read-hidden": {"choices": ("rows", "columns", "all"), "help": "of a sheet"},
         "decimal": {"choices": ("point", "comma"), "help": "whether 1,250 or 1.250 is a fraction"},
         "vocabulary": {
             "type": path,

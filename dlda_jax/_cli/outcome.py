@@ -1,6 +1,7 @@
 """What a command found: each row's cluster, and the tables and scores that follow from it."""
 
 import copy
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,6 +18,7 @@ from .._files.texts import Texts
 from .._summary import Summary
 from .._table import Table
 from .._wording import counted
+from .console import remarks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,7 +88,9 @@ class Outcome:
             groups=self.groups,
             predict=self.is_new,
             embeddings=self.embeddings,
-            covariates=self.covariates if self.is_new else None,
+            covariates=self.covariates,
+            sample_weight=self.weights,
+            notes=list(map(_without_folder, remarks)),
         )
 
     def _of_clustered(self, values: Sequence[Any] | None) -> Sequence[Any] | None:
@@ -126,6 +130,13 @@ def probability_table(shares: np.ndarray, is_clustered: np.ndarray | None) -> re
     rounded = _spread(np.round(shares.astype(np.float64), 4), is_clustered, np.nan)
     columns = {f"cluster_{cluster}": column for cluster, column in enumerate(rounded.T)}
     return {"row": range(1, len(rounded) + 1), **columns}
+
+
+def _without_folder(remark: str | Warning) -> str | Warning:
+    """A note begins with the path of its file, which may tell of more than the data."""
+    path, colon, rest = str(remark).partition(": ")
+    is_path = isinstance(remark, str) and colon and os.path.exists(path)
+    return f"{Path(path).absolute().name}: {rest}" if is_path else remark
 
 
 def _spread(values: np.ndarray, is_clustered: np.ndarray | None, filler: float) -> np.ndarray:

@@ -10,7 +10,7 @@ from typing import Any
 
 from .. import __version__
 from .._files import results
-from .._files.folder import write_folder
+from .._storage.folder import write_folder
 from .._table import Table
 from .console import progress, remarks, say, say_notes
 from .outcome import Outcome, describe_scores

@@ -8,11 +8,11 @@ from typing import Any
 
 from .._files.binary import read_binary
 from .._files.categorical import read_categorical
-from .._files.folder import read_record
 from .._files.options import Coding
 from .._files.records import default_name
 from .._files.tables import ItemTable
 from .._files.texts import Texts, read_texts
+from .._storage.folder import read_record
 from . import flags
 from .startup import load_libraries
 

@@ -1,7 +1,6 @@
 """Baskets: each row lists its items, one to a cell or several in a cell."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence, Set
 from itertools import chain, zip_longest
@@ -9,20 +8,21 @@ from itertools import chain, zip_longest
 import numpy as np
 from scipy import sparse
 
-from .._wording import counted, listed
+from .._wording import counted, listed, named
 from . import cells
-from .delimited import DELIMITERS, SPACES, read_grid
-from .documents import natural_key
+from .delimited import SPACES, read_grid
 from .formats import read_records
-from .grid import Grid, has_ids
-from .header import MAX_TITLE_ROWS, Row, n_filled
+from .grid import Grid, doubtful_header, has_ids
+from .header import BODY_ROWS, MAX_TITLE_ROWS, Row, column_of
 from .matrices import Matrix
 from .records import SAMPLE_ROWS, Records, distinct_names, is_default_name, sample
 from .source import Source
+from .summaries import SUM
 from .workbook import read_sheet
 
-_NO_ITEM = frozenset({"", "na", "nan", "null"})  # what pandas and R pad short rows with
 _ANSWERS = cells.YES | cells.NO | cells.MISSING | {"0", "1"}
+_ABOUT_BASKETS = cells.ID_NAMES | cells.ROW_NAMES | {"name", "date"}
+_ENCLOSED = re.compile(r'"[^"]*"|\([^()]*\)')
 
 
 def read_basket_records(source: Source, format: str, known: Set[str]) -> Records:
@@ -33,135 +33,153 @@ def read_basket_records(source: Source, format: str, known: Set[str]) -> Records
     if format in ("json", "parquet"):
         return read_records(source, format, for_texts=True)
     grid = read_sheet(source) if format == "xlsx" else read_grid(source, _delimiter(source, known))
-    first = _first_basket(source, grid)
-    header = grid.rows[first - 1] if first else []
-    body = list(range(first or _preamble(source, grid), len(grid.rows)))
-    if n_filled(header) > 1 and has_ids(grid.rows[first:]):
-        body = [index for index in body if n_filled(grid.rows[index])]
-    while body and not grid.rows[body[-1]]:
+    header, body = _locate_baskets(source, grid, known)
+    if header and has_ids([grid.rows[index] for index in body[:SAMPLE_ROWS]]):
+        body = [index for index in body if any(grid.rows[index])]
+    while body and not any(grid.rows[body[-1]]):
         body.pop()
-    rows = [grid.rows[index] for index in body]
-    if not any(map(n_filled, rows)):
+    if not body:
         raise source.error("there are no rows.")
+    rows = [_rejoined(grid.rows[index], grid.delimiter) for index in body]
     width = max(map(len, rows))
     source.check_shape(len(rows), width, len(rows) * width)
     names = distinct_names([*header, *[""] * width][:width])
-    columns: dict[str, Sequence[str]] = {
-        name: column
-        for name, column in zip(names, zip_longest(*rows, fillvalue=""), strict=True)
-        if any(column) or not is_default_name(name)
-    }
-    if n_empty := sum(not n_filled(row) for row in rows):
+    pairs = zip(names, zip_longest(*rows, fillvalue=""), strict=True)
+    columns = {name: column for name, column in pairs if any(column) or not is_default_name(name)}
+    if n_empty := sum(not any(row) for row in rows):
         source.note(f"took {counted(n_empty, 'empty row')} for baskets with no item.")
-    return Records(columns, [grid.places[index] for index in body], grid.place_name)
+    return Records(dict(columns), [grid.places[index] for index in body], grid.place_name)
 
 
 def read_baskets(source: Source, records: Records, names: list[str], known: Set[str]) -> Matrix:
     """The items in the columns `names`."""
-    separators = {name: _separator(records.columns[name]) for name in names}
-    used = [n for n in names if len(names) == 1 or separators[n] or not _is_id(n, records, known)]
-    lists = [name for name in used if separators[name] is not None]
-    if lists and (len(used) == 1 or not any(map(is_default_name, used))):
-        used = lists
-    else:  # one item to a cell, even if it has a comma
-        separators = dict.fromkeys(used)
+    used = [name for name in names if not _is_about_baskets(name, records, known)] or names
+    stems = Counter(re.sub(r"\d+", "", name) for name in used)
+    slots = [name for name in used if stems[re.sub(r"\d+", "", name)] > 1]
+    marks = {name: None if name in slots else _separator(records.columns[name]) for name in used}
+    found = {n: [_items(cell, marks[n]) for cell in records.columns[n]] for n in used}
+    uses = {name: Counter(chain(*found[name])) for name in used}
+    n_columns = Counter(chain(*uses.values()))
+    lists = [name for name in used if marks[name]]
+    # Comments and people's names have commas too, but their parts do not recur.
+    lists = [name for name in lists if 3 * len(uses[name]) < uses[name].total()] or lists
+    shared = [name for name in used if any(n_columns[item] > 1 for item in uses[name])]
+    used = [name for name in used if name in (slots + shared if slots else lists or shared or used)]
     if unused := [name for name in names if name not in used]:
-        source.note(f"left {listed(unused)} out of the fit, as no list of items.")
-    items_in = [
-        {cell: _items(cell, separators[name]) for cell in set(records.columns[name])}
-        for name in used
-    ]
-    items = sorted({i for found in items_in for i in chain(*found.values())}, key=natural_key)
-    later = {cell for name in used for cell in records.columns[name][1:SAMPLE_ROWS] if cell}
+        source.note(f"left {named(unused)} out of the fit, as no list of items.")
+    items = {item: at for at, item in enumerate({i: 0 for name in used for i in uses[name]})}
+    later = {item for name in used for basket in found[name][1:SAMPLE_ROWS] for item in basket}
     if not items or (len(later) > 1 and _ANSWERS.issuperset(map(cells.plain, later))):
         raise source.error("this lists no items. For a table of yes and no, pass --format csv.")
-    position = {item: index for index, item in enumerate(items)}
-    rows, columns = [], []
-    for name, found in zip(used, items_in, strict=True):
-        for row, cell in enumerate(records.columns[name]):
-            for item in found[cell]:
-                rows.append(row)
-                columns.append(position[item])
-    matrix = sparse.csr_array((np.ones(len(rows)), (rows, columns)), (len(records), len(items)))
-    matrix.data[:] = 1
-    source.note(
-        f"read {counted(len(records), 'basket')} with {counted(len(items), 'item')} "
-        f"({listed(items, 3)})."
-    )
-    return Matrix(matrix, items, records)
+    pairs = {(row, items[i]) for n in used for row, basket in enumerate(found[n]) for i in basket}
+    shape = (len(records), len(items))
+    matrix = sparse.csr_array((np.ones(len(pairs)), np.array(list(pairs)).T), shape)
+    source.note(f"read {counted(len(records), 'basket')}, with items such as {listed(items, 3)}.")
+    return Matrix(matrix, list(items), records)
 
 
 def _delimiter(source: Source, known: Set[str]) -> str:
     """The one on most lines. The rows are uneven, so nothing else can tell."""
-    lines = [re.sub(r'"[^"]*"', "", line) for line in source.lines[:SAMPLE_ROWS]]
-    counts = {mark: sum(mark in line for line in lines) for mark in ("\t", ",", ";", "|")}
-    best = max(counts, key=counts.__getitem__)
-    is_spaced = not counts[best] and not any(
-        '"' in line or (" " in line.strip() and line.strip() in known)
-        for line in source.lines[:SAMPLE_ROWS]
-    )
-    return source.options.delimiter or (SPACES if is_spaced else best)
-
-
-def _first_basket(source: Source, grid: Grid) -> int:
-    """Baskets mostly have no header. One shows by names such as `items`, or `Item 1`, `Item 2`."""
-    flag, wanted = source.flag("header-row"), source.options.header_row
-    if wanted is not None:
-        return sum(place <= wanted for place in grid.places)
-    below = Counter(chain.from_iterable(grid.rows[1:]))
-    first = 0
-    for index, row in enumerate(grid.rows[:MAX_TITLE_ROWS]):
-        names = [cell for cell in row if cell.strip()]
-        if any(below[name] > bool(index) for name in names):
-            break  # items recur
-        stems = (re.sub(r"\d+", "", name) for name in names)
-        is_numbered = len(names) > 2 and names == list(map(str, range(len(names))))
-        if is_numbered or any(map(cells.is_usual_name, stems)):
-            first = index + 1
-        elif first or len(names) > 1:
-            break  # not a title either
-    if first:
-        source.note(f"took {grid.where([first - 1])} for the header. If not, pass {flag} 0.")
-    return first
-
-
-def _preamble(source: Source, grid: Grid) -> int:
-    """How many rows at the top are blank, comments, or a title with a gap below it."""
-    rows, end = grid.rows, 0
-    if source.options.header_row is not None:
-        return 0
-    if len(rows) > 2 and n_filled(rows[0]) == 1 and not n_filled(rows[1]):
-        end = 2 * (" " in rows[0][0].strip() and not any(rows[0][0] in row for row in rows[2:]))
-    while end < len(rows) and (not rows[end] or rows[end][0].startswith("# ")):
-        end += 1
-    if end:
-        where, flag = grid.where(list(range(end))), source.flag("header-row")
-        source.note(f"skipped {where} above the baskets. If that is wrong, pass {flag} 0.")
-    return end
-
-
-def _is_id(name: str, records: Records, known: Set[str]) -> bool:
-    column = records.columns[name]
-    is_first = name == next(iter(records.columns))
-    is_distinct = len(set(column)) == len(column) > 3 and known.isdisjoint(map(str.strip, column))
-    return cells.ends_like(name, cells.ID_NAMES) or (is_first and is_distinct)
+    top = source.lines[:SAMPLE_ROWS]
+    is_whole = any('"' in line or (" " in line.strip() and line.strip() in known) for line in top)
+    return source.options.delimiter or _commonest("\t,;|", top) or ("," if is_whole else SPACES)
 
 
 def _separator(column: Sequence[str]) -> str | None:
-    """What stands between the items of a cell; "" for the lists of JSON and Parquet."""
+    """What stands between the items of a cell."""
     some = sample(column)
-    if any(isinstance(cell, cells.Joined) for cell in some):
-        return ""
-    counts = {mark: sum(mark in cell for cell in some) for mark in (*DELIMITERS, "\n")}
+    return "\t" if any(isinstance(c, cells.Joined) for c in some) else _commonest("\t;|,\n", some)
+
+
+def _commonest(marks: str, texts: list[str]) -> str | None:
+    bare = [_ENCLOSED.sub("", text) for text in texts]
+    counts = {mark: sum(mark in text for text in bare) for mark in marks}
     return max(counts, key=counts.__getitem__) if any(counts.values()) else None
+
+
+def _locate_baskets(source: Source, grid: Grid, known: Set[str]) -> tuple[Row, list[int]]:
+    """The header, which may be empty, and the baskets' rows. Items recur, and little else does."""
+    rows, wanted = grid.rows, source.options.header_row
+    some = {*range(len(rows))[:MAX_TITLE_ROWS], *range(0, len(rows), 1 + len(rows) // 10_000)}
+    uses = Counter(chain.from_iterable(_pieces(rows[index]) for index in some))
+
+    def is_basket(index: int) -> bool:
+        is_numbered = len(rows[index]) > 2 and rows[index] == [*map(str, range(len(rows[index])))]
+        pieces = () if is_numbered and not index else _pieces(rows[index])
+        return any(uses[piece] > (index in some) or piece in known for piece in pieces)
+
+    def is_header(index: int) -> bool:
+        return any(
+            cells.is_usual_name(re.sub(r"\d+", "", name) or "item" * (not index and at > 1))
+            or name.endswith("?")
+            or (
+                cells.kind(name) == "word"
+                and _holds_codes(column_of(rows[index:][1:BODY_ROWS], at))
+            )
+            for at, name in enumerate(rows[index][:20])
+        )
+
+    top = range(min(len(rows) - 1, MAX_TITLE_ROWS))
+    top = top[: next((index for index in top if is_basket(index) and is_basket(index + 1)), None)]
+    heads = [index for index in top if not is_basket(index) and is_header(index)]
+    titles = [index for index in top if not any(rows[index]) or rows[index][0].startswith("# ")]
+    first = max(heads or [i for i in titles if not any(map(is_basket, range(i)))] or [-1]) + 1
+    if wanted is not None:
+        first = sum(place <= wanted for place in grid.places)
+    elif first:
+        flag, place = source.flag("header-row"), grid.where([first - 1])
+        source.note(f"took the baskets to begin below {place}. If they do not, pass {flag} 0.")
+    elif top and not is_basket(0) and 20 * list(uses.values()).count(1) < uses.total():
+        raise doubtful_header(source, grid, 0)
+    body = list(range(first, len(rows)))
+    filled = [index for index in body if any(rows[index])]
+    ends = [index for index in filled[1:][-3:] if not is_basket(index) and not any(rows[index - 1])]
+    ends = ends if ends and not any(map(is_basket, range(ends[0], len(rows)))) else []
+    sums = [index for index in filled if _is_sum(rows[index])]
+    skipped = {*sums, *(index for index in filled if ends and index >= ends[0])}
+    header = rows[first - 1] if first and (heads or wanted) else []
+    return header, grid.without(source, body, skipped, "totals or remarks")
+
+
+def _is_sum(row: Row) -> bool:
+    label, *rest = filter(None, row)
+    return bool(SUM.fullmatch(label.rstrip(": "))) and all(cells.kind(c) == "number" for c in rest)
+
+
+def _pieces(row: Row) -> set[str]:
+    return {piece.strip() for piece in re.split("[\t;|,\n]", ",".join(row))} - {""}
+
+
+def _holds_codes(column: Sequence[str]) -> bool:
+    kinds = list(map(cells.kind, sample(column)))
+    return max(kinds.count("number"), kinds.count("code")) > 0.9 * len(kinds)
+
+
+def _is_about_baskets(name: str, records: Records, known: Set[str]) -> bool:
+    """Ids, customers, dates and amounts."""
+    column, some = records.columns[name], sample(records.columns[name])
+    if some and all(cells.is_date_or_address(cells.plain(cell)) for cell in some):
+        return True
+    if _separator(column) or not known.isdisjoint(map(str.strip, some)):
+        return False
+    others = (other for other in records.columns.values() if any(other))
+    is_code = _holds_codes(column) and not all(map(_holds_codes, others))
+    is_distinct = name == next(iter(records.columns)) and len(set(column)) == len(column) > 3
+    return is_distinct or cells.ends_like(name, _ABOUT_BASKETS) or (is_code and all(column))
 
 
 def _items(cell: str, separator: str | None) -> Row:
     if isinstance(cell, cells.Joined):
         parts = cell.parts
     elif separator and cell[:1] + cell[-1:] in ("[]", "{}"):  # a list as pandas or SQL spells it
-        parts = [part.strip(" '\"") for part in cell[1:-1].split(separator)]
+        parts = [part.strip(" '\"") for part in _rejoined(cell[1:-1].split(separator), separator)]
     else:
-        parts = cell.split(separator) if separator else [cell]
-    clean = (unicodedata.normalize("NFC", part.strip()) for part in parts)
-    return [item for item in clean if item.lower() not in _NO_ITEM]
+        parts = _rejoined(cell.split(separator), separator) if separator else [cell]
+    return [part.strip() for part in parts if cells.kind(part) != "missing"]
+
+
+def _rejoined(parts: Row, separator: str | None) -> Row:
+    """A separator in brackets, as in `Shared (scooter, bike)`, divides nothing."""
+    if not separator or "(" not in (text := "\0".join(parts)):
+        return parts
+    return _ENCLOSED.sub(lambda found: found[0].replace("\0", separator), text).split("\0")

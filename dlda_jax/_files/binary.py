@@ -1,11 +1,11 @@
 """A yes/no matrix from a table, a list of pairs, baskets or a sparse matrix file."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from natsort import natsorted
 from scipy import sparse
 
 from .._wording import counted, listed
@@ -123,25 +123,26 @@ def _from_matrix(source: Source, matrix: Matrix, request: _Request) -> ItemTable
 def _from_listing(source: Source, listing: Matrix, request: _Request) -> ItemTable:
     """From pairs or baskets, which name only what is present: a model's other features are no."""
     names = listing.names or []
-    spelled = Counter(map(cells.plain, names))
-    if alike := sorted((n for n in names if spelled[cells.plain(n)] > 1), key=cells.plain):
-        source.note(f"kept apart features that are spelled almost alike: {listed(alike, 4)}.")
-    X = _binarized(source, listing, np.arange(len(names)), request.coding)
-    if request.features is not None:
-        position = {name: index for index, name in enumerate(request.features)}
-        known = [index for index, name in enumerate(names) if name in position]
-        if not known:
-            raise source.error(
-                f"the model knows none of {listed(names, 3)}; it has {listed(request.features, 3)}."
-            )
-        if unknown := [name for name in names if name not in position]:
-            source.note(f"ignored what the model does not know: {listed(unknown)}.")
-        X = X[:, known]
-        columns = np.array([position[names[index]] for index in known], np.int32)[X.indices]
-        X = sparse.csr_array((X.data, columns, X.indptr), (X.shape[0], len(position)))
-        X.sort_indices()
-    names = request.features or names
-    return item_table(source, X, names, listing.records, request.roles, request.coding)
+    # One spelling for each feature: the model's, or else the commonest. Codes may differ by case.
+    known, uses = request.features or [], np.bincount(listing.values.indices, minlength=len(names))
+    keys = {n: n if cells.kind(n) == "code" else cells.plain(n) for n in (*known, *names)}
+    ranked = [*known, *(names[at] for at in np.argsort(-uses, kind="stable"))]
+    chosen, exact = {keys[name]: name for name in reversed(ranked)}, set(known)
+    spelled = [name if name in exact else chosen[keys[name]] for name in names]
+    if merged := [name for name, own in zip(names, spelled, strict=True) if name != own]:
+        source.note(f"read {listed(merged, 3)} as other spellings of the same features.")
+    features = known or natsorted(sorted(set(spelled)))
+    position = {name: index for index, name in enumerate(features)}
+    if len(unknown := [name for name in spelled if name not in position]) == len(names):
+        raise source.error(f"the model knows none of {listed(names, 3)}, but {listed(known, 3)}.")
+    if unknown:
+        source.note(f"ignored what the model does not know: {listed(unknown)}.")
+    values = _binarized(source, listing, np.arange(len(names)), request.coding).tocoo()
+    columns = np.array([position.get(name, -1) for name in spelled], np.int32)[values.col]
+    kept, shape = columns >= 0, (values.shape[0], len(features))
+    X = sparse.csr_array((values.data[kept], (values.row[kept], columns[kept])), shape)
+    X.data = np.minimum(X.data, 1)
+    return item_table(source, X, features, listing.records, request.roles, request.coding)
 
 
 def _binarized(

@@ -1,7 +1,7 @@
 """Which format a file has, and the reader for each format that holds records."""
 
 from .delimited import find_delimiter, has_text_header, read_grid
-from .documents import HTML_SUFFIXES, read_document, read_folder
+from .documents import HTML_SUFFIXES, document_text, read_folder
 from .grid import to_records
 from .json_records import looks_like_json, read_json
 from .matrices import header_numbers
@@ -49,7 +49,7 @@ def read_records(source: Source, format: str, *, for_texts: bool) -> Records:
     match format:
         case "csv":
             delimiter = find_delimiter(source, is_table=True, allow_spaces=not for_texts)
-            return to_records(source, read_grid(source, delimiter))
+            return to_records(source, read_grid(source, delimiter), for_texts=for_texts)
         case "json":
             return read_json(source, for_texts=for_texts)
         case "xlsx":
@@ -58,14 +58,11 @@ def read_records(source: Source, format: str, *, for_texts: bool) -> Records:
             return read_parquet(source)
     if not for_texts:
         raise source.error(f"this is text ({format}), not a table. For texts, use dlda cluster.")
-    match format:
-        case "folder":
-            return read_folder(source)
-        case "document":
-            return read_document(source)
-        case "gibbslda":
-            return _read_gibbslda(source)
-    return _lines_as_records(source, first=0)
+    if format == "folder":
+        return read_folder(source)
+    if format == "document":
+        return Records({"text": [document_text(source)]}, [1], "document")
+    return _read_lines(source, is_counted=format == "gibbslda")
 
 
 def _detect_by_content(source: Source, *, for_texts: bool) -> str:
@@ -98,21 +95,16 @@ def _is_cluto(lines: list[str], n_rows: int) -> bool:
     )
 
 
-def _read_gibbslda(source: Source) -> Records:
-    """GibbsLDA++ input: the number of documents, then one on each line."""
-    promised = header_numbers(source.lines[0]) if source.lines else []
-    if promised != [len(source.lines) - 1]:
-        raise source.error(
-            "line 1 of GibbsLDA++ input is the number of documents, but it is not "
-            f"{max(0, len(source.lines) - 1):,}. Otherwise pass {source.flag('format')} lines."
-        )
-    source.note("took line 1 for the number of documents, as in GibbsLDA++ input.")
-    return _lines_as_records(source, first=1)
-
-
-def _lines_as_records(source: Source, *, first: int) -> Records:
+def _read_lines(source: Source, *, is_counted: bool) -> Records:
     """Blank lines stay, as empty texts, so that results line up with the file."""
-    texts = source.lines[first:]
+    texts = source.lines[is_counted:]
     if not texts:
         raise source.error("there are no texts in it.")
-    return Records({"text": texts}, range(first + 1, len(source.lines) + 1))
+    if is_counted and header_numbers(source.lines[0]) != [len(texts)]:
+        raise source.error(
+            f"line 1 of GibbsLDA++ input is the number of documents, but it is not {len(texts):,}. "
+            f"Otherwise pass {source.flag('format')} lines."
+        )
+    if is_counted:
+        source.note("took line 1 for the number of documents, as in GibbsLDA++ input.")
+    return Records({"text": texts}, range(1 + is_counted, len(source.lines) + 1))

@@ -1,215 +1,237 @@
-"""Which row of a grid names its columns, if any does."""
+"""Which rows name a table's columns.
+
+One question decides: do a row's cells belong in their columns? A name does not, since it is no
+number among numbers and no answer among answers. Where the columns disagree, the file is refused.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, zip_longest
+from typing import NamedTuple
 
 from . import cells
+from .cells import kind, plain
 
 Row = list[str]
 
 MAX_TITLE_ROWS = 30
-_BODY_ROWS = 200
+BODY_ROWS = 200
 _JUDGED_COLUMNS = 60
-# Dashes, or a unit in brackets.
-_UNIT = re.compile(r"-*|[(\[][^\d\s]{1,8}[)\]]")
+_UNIT = re.compile(r"-*|[(\[][^\d\s]{1,8}[)\]]|[$€£¥%]|kg|cm|km|min|years|days|eur|usd")
 _FIELD_CODE = '{"ImportId":'  # Qualtrics' last header row
 _SUBHEADINGS = frozenset({"response", "open ended response"})  # SurveyMonkey's
-SURE = 1.0  # a score from which a row needs no comment as the header
 
 
-def find_header(rows: Sequence[Row]) -> tuple[int, float]:
-    """The first row of the table proper, and its score: above 0, it is a header.
+class Signs(NamedTuple):
+    """In how many columns a row's cell is surely out of place, and in how many at home."""
 
-    Data with empty cells must not be taken for a title. So a sparse row is passed over only if
-    a header follows it, or if it stands apart from the table.
+    foreign: int
+    alike: int
+
+    @property
+    def are_foreign(self) -> bool:
+        return self.foreign > 0 and not self.alike
+
+
+class Head(NamedTuple):
+    """Counts of the filled rows at the top: titles, then those that give the `names`."""
+
+    n_titles: int
+    n_rows: int
+    names: Row | None
+    is_sure: bool
+
+
+class DoubtfulHeaderError(Exception):
+    """Its argument is the number of the filled row that may be names or data."""
+
+
+def find_head(rows: list[Row], gaps: Sequence[int], *, is_given: bool) -> Head:
+    """`rows` are the first filled ones, and `gaps` the numbers of those below a blank line.
+
+    If the header `is_given`, it is the first, and only rows that are no records are added to it.
     """
-    top = [index for index, row in enumerate(rows[: MAX_TITLE_ROWS + _BODY_ROWS]) if n_filled(row)]
-    if not top:
-        return 0, 0.0
-    width = Counter(n_filled(rows[index]) for index in top[::-1]).most_common(1)[0][0]
-    if below_preamble := _header_below_preamble(rows, top):
-        return below_preamble
-    start = 0
-    while start < min(len(top) - 2, MAX_TITLE_ROWS) and _is_title(rows, top, start, width):
-        start += 1
-
-    def score(place: int) -> float:
-        return _header_score(rows[top[place]], [rows[index] for index in top[place + 1 :]])
-
-    # The last title-like row may be the header of a table whose other columns have no name.
-    if start and any(cells.is_named(cell, cells.TEXT_NAMES) for cell in rows[top[start - 1]]):
-        start -= top[start] == top[start - 1] + 1 and score(start) <= 0
-    best = score(start)
-    if start + 2 < len(top) and _is_group_row(rows[top[start]], rows[top[start + 1]]):
-        below = score(start + 1)
-        has_gaps = rows[top[start]][0].strip() and "" in rows[top[start]][:-1]
-        if below >= (min(max(best, 0.25), SURE) if has_gaps else max(best, SURE)):
-            return top[start + 1], below
-    if best > 0 or not start:
-        return top[start], best
-    is_set_apart = top[start] > top[start - 1] + 1 or all(len(rows[i]) == 1 for i in top[:start])
-    return (top[start], best) if is_set_apart and width > 1 else (top[0], score(0))
+    start = 0 if is_given else _n_titles(rows, gaps)
+    first, *below = rows[start:]
+    n_rows, names = 1, first
+    if len(below) > 1 and all(cell.startswith(_FIELD_CODE) for cell in below[1] if cell):
+        n_rows = 3
+    elif len(below) > 1 and _goes_on_naming(first, below[0], below[1:]):
+        n_rows, names = 2, _combined(first, below[0])
+    if len(below) > n_rows and _is_units(below[n_rows - 1], below[n_rows:]):
+        n_rows += 1
+    is_header, is_sure = (True, True) if is_given else _is_header(first, below[n_rows - 1 :])
+    if n_rows > 1 and is_header is not False:
+        return Head(start, n_rows, names, True)
+    if is_header is None:
+        raise DoubtfulHeaderError(start)
+    return Head(start, 1, first, is_sure) if is_header else Head(start, 0, None, False)
 
 
-def n_subheadings(header: Row, rows: Sequence[Row]) -> int:
-    """How many of the `rows` below a header go on describing the columns."""
-    for index, row in enumerate(rows[:2]):
-        if n_filled(row) and all(cell.startswith(_FIELD_CODE) for cell in row if cell):
-            return index + 1
-    if len(rows) < 2 or not n_filled(first := rows[0]):
-        return 0
-    if all(_UNIT.fullmatch(cell.strip()) for cell in first):
+def signs(row: Row, others: list[Row]) -> Signs:
+    row = row[:_JUDGED_COLUMNS]
+    filled = [plain(cell) for cell in row if cell.strip()]
+    are_distinct = len(set(filled)) == len(filled)
+    found = [sign(cell, column_of(others, at), are_distinct) for at, cell in enumerate(row)]
+    return Signs(found.count(1), found.count(-1))
+
+
+def sign(cell: str, column: Row, may_be_name: bool = True) -> int:
+    """1 if the cell is out of place in the column, -1 if it is at home, and 0 if nothing shows."""
+    own, value = kind(cell), plain(cell)
+    counts = Counter(plain(other) for other in column if kind(other) != "missing")
+    if may_be_name and value in ("text", "label", "id"):
         return 1
-    # A record has a number or a date wherever all the others do.
-    typed = []
-    for index, cell in enumerate(first[:_JUDGED_COLUMNS]):
-        kinds = {kind(row[index]) for row in rows[1:_BODY_ROWS] if index < len(row)} - {"missing"}
-        if kinds and kinds <= {"number", "code", "flag"}:
-            typed.append(cell)
-    if not typed or any(kind(cell) in ("number", "code", "flag") for cell in typed):
-        return 0
-    if len(first) > n_filled(typed) == n_filled(first) and all(len(cell) <= 5 for cell in typed):
-        return 1  # such as $ or kg, and nothing else
-    keys = [cells.name_key(cell) for cell in first]
-    restates = any(key and key == cells.name_key(n) for key, n in zip(keys, header, strict=False))
-    are_questions = len({cell for cell in typed if kind(cell) == "prose"}) >= 3
-    return int(restates or are_questions or not _SUBHEADINGS.isdisjoint(keys))
+    if own == "missing" or not counts:
+        return -(own in ("number", "flag") and not column)
+    if value in counts:
+        # A survey tool's tick box holds the option that heads it.
+        return 0 if len(counts) == 1 and own not in ("number", "flag") else -1
+    usual, n_usual = Counter(map(kind, counts.elements())).most_common(1)[0]
+    is_typed = usual in ("number", "flag", "code") and n_usual >= 0.9 * counts.total()
+    # The share of values that occur once is the chance that the next one is new.
+    is_closed = counts.total() > 5 and 20 * list(counts.values()).count(1) <= counts.total()
+    is_closed = is_closed or counts.keys() == {"0", "1"}
+    if (is_typed and own != usual) or (is_closed and (may_be_name or own != "number")):
+        return 1
+    if own == "code" and is_typed:
+        return -1 if _shape(value) in map(_shape, counts) else 1
+    return (
+        -1 if is_typed else int(own == "number" and n_usual == counts.total() and usual == "prose")
+    )
 
 
-def holds_own_name(name: str, column: Sequence[str]) -> bool:
-    """Whether it is a tick box of a survey tool: empty, or else the option that heads it."""
-    return kind(name) in ("word", "pair", "prose") and set(column) == {name, ""}
-
-
-def n_filled(row: Row) -> int:
+def n_filled(row: Sequence[str]) -> int:
     return sum(1 for cell in row if cell.strip())
 
 
-def _header_below_preamble(rows: Sequence[Row], top: list[int]) -> tuple[int, float] | None:
-    """A header after a gap, below lines such as `Exported,2024-05-01` that are no sparser."""
-    for place in range(1, min(len(top) - 1, MAX_TITLE_ROWS + 1)):
-        if top[place] == top[place - 1] + 1:
-            continue
-        head, above = rows[top[place]], [rows[index] for index in top[:place]]
-        is_wider = n_filled(head) > max(map(n_filled, above))
-        if is_wider or _n_usual(head) > max(1, *map(_n_usual, above)):
-            score = _header_score(head, [rows[index] for index in top[place + 1 :]])
-            if score >= SURE and _n_usual(head) >= _n_usual(above[0]):
-                return top[place], score
-    return None
+def column_of(rows: list[Row], position: int) -> Row:
+    return [row[position] for row in rows if position < len(row)]
 
 
-def _n_usual(row: Row) -> int:
-    return sum(map(cells.is_usual_name, row[:_JUDGED_COLUMNS]))
-
-
-def _is_title(rows: Sequence[Row], top: list[int], place: int, width: int) -> bool:
-    row, below = rows[top[place]], rows[top[place + 1]]
-    if row[0].startswith("# "):
-        return width > 1 or place < 5
-    if width == 1:
-        before_gap = top[place + 1] > top[place] + 1
-        return place == 0 and before_gap and any(map(cells.is_usual_name, below))
-    if len(row) == len(below) and not row[0].strip() and n_filled(row[1:]) == n_filled(below[1:]):
-        return False  # a header over an unnamed index
-    return 2 * n_filled(row) <= width
-
-
-def _is_group_row(row: Row, below: Row) -> bool:
-    if any(cells.is_named(cell, cells.TEXT_NAMES | cells.LABEL_NAMES) for cell in row):
-        return False
-    return n_filled(below) > n_filled(row) or any(map(cells.is_usual_name, below))
-
-
-def _header_score(head: Row, body: list[Row]) -> float:
-    """The sum of the columns' votes."""
-    if all(kind(cell) == "word" for cell in head[:_JUDGED_COLUMNS] if cell):
-        body = [row for row in body if row != head]  # files joined end to end repeat their header
-    if len(body) > 1 and all(len(row) == len(head) + 1 for row in body):
-        head = ["", *head]
-    judged = range(min(len(head), _JUDGED_COLUMNS))
-    columns = [[row[index] for row in body if index < len(row)] for index in judged]
-    if _are_numbered(head[:_JUDGED_COLUMNS], columns):
-        return SURE / 2
-    if n_filled(head[1:]) == len(head) - 1 and sum(map(holds_own_name, head, columns)) > 1:
-        return SURE
-    has_sentence = any(map(_is_sentence, head[:_JUDGED_COLUMNS]))
-    votes = [_vote(head[index], columns[index], has_sentence) for index in judged]
-    # Files of several columns mostly have a header; a lone column mostly has none.
-    return sum(votes) + (0.25 if n_filled(head) > 1 else -0.25)
+def _is_header(row: Row, below: list[Row]) -> tuple[bool | None, bool]:
+    """The answer, or None if it is doubtful; and whether it is too sure to need a note."""
+    # Files that were joined end to end repeat their header.
+    if n_filled(row) > 1 and below.count(row) <= max(1, len(below) // 10):
+        below = [other for other in below if other != row]
+    if len(below) > 1 and all(len(other) == len(row) + 1 for other in below):
+        row = ["", *row]  # R leaves out the name of the row names
+    foreign, alike = signs(row, below)
+    names = [cell for cell in row[:_JUDGED_COLUMNS] if cell.strip()]
+    numbers = [n for cell in names if (n := cells.as_number(plain(cell))) is not None]
+    # Codes, years or pandas' 0, 1, 2 may name columns that hold the same numbers.
+    if (len(numbers) > 2 or names == ["0", "1"]) and all(a < b for a, b in pairwise(numbers)):
+        if foreign:
+            return True, False
+        if len(numbers) > 3 and all(b == a + 1 for a, b in pairwise(numbers)):
+            return None, False
+    if len(names) > 3 and "abcdefghijklmnopqrstuvwxyz".startswith("".join(names).lower()):
+        return (foreign > 0) or None, True
+    if foreign or alike:
+        is_clear = 3 * min(foreign, alike) <= max(foreign, alike)
+        return (foreign > alike if is_clear else None), len(names) > 1 or plain(names[0]) == "text"
+    # Every column holds free words, so only the wording tells.
+    is_text = any(map(_is_sentence, names))
+    if len(names) > 1:
+        is_named = any(map(cells.is_usual_name, names))
+        return (None if is_named and is_text else not is_text), is_named
+    texts = [cell.strip() for cell in column_of(below, row.index(names[0])) if cell.strip()]
+    is_question = names[0].rstrip().endswith(("?", ":"))
+    return (
+        cells.ends_like(names[0], cells.TEXT_NAMES)
+        or (is_question and 20 * sum(text.endswith("?") for text in texts) < len(texts))
+        or (len(names[0].split()) == 1 and set(map(kind, texts)) == {"prose"} != {kind(names[0])})
+    ), False
 
 
 def _is_sentence(cell: str) -> bool:
     """Whether it reads as a text, and not as a heading or a survey's question."""
     text = cell.strip()
-    if kind(cell) != "prose" or text.endswith(("?", ":")):
+    if kind(cell) != "prose" or text.endswith(("?", ":", "]")):
         return False
     return text[0].islower() or text.endswith((".", "!")) or cells.n_words(text) > 5
 
 
-def _vote(name: str, column: list[str], is_beside_sentence: bool) -> float:
-    own = kind(name)
-    filled = [cell for cell in column if kind(cell) != "missing"]
-    if own == "missing":
-        return 0
-    if cells.plain(name) in ("text", "label", "id"):
-        return 2
-    if cells.plain(name) in set(map(cells.plain, filled)):
-        return -1
-    usual = Counter(map(kind, filled)).most_common(1)[0][0] if filled else None
-    if cells.is_usual_name(name):
-        if is_beside_sentence and usual in ("word", "pair"):
-            return 0.2  # "question" and "order" are also categories
-        # "Refund order" among other short texts is more likely one of them.
-        return 0.2 if own == "pair" and usual in ("word", "pair") else 2
-    if not filled:
-        return -1 if own in ("number", "flag") else 0
-    if usual == "prose":
-        if own != "prose":
-            return 1 if all(kind(cell) == "prose" for cell in filled) and own != "pair" else 0.2
-        is_question = name.rstrip().endswith(("?", ":"))
-        return 0.5 if is_question and not any(c.rstrip().endswith("?") for c in filled) else -1
-    if usual in ("word", "pair"):
-        return 0
-    if own == usual == "code":
-        return -1 if _shape(name) in set(map(_shape, filled)) else 0.5
-    return -1 if own == usual else 1
+def _n_titles(rows: list[Row], gaps: Sequence[int]) -> int:
+    """Data with empty cells is no title. So a header must follow, or a gap set it apart."""
+    width = Counter(map(_extent, rows[::-1])).most_common(1)[0][0]
+    last = min(len(rows) - 2, MAX_TITLE_ROWS)
+
+    def is_sparse(at: int) -> bool:
+        row, below = rows[at], rows[at + 1]
+        if row[0].startswith("# "):
+            return True
+        if n_filled(row) == 1 and (row[0].strip() or len(row) > 2 or width == 1):
+            return width > 1 or (at + 1 in gaps and not cells.is_usual_name(row[0]))
+        return 2 < 2 * _extent(row) <= width and (below[0].strip() != "" or at + 1 in gaps)
+
+    def begins_table(at: int) -> bool:
+        return _is_header(rows[at], rows[at + 1 :]) == (True, True)
+
+    start = 0
+    # Details of an export, such as `Created,2024-05-01`, may be as wide as the table.
+    for gap in (gap for gap in gaps if 0 < gap <= last and rows[gap] not in rows[:gap]):
+        is_wider = n_filled(rows[gap]) > max(map(n_filled, rows[:gap]))
+        has_data = any(signs(row, rows[gap + 1 :]).alike for row in rows[:gap])
+        if (is_wider or not has_data) and begins_table(gap):
+            start = gap
+            break
+    end = next((at for at in range(start, last) if not is_sparse(at)), max(start, last))
+    if end == start or any(cells.is_named(cell, cells.TEXT_NAMES) for cell in rows[end - 1]):
+        return end if end > start and begins_table(end) else start
+    is_apart = end in gaps or all(len(row) == 1 for row in rows[start:end])
+    is_data = any(signs(row, rows[end:]).alike for row in rows[start:end])
+    is_followed = _is_header(rows[end], rows[end + 1 :])[0] is not False
+    return end if is_followed or (is_apart and width > 1 and not is_data) else start
 
 
-def _are_numbered(head: Row, columns: list[list[str]]) -> bool:
-    """Whether distinct numbers name the columns, as pandas' 0, 1, 2 and years and codes do."""
-    numbered = [index for index, cell in enumerate(head) if kind(cell) == "number"]
-    numbers = [cells.as_number(cells.plain(head[index])) or 0 for index in numbered]
-    if numbers == [0, 1] and any(kind(cell) == "prose" for column in columns for cell in column):
-        return all(kind(cell) != "number" for column in columns[-1:] for cell in column)
-    if len(numbers) < 3 or len(set(numbers)) < len(numbers):
+def _goes_on_naming(first: Row, second: Row, below: list[Row]) -> bool:
+    foreign, alike = signs(second, below)
+    pairs = list(zip(first, second, strict=False))
+    n_spanned = sum(1 for upper, lower in pairs[1:] if lower.strip() and not upper.strip())
+    keys = {cells.name_key(cell) for cell in second}
+    is_marked = any(cells.name_key(a) == cells.name_key(b) != "" for a, b in pairs)
+    is_marked = is_marked or not keys.isdisjoint(cells.USUAL_NAMES) or n_spanned > 0
+    if alike or second == first or _is_units(second, below):
         return False
-    if len(numbers) > 3 and all(b == a + 1 for a, b in pairwise(numbers)):
-        return True
-    values = {cells.plain(cell) for index in numbered[1:] for cell in columns[index]}
-    return max(numbers[1:]) > 1 and all((cells.as_number(value) or 0) <= 1 for value in values)
+    has_options = n_spanned > 1 and not any(map(_is_sentence, second))
+    return foreign + is_marked > 1 or has_options or (len(pairs) > 1 and bool(keys & _SUBHEADINGS))
 
 
-def kind(cell: str) -> str:
-    return _kind_of_start(cell[:200])
+def _is_units(row: Row, below: list[Row]) -> bool:
+    return all(
+        cell.startswith(_FIELD_CODE)
+        or not cell.strip()
+        or (_UNIT.fullmatch(plain(cell)) and cell not in column_of(below, at))
+        for at, cell in enumerate(row)
+    )
 
 
-@lru_cache(maxsize=4096)
-def _kind_of_start(cell: str) -> str:
-    value = cells.plain(cell)
-    if value in cells.MISSING:
-        return "missing"
-    if value in cells.YES or value in cells.NO:
-        return "flag"
-    if cells.as_number(value) is not None:
-        return "number"
-    if (n_words := cells.n_words(cell)) >= 2:
-        return "prose" if n_words >= 3 else "pair"
-    return "code" if re.search(r"\d", value) else "word"
+def _combined(upper: Row, lower: Row) -> Row:
+    """Names from two rows: codes over questions, groups over names, or questions over options."""
+    pairs = [(a.strip(), b.strip()) for a, b in zip_longest(upper, lower, fillvalue="")]
+    pairs = [(a, "" if a and cells.name_key(b) in _SUBHEADINGS else b) for a, b in pairs]
+    used = [pair for pair in pairs if any(pair)]
+    is_whole = [len({pair[at] for pair in used} - {""}) == len(used) for at in (0, 1)]
+    n_usual = [sum(map(cells.is_usual_name, row)) for row in (upper, lower)]
+    has_prose = ["prose" in map(kind, row) for row in (upper, lower)]
+    if is_whole[0] and not (is_whole[1] and n_usual[1] >= n_usual[0] and not has_prose[1]):
+        return [a for a, _ in pairs]
+    if is_whole[1] and not has_prose[0]:
+        return [b for _, b in pairs]
+    names, question = [], ""
+    for above, option in pairs:
+        question = above or (question if option else "")
+        names.append(" - ".join(filter(None, dict.fromkeys([question, option]))))
+    return names
 
 
-def _shape(cell: str) -> str:
-    return re.sub(r"[^\W\d_]+", "a", re.sub(r"\d+", "9", cells.plain(cell)))
+def _extent(row: Row) -> int:
+    """From the first filled cell to the last."""
+    filled = [at for at, cell in enumerate(row) if cell.strip()]
+    return filled[-1] - filled[0] + 1
+
+
+def _shape(value: str) -> str:
+    return re.sub(r"[^\W\d_]+", "a", re.sub(r"\d+", "9", value))

@@ -18,7 +18,9 @@ def read_parquet(source: Source) -> Records:
 
     data = source.data
     with source.reading_as("Parquet"):
-        file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(data))
+        file = pyarrow.parquet.ParquetFile(
+            pyarrow.BufferReader(data), coerce_int96_timestamp_unit="us"
+        )
         about = file.metadata
         source.check_shape(about.num_rows, about.num_columns, about.num_rows * about.num_columns)
         unpacked = sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups))
@@ -27,7 +29,10 @@ def read_parquet(source: Source) -> Records:
         while any(pyarrow.types.is_struct(field.type) for field in table.schema):
             table = table.flatten()
         table.validate(full=True)
-        columns = [list(map(cell_text, _values(column))) for column in table.columns]
+        described = (table.schema.pandas_metadata or {}).get("columns", [])
+        types = {about["field_name"]: about["numpy_type"] for about in described}
+        pairs = zip(table.column_names, table.columns, strict=True)
+        columns = [list(map(cell_text, _values(c, types.get(name, "")))) for name, c in pairs]
         names = distinct_names(table.column_names)
     if not table.num_rows or not columns:
         raise source.error("there are no rows.")
@@ -44,8 +49,12 @@ def _with_index(table: Any) -> Any:
     return table
 
 
-def _values(column: Any) -> list[Any]:
+def _values(column: Any, pandas_type: str) -> list[Any]:
     """Python has no nanoseconds, and would show a short float with digits that it never had."""
+    if period := re.fullmatch(r"period\[(.*)\]", pandas_type):
+        from pandas import Period
+
+        return [n if n is None else Period(ordinal=n, freq=period[1]) for n in column.to_pylist()]
     if getattr(column.type, "unit", None) == "ns":
         return [
             text and re.sub(r"( 00:00:00)?\.0{9}$|\.0{9}", "", text)

@@ -97,6 +97,8 @@ def match_column(names: Sequence[str], wanted: str) -> str | None:
         return names[position] if position < len(names) else None
     key = name_key(wanted)
     alike = [name for name in names if name_key(name) == key]
+    # Either half of a name that two rows make.
+    alike = alike or [name for name in names if key in map(name_key, name.split(" - "))]
     return alike[0] if len(alike) == 1 else None
 
 

@@ -1,5 +1,6 @@
 """Texts from any file: the right column of a table, or the words of a count matrix."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,7 +8,7 @@ from statistics import fmean
 
 import numpy as np
 
-from .._wording import listed, quoted
+from .._wording import listed, named, quoted
 from . import cells, limits
 from .formats import detect_format, read_records
 from .matrices import READERS, Matrix, read_matrix
@@ -146,50 +147,48 @@ def _guess_column(
         and (records.columns[name] is not records.ids or len(records.columns) == 1)
     ]
     samples = {name: list(filter(_text_of, sample(records.columns[name]))) for name in names}
-    exact = [name for name in names if cells.name_key(name) == "text"]
     lengths = {name: fmean(map(cells.n_words, samples[name] or [""])) for name in names}
     wordy = [name for name in names if lengths[name] > 0 and not _is_id(name, samples[name])]
     # Categories repeat, however many words they have.
-    prose = [
-        name
-        for name in wordy
-        if lengths[name] >= _PROSE_WORDS and 5 * len(set(samples[name])) > len(samples[name])
-    ]
-    named = [name for name in wordy if cells.ends_like(name, cells.TEXT_NAMES)]
-    if len(exact) == 1:
-        # Such as the body of posts that are mostly a title and a link.
+    varied = [name for name in wordy if 5 * len(set(samples[name])) > len(samples[name])]
+    prose = [name for name in varied if lengths[name] >= _PROSE_WORDS]
+    usual = [name for name in wordy if cells.ends_like(name, cells.TEXT_NAMES)]
+    likely = [name for name in usual if name in varied]
+    if len(exact := [name for name in names if cells.name_key(name) == "text"]) == 1:
+        # The body of posts that are mostly a title and a link says less than their title.
         is_hollow = 5 * len(set(samples[exact[0]])) < min(len(records), SAMPLE_ROWS // 2)
-        fuller = [name for name in named if name in prose and name not in exact]
+        fuller = [name for name in usual if name in prose and name not in exact]
         if not (is_hollow and fuller):
             return exact[0]
-        source.note(f"passed over {quoted(exact[0])}, which is mostly empty or the same.")
-        prose, named = fuller, fuller
-    if longest and prose:
+        candidates = exact + fuller
+    elif longest and prose:
         candidates = [max(prose, key=lambda name: lengths[name])]
     else:
-        varied = [name for name in named if 5 * len(set(samples[name])) > len(samples[name])]
-        candidates = (varied if set(varied) & set(prose) else [*prose, *varied]) or named or wordy
+        candidates = (likely if set(likely) & set(prose) else prose + likely) or usual or wordy
     if len(candidates) == 1:
         if len(records.columns) > 1:
             others = [name for name in prose if name not in candidates]
-            rest = f", not {listed(others)}" if others else ""
-            source.note(f"took the texts from {quoted(candidates[0])}{rest}; {flag} picks others.")
+            rest = f", not {named(others)}" if others else ""
+            source.note(f"took the texts from {named(candidates)}{rest}; {flag} picks others.")
         return candidates[0]
     if not candidates:
         records.refuse_formulas(source, names)
         raise source.error(
-            f"none of the columns {listed(records.columns)} looks like text. Name one with {flag}, "
+            f"none of the columns {named(records.columns)} looks like text. Name one with {flag}, "
             "or use dlda binary for a yes/no table."
         )
     or_lines = f", or pass {source.flag('format')} lines if each line is one text"
     raise source.error(
-        f"the texts could be in {listed(candidates, 20)}. Choose with {flag}, repeated to join "
+        f"the texts could be in {named(candidates)}. Choose with {flag}, repeated to join "
         f"columns{or_lines if records.place_name == 'line' else ''}."
     )
 
 
 def _is_id(name: str, values: list[str]) -> bool:
-    is_code = all(len(value.split()) == 1 and any(map(str.isdigit, value)) for value in values)
+    is_code = all(
+        cells.is_date_or_address(value) or (len(value.split()) == 1 and re.search(r"\d", value))
+        for value in values
+    )
     return is_code or cells.ends_like(name, cells.ID_NAMES)
 
 

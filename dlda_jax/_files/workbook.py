@@ -1,104 +1,142 @@
-"""Excel workbooks."""
+"""Excel workbooks, as they are shown."""
 
 import io
 import re
 import warnings
 from contextlib import closing
-from dataclasses import replace
-from itertools import zip_longest
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
-from zipfile import ZipFile
 
-from .._wording import listed, quoted
+from .._wording import counted, listed, named
 from . import limits
 from .cells import cell_text
-from .grid import Grid, has_ids, to_records
-from .header import Row, n_filled
+from .grid import Grid, to_records
+from .header import n_filled
 from .records import Records, match_column
 from .source import Source
 
-_EMPTY_FORMULA = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>|</c>)')
-_FORMULA_VALUE = re.compile(rb"</f><v>([^<]*)")
 _REFERENCE_OR_CALL = re.compile(r"[A-Za-z]\$?\d|[A-Za-z]\(")
-_PROSE = re.compile(r"[\w)]\s+\w")
 _ESCAPED_CONTROL = re.compile(r"_x00[01][0-9A-F]_")
 _PADDED = re.compile(r'(?=.*00)(?:[0 -]|"[^"0]*"|\\[^0])+')  # such as 00000 or "No. "000\-00
+_ASIAN_DATES = {*range(27, 37), *range(50, 59), *range(71, 82)}  # formats that openpyxl lacks
+_WIDEST_GAP = 20  # of empty rows or columns, inside a table
 
 
 class _Formula(str):
     """A formula in place of the value that no program has calculated."""
 
 
-def read_sheet(source: Source) -> Grid:
+@dataclass
+class _Sheet:
+    """Only its filled cells, by row and column, so that a stray one far away costs nothing."""
+
+    rows: dict[int, dict[int, str]] = field(default_factory=dict)
+    hidden_rows: set[int] = field(default_factory=set)
+    hidden_columns: set[int] = field(default_factory=set)
+
+
+def read_sheet(source: Source, *, keeps_empty_rows: bool = False) -> Grid:
+    from openpyxl import load_workbook
+    from openpyxl.utils import get_column_letter
+
     with source.open_zip() as archive, source.reading_as("xlsx"), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # openpyxl warns of styles and extensions that it drops
-        name, rows = _choose_sheet(source)
-        if stand_ins := _stand_ins(archive):
-            rows = _fill_in_formulas(source, name, rows, stand_ins)
-    return Grid(rows, list(range(1, len(rows) + 1)), "row")
+        with closing(load_workbook(io.BytesIO(source.data), read_only=True)) as book:
+            # Some libraries store 0 for each formula, and ask the next program to calculate.
+            is_stale = b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
+            sheet = _choose_sheet(source, book, {None, "0"} if is_stale else {None})
+    rows, wanted = sheet.rows, source.options.read_hidden
+    columns = set[int]().union(*rows.values())
+    for what, hidden, filled, spell in (
+        ("rows", sheet.hidden_rows, rows, int),
+        ("columns", sheet.hidden_columns, columns, get_column_letter),
+    ):
+        if wanted in (what, "all"):
+            hidden.clear()
+        elif found := sorted(hidden.intersection(filled)):
+            which = f"{counted(len(found), 'hidden ' + what[:-1])} ({listed(map(spell, found), 5)})"
+            source.note(f"left out {which}; {source.flag('read-hidden')} {what} reads them.")
+    across = _spanned(columns, sheet.hidden_columns)
+    down = _spanned(set(rows), sheet.hidden_rows)
+    source.check_shape(len(down), len(across), len(down) * len(across))
+    cells = [[rows.get(row, {}).get(column, "") for column in across] for row in down]
+    return Grid([row if any(row) or keeps_empty_rows else [] for row in cells], down, "row")
 
 
 def read_workbook(source: Source, *, for_texts: bool) -> Records:
-    grid = read_sheet(source)
-    rows = grid.rows
-    width = max(map(len, rows), default=0)
-    source.check_shape(len(rows), width, len(rows) * width)
-    # Inside a yes/no table without ids, an empty row is a record with no ticks or no answers.
-    filled = [index for index, row in enumerate(rows) if row]
-    inside = range(filled[0], filled[-1]) if filled and not (for_texts or has_ids(rows)) else ()
-    rows = [
-        row + [""] * (width - len(row)) if row or index in inside else row
-        for index, row in enumerate(rows)
-    ]
-    records = to_records(source, replace(grid, rows=rows))
-    formulas = frozenset(
-        name
-        for name, column in records.columns.items()
-        if 2 * sum(isinstance(cell, _Formula) for cell in column) > len(column) - column.count("")
+    # Inside a yes/no table, an empty row may be a record with no ticks or no answers.
+    grid = read_sheet(source, keeps_empty_rows=not for_texts)
+    records = to_records(source, grid, for_texts=for_texts)
+    counts = {n: sum(isinstance(cell, _Formula) for cell in c) for n, c in records.columns.items()}
+    if any(counts.values()):
+        source.note("read formulas that were never calculated as text: open the file and save it.")
+    formulas = (
+        name for name, column in records.columns.items() if 2 * counts[name] > n_filled(column)
     )
-    return replace(records, formulas=formulas)
+    return replace(records, formulas=frozenset(formulas))
 
 
-def _open(source: Source, *, values: bool) -> "closing[Any]":
-    import openpyxl
+def _spanned(filled: set[int], hidden: set[int]) -> list[int]:
+    """The visible rows or columns from the first one on, with a wide gap cut short."""
+    ends = pairwise([0, *sorted(filled - hidden)])
+    spans = (range(max(start + 1, stop - _WIDEST_GAP), stop + 1) for start, stop in ends)
+    return [number for span in spans for number in span if number not in hidden]
 
-    return closing(
-        openpyxl.load_workbook(io.BytesIO(source.data), read_only=True, data_only=values)
-    )
 
-
-def _choose_sheet(source: Source) -> tuple[str, list[Row]]:
+def _choose_sheet(source: Source, book: Any, stand_ins: set[str | None]) -> _Sheet:
     flag, wanted = source.flag("sheet"), source.options.sheet
-    with _open(source, values=True) as book:
-        names = [sheet.title for sheet in book.worksheets]
-        if wanted is not None:
-            name = match_column(names, wanted)
-            if name is None:
-                raise source.error(f"no sheet {quoted(wanted)}. The sheets are {listed(names)}.")
-            return name, _rows(source, book[name])
-        visible = [name for name in names if book[name].sheet_state == "visible"]
-        sheets = {name: _rows(source, book[name]) for name in visible or names}
-    sizes = {name: sum(map(n_filled, rows)) for name, rows in sheets.items()}
+    names = [sheet.title for sheet in book.worksheets]
+    if wanted is not None:
+        if (name := match_column(names, wanted)) is None:
+            raise source.error(f"no sheet {named([wanted])}. The sheets are {named(names)}.")
+        return _parse(source, book[name], stand_ins)
+    visible = [name for name in names if book[name].sheet_state == "visible"] or names
+    sheets = {name: _parse(source, book[name], stand_ins) for name in visible}
+    sizes = {name: sum(map(len, sheet.rows.values())) for name, sheet in sheets.items()}
     # The first sheet, unless it is a small cover or a page of notes.
     name = next(name for name, size in sizes.items() if 2 * size >= max(sizes.values()))
-    if others := [other for other, size in sizes.items() if size and other != name]:
-        source.note(f"read the sheet {quoted(name)}, not {listed(others)}; {flag} picks another.")
-    return name, sheets[name]
+    if others := [other for other in names if sizes.get(other, 1) and other != name]:
+        rest = ", ".join(named([other]) + " (hidden)" * (other not in sizes) for other in others)
+        source.note(f"read the sheet {named([name])}, not {rest}; {flag} picks another.")
+    return sheets[name]
 
 
-def _rows(source: Source, sheet: Any) -> list[Row]:
-    sheet.reset_dimensions()  # many programs write wrong ones, which would cut the table short
-    rows: list[Row] = []
-    n_cells = 0
-    for cells in sheet.iter_rows():
-        n_cells += len(cells)
-        source.check_size(n_cells, limits.MAX_CELLS, "cells")
-        source.check_size(len(rows), limits.MAX_ROWS, "rows")
-        row = list(map(_shown, cells))
-        while row and not row[-1].strip():
-            row.pop()
-        rows.append(row)
-    return rows
+def _parse(source: Source, page: Any, stand_ins: set[str | None]) -> _Sheet:
+    """Through openpyxl's parser, since its streaming sheets omit what is hidden or merged."""
+    from openpyxl.cell.read_only import ReadOnlyCell
+    from openpyxl.worksheet._reader import WorkSheetParser
+
+    class Parser(WorkSheetParser):
+        def parse_cell(self, element: Any) -> Any:
+            """The formula, if one of the `stand_ins` shows that it was never calculated."""
+            is_bare = element.get("t") != "str" and (element.findtext("{*}v") or None) in stand_ins
+            self.data_only = not is_bare
+            return super().parse_cell(element)
+
+    book, sheet, n_cells = page.parent, _Sheet(), 0
+    asian = {at for at, style in enumerate(book._cell_styles) if style.numFmtId in _ASIAN_DATES}
+    formats = (book.epoch, asian.union(book._date_formats), book._timedelta_formats)
+    with page._get_source() as stream:
+        parser = Parser(stream, page._shared_strings, True, *formats)
+        for number, cells in parser.parse():
+            source.check_size(n_cells := n_cells + len(cells), limits.MAX_CELLS, "cells")
+            texts = ((cell["column"], _shown(ReadOnlyCell(page, **cell))) for cell in cells)
+            if row := {column: text for column, text in texts if text.strip()}:
+                sheet.rows[number] = row
+    last = max(sheet.rows, default=0)
+    for merged in parser.merged_cells.mergeCell if parser.merged_cells else ():
+        if text := sheet.rows.get(merged.min_row, {}).get(merged.min_col):
+            for number in range(merged.min_row + 1, min(merged.max_row, last) + 1):
+                if number in sheet.rows:
+                    sheet.rows[number][merged.min_col] = text
+    for number, about in parser.row_dimensions.items():
+        if about.get("hidden") in ("1", "true"):
+            sheet.hidden_rows.add(int(number))
+    for about in parser.column_dimensions.values():
+        if about.get("hidden") in ("1", "true") or about.get("width") == "0":
+            sheet.hidden_columns.update(range(int(about["min"]), min(int(about["max"]), 2**14) + 1))
+    return sheet
 
 
 def _shown(cell: Any) -> str:
@@ -109,11 +147,8 @@ def _shown(cell: Any) -> str:
         value = value if isinstance(value, str) else "=TABLE()"
         # Scripts also save a text that begins with "=" as a formula.
         code = re.sub(r""""[^"]*"|'[^']*'""", "", value)
-        return (
-            _Formula(value)
-            if _REFERENCE_OR_CALL.search(code) and not _PROSE.search(code)
-            else value
-        )
+        is_code = _REFERENCE_OR_CALL.search(code) and not re.search(r"[\w)]\s+\w", code)
+        return _Formula(value) if is_code else value
     text = cell_text(value)
     if cell.data_type == "n" and text.isdecimal() and _PADDED.fullmatch(cell.number_format):
         first, *rest = re.sub(r'["\\]', "", cell.number_format).split("0")
@@ -121,35 +156,3 @@ def _shown(cell: Any) -> str:
         n_extra = len(digits) - len(rest)
         return first + digits[:n_extra] + "".join(map(str.__add__, digits[n_extra:], rest))
     return _ESCAPED_CONTROL.sub(" ", text.replace("_x000D_\n", "\n")) if "_x00" in text else text
-
-
-def _stand_ins(archive: ZipFile) -> set[str]:
-    """What stands for the value of a formula that was never calculated, if there is one."""
-    sheets = [
-        archive.read(part) for part in archive.namelist() if part.startswith("xl/worksheets/")
-    ]
-    values = {value for sheet in sheets for value in _FORMULA_VALUE.findall(sheet)}
-    # Some libraries store 0 for each, and ask the next program to calculate.
-    if values - {b""} == {b"0"} and b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml"):
-        return {"", "0"}
-    return (
-        {""} if any(b"<f" in sheet and _EMPTY_FORMULA.search(sheet) for sheet in sheets) else set()
-    )
-
-
-def _fill_in_formulas(source: Source, name: str, rows: list[Row], stand_ins: set[str]) -> list[Row]:
-    with _open(source, values=False) as book:
-        formulas = _rows(source, book[name])
-    filled = [
-        [
-            formula if value in stand_ins else value
-            for value, formula in zip_longest(*both, fillvalue="")
-        ]
-        for both in zip(rows, formulas, strict=True)
-    ]
-    if filled != rows:
-        source.note(
-            "some formulas were never calculated, and were read as text. For their values, open "
-            "the file in a spreadsheet program and save it."
-        )
-    return filled

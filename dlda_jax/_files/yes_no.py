@@ -63,6 +63,7 @@ def to_matrix(
         coding = _with_answers(source, columns, coding, is_fit=is_fit)
     elif _has_checks_and_crosses(columns):
         coding = replace(coding, cross_is_no=True)
+        source.note("read a cross beside a check mark as no.")
     if not (is_fit or coding.is_given or any(0 in column.numbers for column in columns)):
         for column in filter(_is_never_zero, columns):
             raise _coding_error(source, column)
@@ -81,7 +82,6 @@ def to_matrix(
         data.append(dense[rows[-1]])
     if not coding.yes_values:
         coding = _with_counts(source, columns, coding, is_fit=is_fit)
-        _note_words(source, answers)
     ends = np.cumsum([0, *map(len, rows)], dtype=np.int32)
     parts = (np.concatenate(data), np.concatenate(rows), ends)
     return sparse.csc_array(parts, shape=(len(dense), len(columns))).tocsr(), coding
@@ -153,15 +153,12 @@ def _with_answers(source: Source, columns: list[Column], coding: Coding, *, is_f
     found = {cells.cell_text(v) for column in columns for v in column.spellings - cells.MISSING}
     if is_fit:
         return replace(coding, answers=sorted(found))
-    if not coding.answers or not (new := sorted(found - set(coding.answers))):
-        return coding
-    if not all(column.is_binary for column in columns):
+    if coding.answers and (new := sorted(found - set(coding.answers))):
         raise source.error(
             f"the fit never saw {listed(new)}. If that means no answer, name it with "
             "--missing-value. Otherwise say again what means yes, with --yes-value."
         )
-    source.note(f"read plain yes and no, and not the fit's {listed(coding.yes_values)} for yes.")
-    return replace(coding, yes_values=())
+    return coding
 
 
 def _answers(column: Column, coding: Coding) -> Answers:
@@ -277,13 +274,3 @@ def _with_counts(source: Source, columns: list[Column], coding: Coding, *, is_fi
             "If they are codes for answers, use dlda categorical or --missing-value."
         )
     return replace(coding, largest=max([1, *filter(math.isfinite, numbers)]))
-
-
-def _note_words(source: Source, answers: list[Answers]) -> None:
-    words: dict[Value, set[str]] = {1: set(), 0: set()}
-    for cell, value in (pair for answer in answers for pair in answer.items()):
-        if value in words and cells.kind(cell) not in ("number", "missing"):
-            words[value].add(cells.plain(cell))
-    readings = zip(("yes", "no"), words.values(), strict=True)
-    if said := [f"{listed(sorted(found))} as {name}" for name, found in readings if found]:
-        source.note(f"read {' and '.join(said)}.")

@@ -127,9 +127,7 @@ def test_every_form_gives_the_same_matrix(read, name):
 @pytest.mark.parametrize(
     ("name", "said"),
     [
-        ("y_n.csv", "'y' as yes and 'n' as no"),
         ("ticks.csv", "empty cells were read as no"),
-        ("ticks.csv", "read 'x' as yes."),
         ("counts.csv", "counts above 0 as yes"),
         ("sparse.mtx", "counts above 0 as yes"),
         ("no_header.csv", "no header"),
@@ -139,9 +137,9 @@ def test_every_form_gives_the_same_matrix(read, name):
         ("class_first.data", "--label-column"),
         ("patterns.csv", "--weight-column"),
         ("counts.csv", "dlda categorical"),
-        ("checks_and_crosses.csv", "'✓' as yes and 'x' as no"),
+        ("checks_and_crosses.csv", "a cross beside a check mark as no"),
         ("order_lines.csv", "'day', 'price'"),
-        ("totals.csv", "totals in line 6"),
+        ("totals.csv", "totals or remarks (line 6)"),
         ("pairs.csv", "10 pairs as 4 rows ('row') with 4 features"),
     ],
 )
@@ -211,7 +209,8 @@ def test_a_code_for_no_answer_is_found_beside_a_column_of_counts(read):
 
 def test_a_fits_yes_value_is_not_forced_on_plain_rows(read):
     fitted = read(spelled("1", "2"), coding=Coding(yes_values=["2"])).coding
-    assert_array_equal(read(CSV, features=NAMES, coding=fitted).X.toarray(), B)
+    with pytest.raises(ValueError, match=r"never saw '0'.*--yes-value"):
+        read(CSV, features=NAMES, coding=fitted)
     assert read("beer,chips,milk,tea\n1,1,1,1\n", features=NAMES, coding=fitted).X.nnz == 0
 
 
@@ -271,9 +270,13 @@ def test_a_rare_cross_beside_a_check_mark_is_no(read):
     assert (X[0, 0], X[1, 0], X[3, 1]) == (1, 0, 0)
 
 
-def test_items_that_are_spelled_almost_alike_are_pointed_out(read):
-    table = read("tea,jam\nTea,jam\n", options=ReadOptions(format="baskets"))
-    assert "'Tea', 'tea'" in table.notes[-1]
+def test_spellings_of_an_item_are_one(read):
+    table = read("tea,jam\nTea,jam\ntea,aB1,Ab1\n", options=ReadOptions(format="baskets"))
+    assert (table.names, table.X.sum(axis=0).tolist()) == (
+        ["Ab1", "aB1", "jam", "tea"],
+        [1, 1, 2, 3],
+    )
+    assert "'Tea'" in table.notes[-1]
 
 
 def test_a_yes_no_table_is_not_read_as_baskets(read):
@@ -357,7 +360,7 @@ def test_a_word_for_yes_mixes_with_ordinary_columns(read):
         (CSV + "1,maybe,0,0\n", "line 6 has 'maybe' under 'chips'"),
         (CSV + "1,0,0,0,1\n", "line 6: 5 cells.*--format baskets"),
         ("order,product,price\n1,a,2.50\n1,b,3\n2,c,3\n", "--ignore-column 'price'"),
-        ("a,b\n1,3\n2,1\n3,2\n1,1\n2,3\n3,3\n".replace("\n", ",1,2\n"), "dlda categorical"),
+        ("a,b,c,d\n" + "1,3,1,2\n2,1,1,2\n3,2,1,2\n" * 2, "dlda categorical"),
         ("2,3,1\n2,4,5\n3,3,2\n4,5,1\n", "--format csv or --format pairs"),
         ("a,b\n0,0\n0,0\n", "no cell says yes"),
         ("row,feature\nr1,a\n,b\nr1,c\nr2,a\n", "line 3 has no 'row'"),

@@ -43,7 +43,7 @@ def test_a_workbook(tmp_path):
         ("Billing\nSign-in\n", "no seeds for 'Billing', 'Sign-in'"),
         (
             "Billing: invoice, refund\nSign-in: password\nShipping, parcel\n",
-            "colon, but not 'Shipping'",
+            "colon, but not 'Shipping",
         ),
         ("name,seed\n", "no seeds for any"),
         ("name,seed\n,invoice\n", "no cluster's name .* 'invoice'"),

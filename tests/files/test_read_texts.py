@@ -57,12 +57,8 @@ LABELLED_FORMS = {
     "tabs_misnamed.csv": TSV,
     "bom.csv": CSV.encode("utf-8-sig"),
     "utf16.txt": TSV.encode("utf-16"),
-    "utf16_unmarked.csv": CSV.encode("utf-16-le"),
-    "utf16_big_endian.csv": CSV.encode("utf-16-be"),
     "utf32.csv": CSV.encode("utf-32"),
     "windows.csv": CSV.encode("cp1252"),
-    "mixed_encodings.csv": CSV.encode().replace("€".encode(), b"\x80"),
-    "mostly_windows.csv": CSV.encode("cp1252").replace(b"\x80", "€".encode()),
     "crlf.csv": CSV.replace("\n", "\r\n"),
     "cr.csv": CSV.replace("\n", "\r"),
     "doubled_cr.csv": CSV.replace("\n", "\r\r\n"),
@@ -168,12 +164,12 @@ def test_a_clean_file_needs_no_note(write):
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        ("windows.csv", ["windows-1252", "café", "--encoding"]),
+        ("windows.csv", ["windows-1252", "--encoding"]),
         ("title.csv", ["line 1", "title", "--header-row"]),
         ("unquoted_commas.csv", ["line 3", "'text'"]),
         ("joined_files.csv", ["line 4", "header"]),
         ("cover.xlsx", ["'Data'", "'Cover'", "--sheet"]),
-        ("one_column.csv", ["'Comments'", "--header-row 0"]),
+        ("one_column.csv", ["line 1", "--header-row 0"]),
         ("no_header.csv", ["no header", "--header-row 1"]),
     ],
 )
@@ -195,17 +191,43 @@ def test_stray_quotes_in_a_tsv_lose_nothing(write, texts):
     assert read_texts(write("a.tsv", content)).texts == texts
 
 
-@pytest.mark.parametrize(("text", "encoding"), [("привет мир", "cp1251"), ("无法登录", "gbk")])
-def test_another_code_page_gets_a_note_that_shows_the_line(write, text, encoding):
-    read = read_texts(write("a.csv", f"text\n{text}\n".encode(encoding)))
-    assert all(part in read.notes[0] for part in ("line 2", repr(read.texts[0])[1:], "--encoding"))
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("привет мир", "cp1251"),
+        ("я не рад", "cp1251"),
+        ("Nie mogę się zalogować", "cp1250"),
+        ("Nemůžu se přihlásit", "cp1250"),
+        ("Ne mogu pronaći račun", "cp1250"),
+        ("Nem működik a belépés", "cp1250"),
+        ("Kargo hasarlı geldi", "cp1254"),
+        ("无法登录", "gbk"),
+        ("ログインできません", "cp932"),
+        ("Très déçu", "mac-roman"),
+        ("kiwi plum", "utf-16-le"),
+    ],
+)
+def test_another_encoding_is_refused_until_it_is_named(write, text, encoding):
+    path = write("a.csv", f"text\n{text}\n".encode(encoding))
+    with pytest.raises(ValueError, match="--encoding"):
+        read_texts(path)
+    assert read_texts(path, ReadOptions(encoding=encoding)).texts == [text]
+
+
+def test_windows_western_languages_are_read(write):
+    texts = ["Très déçu, abîmé", "¿Dónde está mi contraseña?", "Größe", "Não, AÇÃO", "can’t – £5"]
+    content = "\n".join(texts).encode("cp1252")
+    assert read_texts(write("a.txt", content)).texts == texts
+    with pytest.raises(ValueError, match="line 6"):
+        read_texts(write("a.txt", content + "\ncafé in UTF-8".encode()))
 
 
 def test_a_stray_quote_in_a_csv_does_not_swallow_rows(write):
     content = 'id,text\n1,"kiwi plum\n2,"plum, fig"\n3,"he said \\"bus, tram\\" twice"\n'
-    read = read_texts(write("a.csv", content))
-    assert read.texts == ['"kiwi plum', "plum, fig", 'he said "bus, tram" twice']
-    assert "stray" in read.notes[0]
+    with pytest.raises(ValueError, match=r"line 2 has a double quote.*--quotes none"):
+        read_texts(write("a.csv", content))
+    even = 'id,text\n1,"kiwi plum\n2,"a" fig\n'
+    assert read_texts(write("a.csv", even)).texts == ['"kiwi plum', '"a" fig']
 
 
 @pytest.mark.parametrize("delimiter", [",", "\t"])
@@ -241,11 +263,10 @@ def test_lines_are_taken_whole(write, lines):
         ("a,b c d,,,\nb,e f g,x,y,z\nb,h i j,x,y,z\n", ["b c d", "e f g", "h i j"]),
         ("text\n# one\n# two\nthree\n", ["# one", "# two", "three"]),
         ("bug,a b c\norder,d e f\nidea,g h i\nidea,j k l\n", ["a b c", "d e f", "g h i", "j k l"]),
-        ("question,a b c\nbug,d e f\nbug,g h i\n", ["a b c", "d e f", "g h i"]),
         ("id,text\nunknown,a b\n2,c d\n3,e f\n", ["a b", "c d", "e f"]),
         ("Hi, a b c\nSorry, d e f\nWell, g h\n", ["Hi, a b c", "Sorry, d e f", "Well, g h"]),
     ],
-    ids=["header", "name", "total", "title", "comment", "label 2", "label 1", "no id", "commas"],
+    ids=["header", "name", "total", "title", "comment", "label", "no id", "commas"],
 )
 def test_data_is_not_mistaken_for_what_surrounds_a_table(write, content, texts):
     assert read_texts(write("a.csv", content)).texts == texts
@@ -291,12 +312,11 @@ def test_reading_by_lines_is_not_suggested_for_a_workbook(write):
         read_texts(path)
 
 
-def test_a_text_column_that_is_mostly_empty_gives_way(write):
+def test_a_text_column_that_is_mostly_empty_is_not_taken_unasked(write):
     rows = [[f"{text} no. {n}", ["", "[removed]"][n % 2]] for n, text in enumerate(TEXTS * 3)]
     rows[0][1] = "the only post with a body"
-    read = read_texts(write("a.csv", delimited([["title", "text"], *rows])))
-    assert read.texts == [title for title, _ in rows]
-    assert "passed over 'text'" in read.notes[0]
+    with pytest.raises(ValueError, match=r"'text', 'title'.*--text-column"):
+        read_texts(write("a.csv", delimited([["title", "text"], *rows])))
 
 
 def test_a_models_columns_are_taken_where_the_file_has_them(write):
@@ -350,8 +370,7 @@ def test_a_folder_has_one_document_a_file(write, tmp_path):
     read = read_texts(tmp_path / "docs", label_column="folder")
     assert read.texts == ["kiwi", "plum\nfig", "Bus tram & ferry", ""]
     assert read.labels == LABELS
-    assert "scan.pdf" in read.notes[0]
-    assert "index.csv" in read.notes[1]
+    assert "'index.csv', 'travel/scan.pdf'" in read.notes[0]
 
 
 TOKENS = [["kiwi", "kiwi", "plum"], [], ["plum", "bus"], []]
@@ -404,6 +423,7 @@ BAD_FILES = {
     "header.csv": ("label,text\n", "no rows"),
     "numbers.csv": ("a,b\n1,0\n0,1\n", "--text-column.*dlda binary"),
     "ragged.csv": ("title,body\na,b\na,b\na, b,c\n", "line 4: 3 cells.*--delimiter"),
+    "doubtful.csv": ("question,a b c\nbug,d e f\nbug,g h i\n", "line 1 could be.*--header-row 0"),
     "noise.csv": (bytes(range(256)), "not text"),
     "cut.json": ('[{"text": "a"},\n{"text', "line 2"),
     "deep.json": ("[" * 100_000, "JSON"),

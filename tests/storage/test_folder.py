@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from dlda_jax._files.folder import check_folder, read_record, write_folder
+from dlda_jax._storage.folder import check_folder, read_record, write_folder
 
 FIRST, SECOND = ["model.npz", "a.csv", "b.csv"], ["model.npz", "a.csv", "c.csv"]
 

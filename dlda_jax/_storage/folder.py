@@ -14,9 +14,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from .._storage.atomic import sync, uninterrupted
 from .._wording import listed
-from .results import Writer
+from .atomic import sync, uninterrupted
 
 RECORD = "summary.json"
 _STAGE = "dlda-unfinished"
@@ -37,7 +36,7 @@ def check_folder(folder: Path, names: Iterable[str], edits: Sequence[str]) -> No
 
 def write_folder(
     folder: Path,
-    writers: Mapping[str, Writer],
+    writers: Mapping[str, Callable[[Path], object]],
     describe: Callable[[], dict[str, Any]],
     edits: Sequence[str],
 ) -> None:
