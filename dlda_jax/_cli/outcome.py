@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from .._files import results
 from .._files.options import STDIN
 from .._files.records import Records
 from .._files.texts import Texts
 from .._summary import Summary
 from .._table import Table
 from .._wording import counted
+from . import results
 from .console import remarks
 
 

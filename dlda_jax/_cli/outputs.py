@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from .. import __version__
-from .._files import results
 from .._storage.folder import write_folder
 from .._table import Table
+from . import results
 from .console import progress, remarks, say, say_notes
 from .outcome import Outcome, describe_scores
 

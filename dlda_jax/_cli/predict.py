@@ -33,8 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from .._files import results
-    from . import checks, saved
+    from . import checks, results, saved
     from .outcome import describe_scores, probability_table
 
     if arguments.by and not arguments.report:

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from .._wording import counted, listed, named
 from . import cells
+from .columns import MOST_ANSWERS
 from .delimited import SPACES, read_grid
 from .formats import read_records
 from .grid import Grid, doubtful_header, has_ids
@@ -25,15 +26,12 @@ _ABOUT_BASKETS = cells.ID_NAMES | cells.ROW_NAMES | {"name", "date"}
 _ENCLOSED = re.compile(r'"[^"]*"|\([^()]*\)')
 
 
-def read_basket_records(source: Source, format: str, known: Set[str]) -> Records:
-    """Rows of any length, as columns. An empty line is an empty basket.
-
-    A few new baskets cannot show their layout, but the items `known` to a model do.
-    """
+def read_basket_records(source: Source, format: str) -> Records:
+    """Rows of any length, as columns. An empty line is an empty basket."""
     if format in ("json", "parquet"):
         return read_records(source, format, for_texts=True)
-    grid = read_sheet(source) if format == "xlsx" else read_grid(source, _delimiter(source, known))
-    header, body = _locate_baskets(source, grid, known)
+    grid = read_sheet(source) if format == "xlsx" else read_grid(source, _delimiter(source))
+    header, body = _locate_baskets(source, grid)
     if header and has_ids([grid.rows[index] for index in body[:SAMPLE_ROWS]]):
         body = [index for index in body if any(grid.rows[index])]
     while body and not any(grid.rows[body[-1]]):
@@ -51,9 +49,9 @@ def read_basket_records(source: Source, format: str, known: Set[str]) -> Records
     return Records(dict(columns), [grid.places[index] for index in body], grid.place_name)
 
 
-def read_baskets(source: Source, records: Records, names: list[str], known: Set[str]) -> Matrix:
+def read_baskets(source: Source, records: Records, names: list[str]) -> Matrix:
     """The items in the columns `names`."""
-    used = [name for name in names if not _is_about_baskets(name, records, known)] or names
+    used = [name for name in names if not _is_about_baskets(name, records, source.known)] or names
     stems = Counter(re.sub(r"\d+", "", name) for name in used)
     slots = [name for name in used if stems[re.sub(r"\d+", "", name)] > 1]
     marks = {name: None if name in slots else _separator(records.columns[name]) for name in used}
@@ -64,6 +62,8 @@ def read_baskets(source: Source, records: Records, names: list[str], known: Set[
     # Comments and people's names have commas too, but their parts do not recur.
     lists = [name for name in lists if 3 * len(uses[name]) < uses[name].total()] or lists
     shared = [name for name in used if any(n_columns[item] > 1 for item in uses[name])]
+    if len(shared) > 1 and used[0] not in shared and len(uses[used[0]]) > MOST_ANSWERS:
+        used = used[1:]  # customers, whom no header names
     used = [name for name in used if name in (slots + shared if slots else lists or shared or used)]
     if unused := [name for name in names if name not in used]:
         source.note(f"left {named(unused)} out of the fit, as no list of items.")
@@ -78,10 +78,10 @@ def read_baskets(source: Source, records: Records, names: list[str], known: Set[
     return Matrix(matrix, list(items), records)
 
 
-def _delimiter(source: Source, known: Set[str]) -> str:
+def _delimiter(source: Source) -> str:
     """The one on most lines. The rows are uneven, so nothing else can tell."""
     top = source.lines[:SAMPLE_ROWS]
-    is_whole = any('"' in line or (" " in line.strip() and line.strip() in known) for line in top)
+    is_whole = any('"' in line or line.strip() in source.known for line in top if " " in line)
     return source.options.delimiter or _commonest("\t,;|", top) or ("," if is_whole else SPACES)
 
 
@@ -97,7 +97,7 @@ def _commonest(marks: str, texts: list[str]) -> str | None:
     return max(counts, key=counts.__getitem__) if any(counts.values()) else None
 
 
-def _locate_baskets(source: Source, grid: Grid, known: Set[str]) -> tuple[Row, list[int]]:
+def _locate_baskets(source: Source, grid: Grid) -> tuple[Row, list[int]]:
     """The header, which may be empty, and the baskets' rows. Items recur, and little else does."""
     rows, wanted = grid.rows, source.options.header_row
     some = {*range(len(rows))[:MAX_TITLE_ROWS], *range(0, len(rows), 1 + len(rows) // 10_000)}
@@ -106,7 +106,7 @@ def _locate_baskets(source: Source, grid: Grid, known: Set[str]) -> tuple[Row, l
     def is_basket(index: int) -> bool:
         is_numbered = len(rows[index]) > 2 and rows[index] == [*map(str, range(len(rows[index])))]
         pieces = () if is_numbered and not index else _pieces(rows[index])
-        return any(uses[piece] > (index in some) or piece in known for piece in pieces)
+        return any(uses[piece] > (index in some) or piece in source.known for piece in pieces)
 
     def is_header(index: int) -> bool:
         return any(

@@ -1,7 +1,6 @@
 """A yes/no matrix from a table, a list of pairs, baskets or a sparse matrix file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,20 +13,12 @@ from .baskets import read_basket_records, read_baskets
 from .columns import Column
 from .formats import detect_format, read_records
 from .grid import RaggedError
-from .matrices import READERS, Matrix, read_matrix
+from .matrices import READERS, Matrix, read_matrix, refuse_values
 from .options import Coding, ReadOptions, Roles
-from .pairs import pair_columns, read_pairs
-from .records import Records, default_name
+from .pairs import read_pairs
 from .source import InputError, Source
 from .tables import ItemTable, is_by_position, item_table, match_features, set_aside
-from .yes_no import CODING_FLAGS, OR_CATEGORICAL, choose_features
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Request:
-    roles: Roles
-    coding: Coding
-    features: list[str] | None
+from .yes_no import CODING_FLAGS, OR_CATEGORICAL
 
 
 def read_binary(
@@ -39,92 +30,74 @@ def read_binary(
     features: Sequence[str] | None = None,
 ) -> ItemTable:
     """With the `features` of a fitted model, the result has those columns, in that order."""
-    source = Source(path, options)
-    request = _Request(
-        roles=roles or Roles(),
-        coding=coding or Coding(),
-        features=None if features is None else list(features),
-    )
-    format = detect_format(source, for_texts=False)
-    if source.options.format == "baskets":
-        table = _from_baskets(source, format, request)
-    elif format in READERS:
-        table = _from_matrix(source, read_matrix(source, format), request)
+    source, roles, coding = Source(path, options, features), roles or Roles(), coding or Coding()
+    format, known = detect_format(source, for_texts=False), list(features or ())
+    is_baskets = source.options.format == "baskets"
+    if is_baskets and coding.is_given:
+        raise source.error("baskets list what is yes; --yes-value and --threshold do not apply.")
+    if format in READERS and not is_baskets:
+        matrix, roles = _without_roles(source, read_matrix(source, format), roles, features)
+        names = match_features(source, matrix.names, known) if known else matrix.names
+        records, X = matrix.records, _binarized(source, matrix, names, coding)
     else:
         try:
-            records = read_records(source, format, for_texts=False)
+            records = (read_basket_records if is_baskets else read_records)(source, format)
         except RaggedError as error:
             raise InputError(f"{error} If each line lists items, pass --format baskets.") from None
-        table = _from_records(source, records, request)
-    if features is None and not (table.X.data == 1).any():
+        names, roles = set_aside(
+            source, list(records.columns), roles, None if is_baskets else features
+        )
+        listing = read_baskets(source, records, names) if is_baskets else None
+        if listing := listing or read_pairs(source, records, names, roles, coding):
+            records, (X, names) = listing.records, _from_listing(source, listing, coding, known)
+        else:
+            columns = _columns(source, [Column(n, records, coding) for n in names], coding, known)
+            records.refuse_formulas(source, names := [column.name for column in columns])
+            X, coding = yes_no.to_matrix(source, columns, coding, is_fit=not known)
+    if not known and not (X.data == 1).any():
         raise source.error("no cell says yes, so there is nothing to cluster.")
-    if n_missing := int(np.isnan(table.X.data).sum()):
+    if n_missing := int(np.isnan(X.data).sum()):
         source.note(f"read {counted(n_missing, 'cell')} as missing, which is not the same as no.")
-    return table
+    return item_table(source, X, known or names, records, roles, coding)
 
 
-def _from_records(source: Source, records: Records, request: _Request) -> ItemTable:
-    features, coding = request.features, request.coding
-    names, roles = set_aside(source, list(records.columns), request.roles, features)
-    if pair := pair_columns(source, records, names, known=set(features or ())):
-        pairs = read_pairs(source, records, pair, roles, coding)
-        return _from_listing(source, pairs, replace(request, roles=roles))
-
-    def columns_of(chosen: list[str]) -> list[Column]:
-        return [Column(name, records, coding) for name in chosen]
-
-    if features is None:
-        # A few such columns are totals beside the answers, and are left out as text.
-        if 3 * len(records.formulas.intersection(names)) >= len(names):
-            records.refuse_formulas(source, names)
-        columns = choose_features(source, columns_of(names), coding)
-    else:
-        if len(names) > len(features) and is_by_position(names, features):
-            names = [column.name for column in choose_features(source, columns_of(names), coding)]
-        columns = columns_of(match_features(source, names, features))
+def _columns(
+    source: Source, columns: list[Column], coding: Coding, known: list[str]
+) -> list[Column]:
     names = [column.name for column in columns]
-    records.refuse_formulas(source, names)
-    X, coding = yes_no.to_matrix(source, columns, coding, is_fit=features is None)
-    return item_table(source, X, features or names, records, roles, coding)
+    # A few columns of formulas are totals beside the answers, and are left out as text.
+    if columns and 3 * len(columns[0].records.formulas.intersection(names)) >= len(names):
+        columns[0].records.refuse_formulas(source, names)
+    if not known or (len(names) > len(known) and is_by_position(names, known)):
+        columns = yes_no.choose_features(source, columns, coding)
+    by_name = {column.name: column for column in columns}
+    return [by_name[n] for n in match_features(source, [*by_name], known)] if known else columns
 
 
-def _from_baskets(source: Source, format: str, request: _Request) -> ItemTable:
-    if request.coding.is_given:
-        raise source.error("baskets list what is yes; --yes-value and --threshold do not apply.")
-    known = set(request.features or ())
-    records = read_basket_records(source, format, known)
-    names, roles = set_aside(source, list(records.columns), request.roles, None)
-    baskets = read_baskets(source, records, names, known)
-    return _from_listing(source, baskets, replace(request, roles=roles))
-
-
-def _from_matrix(source: Source, matrix: Matrix, request: _Request) -> ItemTable:
-    names = matrix.names or list(map(default_name, range(matrix.values.shape[1])))
-    position = {name: index for index, name in enumerate(names)}
-    records = matrix.records
-    kept, roles = names, request.roles
+def _without_roles(
+    source: Source, matrix: Matrix, roles: Roles, features: Sequence[str] | None
+) -> tuple[Matrix, Roles]:
+    """The columns that are about the rows go to the records."""
     # With no column named, all are words, and "label" may be one.
-    if roles.about_rows or roles.ignored or roles.unused:
-        about_rows = [name for name in records.columns if name not in position]
-        kept, roles = set_aside(source, names + about_rows, roles, request.features)
-        kept = [name for name in kept if name in position]
-    for name in set(roles.about_rows) - set(records.columns):
-        column = matrix.values[:, [position[name]]].toarray().ravel().tolist()
-        columns = {**records.columns, name: list(map(cells.cell_text, column))}
-        records = replace(records, columns=columns)
-    if request.features is not None:
-        kept = match_features(source, kept, request.features)
-    if not kept:
-        raise source.error("no column is left that holds yes or no.")
-    X = _binarized(source, matrix, np.array([position[name] for name in kept]), request.coding)
-    return item_table(source, X, request.features or kept, records, roles, request.coding)
+    if not (roles.about_rows or roles.ignored or roles.unused):
+        return matrix, roles
+    position, about = {name: at for at, name in enumerate(matrix.names)}, matrix.records.columns
+    kept, roles = set_aside(source, list({**position, **about}), roles, features)
+    for name in set(roles.about_rows) - set(about):
+        about[name] = [
+            *map(cells.cell_text, matrix.values[:, [position[name]]].toarray().ravel().tolist())
+        ]
+    kept = [name for name in kept if name in position]
+    return Matrix(matrix.values[:, [position[name] for name in kept]], kept, matrix.records), roles
 
 
-def _from_listing(source: Source, listing: Matrix, request: _Request) -> ItemTable:
+def _from_listing(
+    source: Source, listing: Matrix, coding: Coding, known: list[str]
+) -> tuple[sparse.csr_array, list[str]]:
     """From pairs or baskets, which name only what is present: a model's other features are no."""
-    names = listing.names or []
+    names = listing.names
     # One spelling for each feature: the model's, or else the commonest. Codes may differ by case.
-    known, uses = request.features or [], np.bincount(listing.values.indices, minlength=len(names))
+    uses = np.bincount(listing.values.indices, minlength=len(names))
     keys = {n: n if cells.kind(n) == "code" else cells.plain(n) for n in (*known, *names)}
     ranked = [*known, *(names[at] for at in np.argsort(-uses, kind="stable"))]
     chosen, exact = {keys[name]: name for name in reversed(ranked)}, set(known)
@@ -137,24 +110,23 @@ def _from_listing(source: Source, listing: Matrix, request: _Request) -> ItemTab
         raise source.error(f"the model knows none of {listed(names, 3)}, but {listed(known, 3)}.")
     if unknown:
         source.note(f"ignored what the model does not know: {listed(unknown)}.")
-    values = _binarized(source, listing, np.arange(len(names)), request.coding).tocoo()
+    values = _binarized(source, listing, names, coding).tocoo()
     columns = np.array([position.get(name, -1) for name in spelled], np.int32)[values.col]
     kept, shape = columns >= 0, (values.shape[0], len(features))
     X = sparse.csr_array((values.data[kept], (values.row[kept], columns[kept])), shape)
     X.data = np.minimum(X.data, 1)
-    return item_table(source, X, features, listing.records, request.roles, request.coding)
+    return X, features
 
 
 def _binarized(
-    source: Source, matrix: Matrix, chosen: np.ndarray, coding: Coding
+    source: Source, matrix: Matrix, names: list[str], coding: Coding
 ) -> sparse.csr_array:
-    values = matrix.values.data
-    values[np.isin(values, yes_no.numbers_among(coding.missing_values))] = np.nan
-    X = matrix.values[:, chosen]
+    position = {name: at for at, name in enumerate(matrix.names)}
+    X = matrix.values[:, [position[name] for name in names]]
+    X.data[np.isin(X.data, yes_no.numbers_among(coding.missing_values))] = np.nan
     if not coding.is_given:
-        is_bad = (values < 0) | np.isinf(values) | (np.floor(values) < values)
-        is_bad &= np.isin(matrix.values.indices, chosen)
-        matrix.refuse(source, is_bad, f"That is not 0, 1 or a count. {CODING_FLAGS}.")
+        is_bad = (X.data < 0) | np.isinf(X.data) | (np.floor(X.data) < X.data)
+        refuse_values(source, X, is_bad, f"That is not 0, 1 or a count. {CODING_FLAGS}.")
         if X.nnz == X.shape[0] * X.shape[1] and (X.data > 1).any():
             raise source.error(
                 f"no value is 0, so it is unclear what means yes. {CODING_FLAGS}. {OR_CATEGORICAL}"

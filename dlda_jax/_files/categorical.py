@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .._wording import counted, listed, named, quoted
+from .._wording import counted, listed, named
 from . import cells, tables
 from .columns import MOST_ANSWERS, Column
 from .formats import detect_format, read_records
@@ -30,13 +30,13 @@ def read_categorical(
 
     An item of the model that holds amounts has None for its answers.
     """
-    source, coding = Source(path, options), coding or Coding()
+    source, coding = Source(path, options, known), coding or Coding()
     format = detect_format(source, for_texts=False)
     if format not in TABLE_FORMATS:
         raise source.error(
             f"this is not a table of answers ({format}). Try dlda binary or cluster."
         )
-    records = read_records(source, format, for_texts=False)
+    records = read_records(source, format)
     features = None if known is None else list(known)
     names, roles = tables.set_aside(source, list(records.columns), roles or Roles(), features)
     columns = {name: Column(name, records, coding) for name in names}
@@ -85,8 +85,8 @@ def _choose_items(source: Source, columns: list[Column], roles: Roles) -> list[s
             return "as identifiers"
         if column.name in weights:
             return "by name (--weight-column weighs the rows by it)"
-        if not answers:
-            return "as empty"
+        if not answers or (len(column.counts) == 1 and n_rows > MOST_ANSWERS):
+            return "as empty or the same in every row"
         if column.has_dates_or_addresses:
             return "as dates or addresses"
         if len(column.words) > len(column.numbers):
@@ -134,12 +134,8 @@ def _mark_for_no(column: Column, answers: list[str]) -> str | None:
 
 def _note_changes(source: Source, changes: Counter[tuple[str, str]]) -> None:
     """Which cells were taken for missing, and which words for another spelling."""
-    if respelled := [
-        f"{quoted(cell)} as {quoted(answer)}"
-        for cell, answer in sorted(changes)
-        if answer not in ("", cell, EMPTY) and cells.kind(cell) != "number"
-    ]:
-        source.note(f"read {', '.join(respelled[:3])}.")
+    if respelled := sorted(c for c, answer in changes if answer not in ("", c, EMPTY)):
+        source.note(f"read {listed(respelled, 3)} as other spellings of the same answers.")
     if gaps := {cell: n for (cell, answer), n in sorted(changes.items()) if not answer}:
         n_cells = counted(sum(gaps.values()), "cell")
         source.note(f"read {n_cells} ({listed(gaps)}) as missing; see --missing-value.")

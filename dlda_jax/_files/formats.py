@@ -45,7 +45,7 @@ def detect_format(source: Source, *, for_texts: bool) -> str:
     return _detect_by_content(source, for_texts=for_texts)
 
 
-def read_records(source: Source, format: str, *, for_texts: bool) -> Records:
+def read_records(source: Source, format: str, *, for_texts: bool = False) -> Records:
     match format:
         case "csv":
             delimiter = find_delimiter(source, is_table=True, allow_spaces=not for_texts)

@@ -90,6 +90,9 @@ def _locate_table(source: Source, grid: Grid) -> tuple[Row | None, int]:
         raise source.error(f"{flag} is {wanted}, but no filled row begins there.")
     if not top:
         raise source.error("there are no rows.")
+    if not wanted and len(source.known) > 1:
+        named_rows = [at for at, index in enumerate(top) if source.known <= set(grid.rows[index])]
+        top, wanted = (top[named_rows[0] :], 1) if named_rows else (top, None)
     gaps = [at for at in range(1, len(top)) if top[at] > top[at - 1] + 1]
     try:
         head = find_head([grid.rows[index] for index in top], gaps, is_given=bool(wanted))

@@ -23,17 +23,6 @@ _FIELD_CODE = '{"ImportId":'  # Qualtrics' last header row
 _SUBHEADINGS = frozenset({"response", "open ended response"})  # SurveyMonkey's
 
 
-class Signs(NamedTuple):
-    """In how many columns a row's cell is surely out of place, and in how many at home."""
-
-    foreign: int
-    alike: int
-
-    @property
-    def are_foreign(self) -> bool:
-        return self.foreign > 0 and not self.alike
-
-
 class Head(NamedTuple):
     """Counts of the filled rows at the top: titles, then those that give the `names`."""
 
@@ -69,12 +58,13 @@ def find_head(rows: list[Row], gaps: Sequence[int], *, is_given: bool) -> Head:
     return Head(start, 1, first, is_sure) if is_header else Head(start, 0, None, False)
 
 
-def signs(row: Row, others: list[Row]) -> Signs:
+def signs(row: Row, others: list[Row]) -> tuple[int, int]:
+    """In how many columns the row's cell is surely out of place, and in how many at home."""
     row = row[:_JUDGED_COLUMNS]
     filled = [plain(cell) for cell in row if cell.strip()]
     are_distinct = len(set(filled)) == len(filled)
     found = [sign(cell, column_of(others, at), are_distinct) for at, cell in enumerate(row)]
-    return Signs(found.count(1), found.count(-1))
+    return found.count(1), found.count(-1)
 
 
 def sign(cell: str, column: Row, may_be_name: bool = True) -> int:
@@ -131,17 +121,27 @@ def _is_header(row: Row, below: list[Row]) -> tuple[bool | None, bool]:
     if foreign or alike:
         is_clear = 3 * min(foreign, alike) <= max(foreign, alike)
         return (foreign > alike if is_clear else None), len(names) > 1 or plain(names[0]) == "text"
+    if not row[0].strip() and column_of(below[:3], 0) in (["0", "1", "2"], ["1", "2", "3"]):
+        return True, True  # pandas and R leave their index unnamed
     # Every column holds free words, so only the wording tells.
+    texts = {name: [c for c in column_of(below, row.index(name)) if c.strip()] for name in names}
+    over_prose = [
+        n for n in names if sum(kind(c) == "prose" for c in texts[n]) > 0.9 * len(texts[n])
+    ]
     is_text = any(map(_is_sentence, names))
     if len(names) > 1:
         is_named = any(map(cells.is_usual_name, names))
-        return (None if is_named and is_text else not is_text), is_named
-    texts = [cell.strip() for cell in column_of(below, row.index(names[0])) if cell.strip()]
-    is_question = names[0].rstrip().endswith(("?", ":"))
+        is_alike = any(
+            kind(n) == "prose" and n[-1] != "?" and n not in texts[n] for n in over_prose
+        )
+        is_doubtful = is_text if is_named else is_alike and not is_text
+        return (None if is_doubtful else not is_text), is_named
+    [(name, column)] = texts.items()
+    is_question = name.rstrip().endswith(("?", ":"))
     return (
-        cells.ends_like(names[0], cells.TEXT_NAMES)
-        or (is_question and 20 * sum(text.endswith("?") for text in texts) < len(texts))
-        or (len(names[0].split()) == 1 and set(map(kind, texts)) == {"prose"} != {kind(names[0])})
+        cells.ends_like(name, cells.TEXT_NAMES)
+        or (is_question and 20 * sum(text.endswith("?") for text in column) < len(column))
+        or (len(name.split()) == 1 and kind(name) != "prose" and name in over_prose)
     ), False
 
 
@@ -166,24 +166,22 @@ def _n_titles(rows: list[Row], gaps: Sequence[int]) -> int:
             return width > 1 or (at + 1 in gaps and not cells.is_usual_name(row[0]))
         return 2 < 2 * _extent(row) <= width and (below[0].strip() != "" or at + 1 in gaps)
 
-    def begins_table(at: int) -> bool:
-        return _is_header(rows[at], rows[at + 1 :]) == (True, True)
-
     start = 0
     # Details of an export, such as `Created,2024-05-01`, may be as wide as the table.
     for gap in (gap for gap in gaps if 0 < gap <= last and rows[gap] not in rows[:gap]):
         is_wider = n_filled(rows[gap]) > max(map(n_filled, rows[:gap]))
-        has_data = any(signs(row, rows[gap + 1 :]).alike for row in rows[:gap])
-        if (is_wider or not has_data) and begins_table(gap):
+        has_data = any(signs(row, rows[gap + 1 :])[1] for row in rows[:gap])
+        is_header, is_sure = _is_header(rows[gap], rows[gap + 1 :])
+        if is_header and (is_wider or (is_sure and not has_data)):
             start = gap
             break
     end = next((at for at in range(start, last) if not is_sparse(at)), max(start, last))
+    is_header, is_sure = _is_header(rows[end], rows[end + 1 :])
     if end == start or any(cells.is_named(cell, cells.TEXT_NAMES) for cell in rows[end - 1]):
-        return end if end > start and begins_table(end) else start
-    is_apart = end in gaps or all(len(row) == 1 for row in rows[start:end])
-    is_data = any(signs(row, rows[end:]).alike for row in rows[start:end])
-    is_followed = _is_header(rows[end], rows[end + 1 :])[0] is not False
-    return end if is_followed or (is_apart and width > 1 and not is_data) else start
+        return end if is_header and is_sure else start
+    is_apart = width > 1 and (end in gaps or all(len(row) == 1 for row in rows[start:end]))
+    is_data = any(signs(row, rows[end:])[1] for row in rows[start:end])
+    return end if is_header is not False or (is_apart and not is_data) else start
 
 
 def _goes_on_naming(first: Row, second: Row, below: list[Row]) -> bool:

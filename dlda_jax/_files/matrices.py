@@ -3,33 +3,30 @@
 import io
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from .._wording import counted, quoted
-from .options import ReadOptions
 from .records import Records, distinct_names
 from .source import Source
 
 
-@dataclass(frozen=True)
-class Matrix:
-    """The values, the names of the columns if a file gives them, and what is known of the rows."""
+class Matrix(NamedTuple):
+    """The values, the names of their columns, and what is known of the rows."""
 
     values: sparse.csr_array
-    names: list[str] | None
+    names: list[str]
     records: Records
 
-    def refuse(self, source: Source, is_bad: np.ndarray, rule: str) -> None:
-        """Raise for the first stored value that `is_bad`."""
-        if is_bad.any():
-            first = int(is_bad.argmax())
-            row = np.searchsorted(self.values.indptr, first, side="right")
-            column, value = self.values.indices[first] + 1, self.values.data[first]
-            raise source.error(f"row {row}, column {column} is {value:g}. {rule}")
+
+def refuse_values(source: Source, values: sparse.csr_array, is_bad: np.ndarray, rule: str) -> None:
+    """Raise for the first stored value that `is_bad`."""
+    for first in np.flatnonzero(is_bad)[:1]:
+        row, column = np.searchsorted(values.indptr, first, "right"), values.indices[first] + 1
+        raise source.error(f"row {row}, column {column} is {values.data[first]:g}. {rule}")
 
 
 def read_matrix(source: Source, format: str) -> Matrix:
@@ -53,7 +50,7 @@ def read_matrix(source: Source, format: str) -> Matrix:
         if column := _read_list(source, _beside(source, suffix), n_rows, "row"):
             about_rows[name] = column
     records = Records(about_rows, range(1, n_rows + 1), "row")
-    return Matrix(values, names and distinct_names(names), records)
+    return Matrix(values, distinct_names(names or [""] * n_columns), records)
 
 
 def header_numbers(line: str) -> list[int]:
@@ -172,28 +169,22 @@ def _vocabulary_path(source: Source, format: str) -> Path | None:
         return Path(source.options.vocabulary)
     if format == "cluto":
         return _beside(source, ".clabel")
-    name = source.path.name.removesuffix(".gz")
-    if format == "uci" and name.startswith("docword"):
-        return _first_file(source, [name.replace("docword", "vocab", 1)])
+    if format == "uci" and source.path.name.startswith("docword"):
+        return _beside(source, "", source.path.name.replace("docword", "vocab", 1))
     return None
 
 
-def _beside(source: Source, suffix: str) -> Path | None:
-    name = source.path.name.removesuffix(".gz")
-    return _first_file(source, [name + suffix, Path(name).stem + suffix])
-
-
-def _first_file(source: Source, names: list[str]) -> Path | None:
-    paths = (source.path.parent / (name + packed) for name in names for packed in ("", ".gz"))
-    return next((path for path in paths if path.is_file()), None)
+def _beside(source: Source, suffix: str, name: str | None = None) -> Path | None:
+    name = (name or source.path.name).removesuffix(".gz")
+    names = (stem + suffix + packed for stem in (name, Path(name).stem) for packed in ("", ".gz"))
+    return next(filter(Path.is_file, map(source.path.parent.joinpath, names)), None)
 
 
 def _read_list(source: Source, path: Path | None, size: int, noun: str) -> list[str] | None:
     """A file with one line for each row or column of the matrix."""
     if path is None:
         return None
-    options = ReadOptions(encoding=source.options.encoding, flag_prefix=source.options.flag_prefix)
-    listing = Source(path, options)
+    listing = Source(path, source.options)
     if len(listing.lines) != size:
         raise listing.error(
             f"{counted(len(listing.lines), 'line')}, but the matrix has {counted(size, noun)}."

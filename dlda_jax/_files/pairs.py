@@ -17,11 +17,8 @@ from .source import Source
 from .yes_no import CODING_FLAGS
 
 
-def pair_columns(
-    source: Source, records: Records, names: list[str], *, known: set[str]
-) -> list[str] | None:
-    """Those of `names` that list pairs, if any do. `known` are a fitted model's features."""
-    format = source.options.format
+def _pair_columns(source: Source, records: Records, names: list[str]) -> list[str] | None:
+    format, known = source.options.format, source.known
     if format not in (None, "pairs") or (format is None and not known.isdisjoint(names)):
         return None
     stems = {name: re.sub(r" (id|no|number|name)$", "", cells.name_key(name)) for name in names}
@@ -58,7 +55,10 @@ def pair_columns(
 
 def read_pairs(
     source: Source, records: Records, names: list[str], roles: Roles, coding: Coding
-) -> Matrix:
+) -> Matrix | None:
+    """None if the columns `names` are an ordinary table."""
+    if not (names := _pair_columns(source, records, names) or []):
+        return None
     if len(names) not in (2, 3):
         raise source.error(
             f"pairs need the columns row, feature and perhaps value, not {listed(names)}. "

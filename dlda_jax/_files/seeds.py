@@ -15,8 +15,11 @@ from .source import InputError, Source
 from .workbook import read_sheet
 
 _NAME_HEADINGS = cells.LABEL_NAMES | {"name", "category", "topic", "group", "theme", "code"}
-_SEED_HEADINGS = cells.TEXT_NAMES | {"seed", "word", "keyword", "example", "term", "phrase"}
-_NAMED_LINE = re.compile(r'\s*(?:[-*•] |\d+[.)] )?([^:："\t]+)[:：](.*)')
+_SURE_HEADINGS = frozenset({"text", "seed", "keyword"})
+_SEED_HEADINGS = cells.TEXT_NAMES | _SURE_HEADINGS | {"word", "example", "term", "phrase"}
+_NAMED_LINE = re.compile(
+    r'\s*(?:[-*•] |\d+[.)] )?([^:："\t]+(?=[:：])|[^,;"\t]+?(?= [-–=] ))(?:[:：]| . )(.*)'
+)
 _NAME, _WORD, _TEXT = range(3)  # how much like a name a cell looks, from the most
 
 
@@ -61,6 +64,9 @@ def _named_rows(source: Source) -> list[Row]:
         rows = read_grid(source, delimiter or ",").rows
     rows = [row for row in rows if not re.match(r"#\s|#[^:,;\t]*$", "\t".join(row).strip())]
     filled = [row for row in rows if n_filled(row)]
+    gaps = [at for at, row in enumerate(rows) if not n_filled(row)]
+    if gaps == [1] and len(filled) > 2 and re.fullmatch("[^,;]+: [^,;]+", "".join(rows[0])):
+        raise _refusal(source, "line 1 may be a title; begin it with '# ', or close the gap below")
     margin = min((next(at for at, cell in enumerate(r) if cell.strip()) for r in filled), default=0)
     filled = [row[margin:] for row in filled]
     named = [_NAMED_LINE.fullmatch(row[0]) for row in filled]
@@ -103,8 +109,9 @@ def _from_table(source: Source, rows: list[Row]) -> list[Row]:
         return rows
     columns = list(map(list, zip_longest(*rows, fillvalue="")))
     names, seeds = _headings(rows[0])
-    if seeds and (names or cells.is_named(rows[0][seeds[0]], frozenset({"text", "seed"}))):
-        name = names[0] if names else int(seeds == [0])
+    is_sure = any(cells.is_named(cell, _SURE_HEADINGS) for cell in rows[0])
+    if seeds and (is_sure or any(cells.is_named(rows[0][at], _NAME_HEADINGS) for at in names)):
+        name = names[-1] if names else int(seeds == [0])
         source.note(f"took {listed(filter(None, rows[0]))} for the header.")
         wanted = [name, *seeds, *(at for at in range(seeds[0], len(columns)) if not columns[at][0])]
         return [list(row) for row in zip(*(columns[at][1:] for at in wanted), strict=True)]
@@ -112,7 +119,7 @@ def _from_table(source: Source, rows: list[Row]) -> list[Row]:
     is_by_row, is_by_column = _begin_with_names(rows), _begin_with_names(columns)
     if is_by_row != is_by_column:
         return rows if is_by_row else columns
-    if len(rows) == 1 or len(set(columns[0])) < len(rows) or n_filled(rows[0]) < len(columns):
+    if len(rows) == 1 or rows[0][0] in columns[0][1:] or n_filled(rows[0]) < len(columns):
         return rows
     raise _refusal(source, "it is unclear which cells name the clusters")
 

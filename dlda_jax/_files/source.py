@@ -4,7 +4,7 @@ import gzip
 import io
 import sys
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -19,9 +19,18 @@ _CHUNK_BYTES = 1 << 24
 
 
 class Source:
-    """A file, folder or standard input. `notes` collects the assumptions made in reading it."""
+    """A file, folder or standard input. `notes` collects the assumptions made in reading it.
 
-    def __init__(self, path: str | Path, options: ReadOptions | None = None) -> None:
+    A few new rows cannot show their layout, but the columns or items `known` to a model do.
+    """
+
+    def __init__(
+        self,
+        path: str | Path,
+        options: ReadOptions | None = None,
+        known: Iterable[str] | None = None,
+    ) -> None:
+        self.known = frozenset(known or ())
         self.is_stdin = str(path) == STDIN
         self.path = Path(path)
         self.name = "standard input" if self.is_stdin else str(path)

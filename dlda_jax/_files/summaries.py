@@ -63,7 +63,7 @@ def find_summaries(rows: list[Row], gaps: set[int]) -> set[int]:
 def _sign(cell: str, column: Row) -> int:
     """A sum lies beyond its column's range, and a remark is longer than its words."""
     if (number := _number(cell)) is None:
-        return sign(cell, column) or (kind(cell) == "prose" and {*map(kind, column)} == {"word"})
+        return sign(cell, column) or (kind(cell) != "word" and {*map(kind, column)} == {"word"})
     largest = max((n for n in map(_number, column) if n is not None), default=number)
     return 1 if number > max(largest + 1, 1.1 * largest) else sign(cell, column)
 

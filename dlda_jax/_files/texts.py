@@ -1,8 +1,7 @@
 """Texts from any file: the right column of a table, or the words of a count matrix."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
@@ -11,9 +10,9 @@ import numpy as np
 from .._wording import listed, named, quoted
 from . import cells, limits
 from .formats import detect_format, read_records
-from .matrices import READERS, Matrix, read_matrix
+from .matrices import READERS, Matrix, read_matrix, refuse_values
 from .options import ReadOptions
-from .records import SAMPLE_ROWS, Records, find_column, match_column, sample
+from .records import SAMPLE_ROWS, Records, find_column, is_default_name, match_column, sample
 from .source import Source
 
 # How programs spell an absent text. "None" and "NA" alone say nothing either.
@@ -49,19 +48,15 @@ def read_texts(
 
     Without them, a model's `fitted_columns` are taken if the file has them all.
     """
-    source = Source(path, options)
+    source = Source(path, options, fitted_columns)
     content = _read(source)
     records = (content.records if isinstance(content, Matrix) else content).with_ids(source)
     if records.place_name == "document" and not source.path.is_dir() and not source.options.format:
         source.note("read the whole file as one text. If each line is one, pass --format lines.")
     names = list(records.columns)
-    label = None
-    if label_column is not None:
-        if not names:
-            raise source.error("a count matrix has no label column, unless from a .rclass file.")
-        label = find_column(source, names, label_column, "--label-column")
+    label = label_column and find_column(source, names, label_column, "--label-column")
     if isinstance(content, Matrix):
-        return _from_counts(source, replace(content, records=records), label)
+        return _from_counts(source, content._replace(records=records), label)
     chosen = [find_column(source, names, name, "--text-column") for name in text_columns]
     if not chosen and fitted_columns:
         fitted = [match_column(names, name) for name in fitted_columns]
@@ -90,18 +85,16 @@ def read_auxiliary(
     names = list(content.columns)
     chosen = [find_column(source, names, name, source.flag("text-column")) for name in text_columns]
     # A column's number in another file says nothing about this one.
-    label = match_column(names, label_column) if _is_name(label_column) and label_column else None
+    label, *likely = (
+        None if name is None or name.isdecimal() else match_column(names, name)
+        for name in (label_column, *likely_columns)
+    )
     if not chosen:
-        likely = [match_column(names, name) for name in likely_columns if _is_name(name)]
         longest = _guess_column(source, content, label, longest=True)
         chosen = [name for name in names if name == longest or (name in likely and name != label)]
         if len(chosen) > 1:
             source.note(f"joined the columns {listed(chosen)}.")
     return _from_records(source, content, chosen, None)
-
-
-def _is_name(column: str | None) -> bool:
-    return column is not None and not column.isdecimal()
 
 
 def _read(source: Source) -> Records | Matrix:
@@ -185,23 +178,21 @@ def _guess_column(
 
 
 def _is_id(name: str, values: list[str]) -> bool:
-    is_code = all(
-        cells.is_date_or_address(value) or (len(value.split()) == 1 and re.search(r"\d", value))
-        for value in values
-    )
-    return is_code or cells.ends_like(name, cells.ID_NAMES)
+    codes = (v for v in values if cells.kind(v) == "code")
+    n_codes = sum(cells.is_date_or_address(v) or len(v.split()) == 1 for v in codes)
+    return n_codes == len(values) or cells.ends_like(name, cells.ID_NAMES)
 
 
 def _from_counts(source: Source, matrix: Matrix, label: str | None) -> Texts:
     counts = matrix.values
     is_count = np.isfinite(counts.data) & (counts.data > 0) & (counts.data == np.floor(counts.data))
-    matrix.refuse(source, ~is_count, "Word counts are whole numbers from 0 up.")
+    refuse_values(source, counts, ~is_count, "Word counts are whole numbers from 0 up.")
     source.check_size(counts.data.max(initial=0), limits.MAX_CELLS, "tokens")
     source.check_size(counts.data.sum(), limits.MAX_CELLS, "tokens")
-    if matrix.names is None:
+    if is_unnamed := all(map(is_default_name, matrix.names)):
         source.note(f"the words have no names; {source.flag('vocabulary')} reads them from a file.")
     used, positions = np.unique(counts.indices, return_inverse=True)
-    words = np.array([matrix.names[i] if matrix.names else f"w{i + 1}" for i in used], dtype=object)
+    words = np.array([f"w{i + 1}" if is_unnamed else matrix.names[i] for i in used], dtype=object)
     repeats = counts.data.astype(np.int64)
     tokens = np.repeat(words[positions], repeats)
     ends = np.concatenate([[0], repeats.cumsum()])[counts.indptr]
@@ -210,5 +201,5 @@ def _from_counts(source: Source, matrix: Matrix, label: str | None) -> Texts:
         labels=matrix.records.labels(label),
         records=matrix.records,
         notes=source.notes,
-        n_numbered_words=None if matrix.names else counts.shape[1],
+        n_numbered_words=counts.shape[1] if is_unnamed else None,
     )

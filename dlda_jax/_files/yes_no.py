@@ -111,7 +111,7 @@ def _amounts_among(source: Source, columns: list[Column]) -> list[Column]:
     found = list(filter(_is_never_zero, columns))
     has_counts = any(0 in column.numbers and max(column.numbers) > 1 for column in columns)
     for column in found:
-        if 2 * len(found) > len(columns) or (column.numbers <= {1, 2} and not has_counts):
+        if 2 * len(found) > len(columns) or (column.numbers == {1, 2} and not has_counts):
             raise _coding_error(source, column)
     odd = [column for column in columns if not column.is_binary and column not in found]
     if len(odd) == 1 < len(columns) - len(found) and not odd[0].words:

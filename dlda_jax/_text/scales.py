@@ -57,8 +57,8 @@ _AMOUNT = re.compile(
 
 def scale_order(answers: Iterable[str]) -> list[str] | None:
     """The answers from low to high, then those such as "don't know"; None if they are no scale."""
-    words = {answer: " ".join(re.findall(r"\w+", answer.casefold())) for answer in answers}
-    last = sorted(answer for answer in words if _OFF_SCALE.fullmatch(words[answer]))
+    words = {answer: _words(answer) for answer in answers}
+    last = sorted(filter(is_off_scale, words))
     words = {answer: text for answer, text in words.items() if answer not in last}
     texts = list(words.values())
     # "Not at all important" and "very important" differ only in how they begin.
@@ -73,6 +73,15 @@ def scale_order(answers: Iterable[str]) -> list[str] | None:
         if len(ranks) > 1 and None not in ranks:
             return [answer for _, answer in sorted(zip(ranks, words, strict=True))] + last
     return None
+
+
+def is_off_scale(answer: str) -> bool:
+    """Whether it is one such as "don't know", which has no place in an order."""
+    return bool(_OFF_SCALE.fullmatch(_words(answer)))
+
+
+def _words(answer: str) -> str:
+    return " ".join(re.findall(r"\w+", answer.casefold()))
 
 
 def _amount(answer: str) -> float | None:

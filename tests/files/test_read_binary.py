@@ -157,7 +157,7 @@ def test_missing_is_not_no(read):
     nan = np.nan
     expected = [[1, nan, 0, nan], [nan] * 4, [nan, nan, 1, nan], [0, 1, nan, nan]]
     assert_array_equal(table.X.toarray(), expected)
-    assert "11 cells as missing" in table.notes[-1]
+    assert "11 cells as missing" in table.notes[0]
     assert table.is_complete.tolist() == [True, False, True, True]
 
 

@@ -158,7 +158,7 @@ def test_signs_and_case_can_be_what_tells_answers_apart(read):
         "gene": ["AA", "Aa", "aa", "AA"],
         "town": ["Rome", "Rome", "", "Oslo"],
     }
-    assert all(part in "".join(table.notes) for part in ("'ROME' as 'Rome'", "'-'"))
+    assert all(part in "".join(table.notes) for part in ("'ROME' as other", "'-'"))
     known = {"test": ["+", "-"], "gene": ["AA", "Aa", "aa"]}
     assert read("test,gene\n-,Aa\n", known=known).X == {"test": ["-"], "gene": ["Aa"]}
     named = read("test,gene\n-,Aa\n", known=known, coding=Coding(missing_values=["-"]))

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from dlda_jax._cli import results
 from dlda_jax._cli.checks import check_file, check_writable
 from dlda_jax._cli.privacy import as_private_as
-from dlda_jax._files import results
 from dlda_jax._files.records import Records
 from dlda_jax._table import Table
 
