@@ -14,6 +14,7 @@ if _TYPE_CHECKING:
     from ._estimators.dlda import DLDA
     from ._estimators.hbbmm import HBBMM
     from ._estimators.kmeans import SphericalKMeans
+    from ._estimators.latent_classes import LatentClasses
     from ._estimators.lda import LDA
     from ._estimators.self_taught import SelfTaughtClustering
     from ._estimators.text_clusterer import TextClusterer
@@ -28,6 +29,7 @@ __all__ = [
     "HBBMM",
     "LDA",
     "CategoricalMixture",
+    "LatentClasses",
     "SelfTaughtClustering",
     "SphericalKMeans",
     "TextClusterer",
@@ -47,6 +49,7 @@ _HOMES = {
     "DLDA": "._estimators.dlda",
     "HBBMM": "._estimators.hbbmm",
     "LDA": "._estimators.lda",
+    "LatentClasses": "._estimators.latent_classes",
     "SelfTaughtClustering": "._estimators.self_taught",
     "SphericalKMeans": "._estimators.kmeans",
     "TextClusterer": "._estimators.text_clusterer",

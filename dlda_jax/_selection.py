@@ -1,9 +1,8 @@
 """Choosing the number of clusters of a mixture."""
 
-import copy
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from html import escape
 from typing import Any
 
@@ -11,16 +10,15 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from ._estimators.mixture import Mixture
-from ._fitting.mixtures.replicates import (
-    SIGNIFICANCE,
-    cross_validate,
-    likelihood_ratio_test,
-    whole_rows,
-)
+from ._fitting.mixtures.criteria import CRITERIA, score_fit
+from ._fitting.mixtures.em import count_rows
+from ._fitting.mixtures.goodness import pattern_statistics
+from ._fitting.mixtures.identification import has_enough_patterns, is_identified
+from ._fitting.mixtures.replicates import SIGNIFICANCE, cross_validate, likelihood_ratio_test
+from ._fitting.mixtures.weights import whole_rows
 from ._table import Table
 from ._validation import check_choice, check_integer
 from .core._layout.sharding import spans_processes
-from .core.hbbmm._criteria import CRITERIA, score_fit
 
 _STANDARD_ERRORS = 2
 
@@ -33,15 +31,19 @@ class Selection:
     ----------
     n_clusters : the chosen candidate.
     criterion : the column of `table` that chose it.
-    table : one row per candidate, with `n_clusters`, `log_likelihood`, the criteria and
-        `relative_entropy`.
+    table : one row per candidate, with `n_clusters`, `log_likelihood`, `n_parameters`, the
+        criteria, `relative_entropy`, `g2` and its `df`, `best_starts` (how many starts reached the
+        fit) and `identified`.
     model : the fitted estimator with that many clusters.
+    stopped_at : the first candidate that was left out, with those after it, for having more
+        parameters than the table has free cells; or None.
     """
 
     n_clusters: int
     criterion: str
     table: Table
     model: Mixture
+    stopped_at: int | None = None
 
     def __repr__(self) -> str:
         return f"{self.reason}\n{self.table}"
@@ -52,16 +54,26 @@ class Selection:
     @property
     def reason(self) -> str:
         """Why this candidate was chosen."""
-        chosen, values = f"n_clusters={self.n_clusters}", self.table[self.criterion]
+        table = self.table
+        n_eligible = _n_eligible(table["identified"]) if "identified" in table else len(table)
+        reason = self._why(
+            *(table[name][:n_eligible] for name in ("n_clusters", self.criterion, "bic"))
+        )
+        limit = table["n_clusters"][n_eligible] if n_eligible < len(table) else self.stopped_at
+        if not self.model.is_identified_:
+            return f"n_clusters={self.n_clusters} is the smallest tried, and is not identified"
+        return f"{reason}; {limit} or more cannot be identified" if limit else reason
+
+    def _why(self, sizes: np.ndarray, values: np.ndarray, bics: np.ndarray) -> str:
+        chosen = f"n_clusters={self.n_clusters}"
         if self.criterion == "blrt":
             if (values > SIGNIFICANCE).any():
                 return f"{chosen} is the first that the next does not beat at the 5% level"
             return f"{chosen} is the largest tried, and none before it was enough at the 5% level"
-        lowest = self.table["n_clusters"][values.argmin()]
+        lowest = sizes[values.argmin()]
         if lowest == self.n_clusters:
             return f"{chosen} has the lowest {self.criterion}"
-        sizes = self.table["n_clusters"]
-        if sizes[0] < self.n_clusters == sizes[self.table["bic"].argmin()]:
+        if sizes[0] < self.n_clusters == sizes[bics.argmin()]:
             return f"{chosen} has the lowest bic, and the lowest icl, at {lowest}, is no clear gain"
         return (
             f"{chosen} is the smallest within {_STANDARD_ERRORS} standard errors of the lowest "
@@ -74,18 +86,18 @@ def select_n_clusters(
     X: Any,
     candidates: Iterable[int],
     *,
-    criterion: str = "icl",
+    criterion: str = "auto",
     sample_weight: Any = None,
     covariates: Any = None,
     n_replicates: int = 99,
 ) -> Selection:
-    """Fit a copy of an `HBBMM` or `CategoricalMixture` for each of `candidates`, and choose one.
+    """Fit a copy of a mixture for each of `candidates`, and choose one that is identified.
 
     "icl", "aic", "bic", "hqc" and the adjusted "abic" are always in the table. They are on the
-    scale of -2 times a log-likelihood, and the lowest wins. The exact ICL suits sparse tables, on
-    which BIC finds too few clusters. On real data its curve ends in a long plateau, so it chooses
-    the smallest candidate within two standard errors of the lowest value, but does not go back
-    past BIC's choice.
+    scale of -2 times a log-likelihood, and the lowest wins. "auto" is BIC, unless the ICL falls
+    below it at as many clusters or more, as on sparse tables, where BIC finds too few. On real data
+    the ICL ends in a long plateau, so it chooses the smallest candidate within two standard errors
+    of its lowest value, but does not go back past BIC's choice.
 
     Two more take further fits, and are added only when chosen. "heldout" is on the same scale, from
     five-fold cross-validation. "blrt" is the p-value of the bootstrap likelihood-ratio test of the
@@ -94,10 +106,10 @@ def select_n_clusters(
     """
     if not isinstance(estimator, Mixture):
         raise ValueError(
-            f"estimator must be an HBBMM or a CategoricalMixture, not {type(estimator).__name__}. "
-            'For texts, use TextClusterer("auto").'
+            "estimator must be an HBBMM, a CategoricalMixture or a LatentClasses, not "
+            f'{type(estimator).__name__}. For texts, use TextClusterer("auto").'
         )
-    check_choice("criterion", criterion, (*CRITERIA, "heldout", "blrt"))
+    check_choice("criterion", criterion, ("auto", *CRITERIA, "heldout", "blrt"))
     # With fewer, no p-value could reach the level.
     n_replicates = check_integer("n_replicates", n_replicates, minimum=round(1 / SIGNIFICANCE) - 1)
     template = type(estimator)(**estimator.get_params() | {"n_clusters": 1})
@@ -105,43 +117,65 @@ def select_n_clusters(
     if spans_processes(fitter.mesh):
         raise ValueError("select_n_clusters needs all rows in one process.")
     rows = template._read(X, sample_weight, covariates, fitter)
-    try:
-        whole_rows(rows.weights, "select_n_clusters")
-    except ValueError as error:
-        warnings.warn(str(error), stacklevel=2)
-    sizes = _check_candidates(candidates, max(len(rows.weights), int(rows.weights.sum())))
-
-    def fit(n_clusters: int) -> Mixture:
-        model = copy.copy(template).set_params(n_clusters=n_clusters, random_state=fitter.seed)
-        return model._fit(replace(fitter, n_clusters=n_clusters, verbose=False), rows)
-
-    records: list[dict[str, float]] = []
-    row_scores, best, lowest, is_testing = [], template, np.inf, True
-    for n_clusters in tqdm(sizes, "Numbers of clusters", disable=not estimator.verbose):
-        model, sized = fit(n_clusters), replace(fitter, n_clusters=n_clusters)
-        record, log_likelihoods = score_fit(model._parameters(), rows, CRITERIA)
-        record["relative_entropy"] = model.relative_entropy_
-        if criterion == "heldout":
-            record["heldout"] = cross_validate(sized, rows)
-        if criterion == "blrt":
-            record["blrt"] = np.nan
-            if records and is_testing:
-                gain = record["log_likelihood"] - records[-1]["log_likelihood"]
-                null = best._parameters()
-                record["blrt"] = likelihood_ratio_test(sized, null, rows, gain, n_replicates)
-                is_testing = record["blrt"] <= SIGNIFICANCE
-            best = model if is_testing else best
-        elif record[criterion] < lowest:
-            best, lowest = model, record[criterion]
-        records.append({"n_clusters": n_clusters, **record})
+    whole_rows(rows, "select_n_clusters")
+    asked = _check_candidates(candidates, count_rows(rows))
+    sizes = [size for size in asked if has_enough_patterns(rows.families, size)] or asked[:1]
+    fitter, distinct = replace(fitter, verbose=False), rows.distinct()
+    fits, records, row_scores = [], [], []
+    bar = partial(tqdm, desc="Numbers of clusters", total=len(sizes), disable=not estimator.verbose)
+    for size, fit in zip(sizes, bar(fitter.fit(distinct, sizes)), strict=True):
+        scores, log_likelihoods = score_fit(fit.parameters, distinct, CRITERIA)
+        patterns = pattern_statistics(fit.parameters, distinct)
+        records.append(
+            {"n_clusters": size, "log_likelihood": scores.pop("log_likelihood")}
+            | {"n_parameters": patterns["n_parameters"], **scores}
+            | {"relative_entropy": fit.tally.relative_entropy}
+            | {"g2": patterns["g2"], "df": patterns["df"], "best_starts": fit.starts[1]}
+            | {"identified": is_identified(rows.families, size)}
+        )
+        fits.append(fit)
         row_scores.append(log_likelihoods.astype(np.float32))
-    table = Table({name: [record[name] for record in records] for name in records[0]})
-    if criterion == "icl":
-        first = int(min(table["bic"].argmin(), table["icl"].argmin()))
-        chosen = first + _first_as_good(table["icl"][first:], row_scores[first:], rows.weights)
-        best = best if sizes[chosen] == best.n_clusters else fit(sizes[chosen])
-    best._warn_of_fit()
-    return Selection(n_clusters=best.n_clusters, criterion=criterion, table=table, model=best)
+    columns = {name: np.array([record[name] for record in records]) for name in records[0]}
+    n_eligible = _n_eligible(columns["identified"])
+    bics, icls = (columns[name][:n_eligible] for name in ("bic", "icl"))
+    if criterion == "auto":
+        # The ICL bounds what BIC estimates from above, so where it is lower, BIC charges too much.
+        is_overcharged = icls.min() < bics.min() and icls.argmin() >= bics.argmin()
+        criterion = "icl" if is_overcharged else "bic"
+    if criterion == "heldout":
+        columns["heldout"] = cross_validate(fitter, rows, sizes)
+    if criterion == "blrt":
+        columns["blrt"], chosen = np.full(len(sizes), np.nan), 0
+        tester, gains = (
+            replace(fitter, verbose=estimator.verbose),
+            np.diff(columns["log_likelihood"]),
+        )
+        while chosen + 1 < n_eligible:
+            null, size, gain = fits[chosen].parameters, sizes[chosen + 1], gains[chosen]
+            p_value = likelihood_ratio_test(tester, null, size, rows, gain, n_replicates)
+            columns["blrt"][chosen + 1] = p_value
+            if p_value > SIGNIFICANCE:
+                break
+            chosen += 1
+    elif criterion == "icl":
+        first = int(min(bics.argmin(), icls.argmin()))
+        chosen = first + _first_as_good(icls[first:], row_scores[first:], distinct.weights)
+    else:
+        chosen = int(columns[criterion][:n_eligible].argmin())
+    best = template.set_params(n_clusters=sizes[chosen], random_state=fitter.seed)
+    best._adopt(fits[chosen], rows, fitter)._warn_of_fit()
+    return Selection(
+        n_clusters=best.n_clusters,
+        criterion=criterion,
+        table=Table(columns),
+        model=best,
+        stopped_at=asked[len(sizes)] if len(sizes) < len(asked) else None,
+    )
+
+
+def _n_eligible(is_identified: np.ndarray) -> int:
+    """The candidates before the first that is not identified, or else the smallest alone."""
+    return max(int(np.cumprod(is_identified).sum()), 1)
 
 
 def _check_candidates(candidates: Any, n_rows: int) -> list[int]:

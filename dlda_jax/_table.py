@@ -11,6 +11,7 @@ import numpy as np
 from ._wording import one_line
 
 _PREVIEW_ROWS = 60
+_P_VALUES = ("p_value", "blrt")
 
 
 class Table:
@@ -92,7 +93,7 @@ def aligned_lines(columns: Mapping[str, np.ndarray]) -> list[str]:
     """A header line and one line per row; numbers stand to the right."""
     padded = []
     for name, column in columns.items():
-        cells = [one_line(cell) for cell in (name, *_format_column(column))]
+        cells = [one_line(cell) for cell in (name, *_format_column(name, column))]
         widths = [_display_width(cell) for cell in cells]
         widest = max(widths)
         gaps = [" " * (widest - width) for width in widths]
@@ -109,7 +110,7 @@ def html_table(columns: Mapping[str, np.ndarray], *, stacked: str | None = None)
         if name == stacked:
             cells = ["<br>".join(escape(one_line(item)) for item in items) for items in column]
         else:
-            cells = [escape(cell) for cell in _format_column(column)]
+            cells = [escape(cell) for cell in _format_column(name, column)]
         header.append(f"<th{style}>{escape(name)}</th>")
         body.append([f"<td{style}>{cell}</td>" for cell in cells])
     rows = "".join(f"<tr>{''.join(row)}</tr>" for row in zip(*body, strict=True))
@@ -153,12 +154,22 @@ def _is_numeric(column: np.ndarray) -> bool:
     return column.dtype.kind in "iuf"
 
 
-def _format_column(column: np.ndarray) -> list[str]:
+def _format_column(name: str, column: np.ndarray) -> list[str]:
     if column.dtype.kind != "f":
         return [_format_cell(cell) for cell in column.tolist()]
-    largest = np.abs(column[np.isfinite(column)]).max(initial=0)
-    spec = ".1f" if largest >= 1000 else ".3g" if 0 < largest < 0.01 else ".3f"
-    return [format(cell, spec) for cell in column.tolist()]
+    if name in _P_VALUES:
+        return [
+            "<0.001" if cell < 0.001 else _format_number(cell, ".3f") for cell in column.tolist()
+        ]
+    sizes = np.abs(column[np.isfinite(column)])
+    largest, typical = (sizes.max(), np.median(sizes)) if len(sizes) else (0, 0)
+    # A few large numbers must not round the small ones beside them away.
+    spec = ".1f" if largest >= 1000 and typical >= 10 else ".3g" if 0 < largest < 0.01 else ".3f"
+    return [_format_number(cell, spec) for cell in column.tolist()]
+
+
+def _format_number(cell: float, spec: str) -> str:
+    return format(cell, ".3g" if abs(cell) >= 1e12 else spec)
 
 
 def _format_cell(cell: Any) -> str:

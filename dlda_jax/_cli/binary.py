@@ -25,4 +25,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from .._files.binary import read_binary
 
-    mixtures.run(arguments, read_binary, "HBBMM")
+    mixtures.run(arguments, read_binary, "HBBMM", {})

@@ -2,13 +2,15 @@
 
 from typing import Any, ClassVar
 
-from scipy import sparse
+import numpy as np
 from sklearn.utils import ClassifierTags, Tags
 
 from .._fitting.mixtures.cells import read_cells
 from .._validation import check_number
 from ..core._layout.sharding import Devices
-from .mixture import MOST_PRIOR, Mixture
+from ..core.hbbmm._families import Bernoulli, Family
+from ..core.hbbmm._public import MOST_PRIOR
+from .mixture import Blocks, Mixture
 
 
 class HBBMM(Mixture):
@@ -34,6 +36,10 @@ class HBBMM(Mixture):
     binarize : "auto" or float
         With a number, values above it count as 1 and the others as 0. With "auto", positive values
         other than 1 count as 1 with a warning, and negative values or a 1/2 coding are refused.
+    weighting : "auto", "frequency" or "sampling"
+        Whether a `sample_weight` counts equal rows, or is one respondent's survey weight, whose
+        scale changes nothing. "auto" reads fractions as sampling weights, and small whole numbers
+        or those of a list of patterns as counts. It refuses other whole numbers.
     random_state : None, int, NumPy generator or JAX key
         The source of the starts, and by default of `sample` and `bootstrap`.
     devices : None, int, "all" or a list of JAX devices
@@ -44,7 +50,8 @@ class HBBMM(Mixture):
     Attributes
     ----------
     labels_, confidence_ : array (rows,)
-        The cluster of each row, equal to `predict(X)`, and its posterior probability.
+        The cluster of each row, equal to `predict(X)`, and its posterior probability. A row with
+        no answer has -1 and 0.
     weights_ : array (clusters,)
         The mixture weights.
     feature_probs_ : array (clusters, features)
@@ -55,6 +62,12 @@ class HBBMM(Mixture):
         Each cluster's strongest defining features, as text.
     relative_entropy_ : float
         How crisp the clusters are: 1 if every row's is certain, 0 if all are equally likely.
+    is_identified_ : bool
+        Whether the items could tell this many clusters apart. If not, there are no intervals.
+    n_starts_, n_best_starts_ : int
+        The starts of EM, and how many of them reached the best objective.
+    weighting_ : "frequency", "sampling" or None
+        How the weights were read, if there were any.
     covariate_names_ : array
         The columns of the fit's covariates, if it had any.
     interval_level_ : float
@@ -80,6 +93,7 @@ class HBBMM(Mixture):
         max_iter: int = 1000,
         tol: float = 1e-7,
         binarize: str | float = "auto",
+        weighting: str = "auto",
         random_state: Any = None,
         devices: Devices = None,
         verbose: bool = False,
@@ -90,6 +104,7 @@ class HBBMM(Mixture):
         self.max_iter = max_iter
         self.tol = tol
         self.binarize = binarize
+        self.weighting = weighting
         self.random_state = random_state
         self.devices = devices
         self.verbose = verbose
@@ -102,8 +117,13 @@ class HBBMM(Mixture):
         tags.classifier_tags = ClassifierTags(multi_class=self.n_clusters != 2)
         return tags
 
-    def _read_cells(self, X: Any, *, reset: bool) -> sparse.csr_array:
-        return read_cells(self, X, reset=reset)
+    def _read_cells(self, X: Any, *, reset: bool) -> Blocks:
+        cells = read_cells(self, X, reset=reset)
+        return (Bernoulli.of(cells),), (cells,)
+
+    @property
+    def _families(self) -> tuple[Family, ...]:
+        return (Bernoulli(is_column=np.ones(self.n_features_in_, bool)),)
 
     def _fixed_prior(self) -> tuple[float, ...]:
         prior = self.feature_prior

@@ -78,7 +78,7 @@ def write_report(
     extras = {name: value for name, value in extras.items() if value is not None}
     clustering = describe_new(model, data, **extras) if predict else describe(model, data)
     if sample_weight is not None:
-        from .._fitting.mixtures.cells import read_weights
+        from .._fitting.mixtures.weights import read_weights
 
         weights = read_weights(sample_weight, len(clustering.labels))
         clustering = replace(clustering, weights=weights)

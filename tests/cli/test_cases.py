@@ -40,13 +40,6 @@ def test_three_groups_are_found_in_every_export(dlda, column, tmp_path, command,
     assert clusters == clusters[:3] * 30
 
 
-def test_weights_that_sum_to_one_are_refused_before_the_fit(dlda, tmp_path, monkeypatch):
-    monkeypatch.delattr("dlda_jax.HBBMM._read_cells")
-    (tmp_path / "export.csv").write_text(table(HAS, w=1 / 90))
-    for flags in ("-k 3 --bootstrap 9", "-k 1:4"):
-        assert "Scale them" in dlda(f"binary export.csv --weight-column w {flags} --out o", 2).err
-
-
 def test_a_threshold_is_applied_once_in_the_report(dlda, tmp_path):
     for name, cells, flags in [("plain", HAS * 1, ""), ("rated", HAS * 3 + 2, "--threshold 3")]:
         (tmp_path / "export.csv").write_text(table(cells))

@@ -126,14 +126,14 @@ def test_settings_reach_the_model(dlda):
 
 def test_flags_and_choices_follow_the_estimators():
     from dlda_jax._clusterer import methods as text_methods
-    from dlda_jax.core.hbbmm._criteria import CRITERIA
+    from dlda_jax._fitting.mixtures.criteria import CRITERIA
 
     arguments = build_parser().parse_args(["cluster", "a", "--out", "b"])
     assert text_settings.from_arguments(arguments) == {}
     without_flag = set(dlda_jax.TextClusterer().get_params()) - set(vars(arguments))
     assert without_flag == {"tokenizer", "random_state", "verbose"}
     assert set(flags.METHODS) == set(text_methods.METHODS)
-    assert set(mixtures.CRITERIA) == {*CRITERIA, "heldout", "blrt"}
+    assert set(mixtures.CRITERIA) == {"auto", *CRITERIA, "heldout", "blrt"}
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ import jax.export
 import numpy as np
 import processes
 
-from dlda_jax import HBBMM, CategoricalMixture
+from dlda_jax import HBBMM, LatentClasses
 from dlda_jax.core.hbbmm import _data, _momentum
 from dlda_jax.datasets import make_binary
 
@@ -33,10 +33,15 @@ def main(out, *peer):
     settings = {"n_init": 2, "random_state": 0}
     answers = np.nan_to_num(X[:, :60].reshape(-1, 6, 10).sum(axis=2)).clip(0, 2)
     covariate = table.labels + np.random.default_rng(0).normal(size=len(X))
+    answers = np.column_stack([answers, np.random.default_rng(1).normal(table.labels)])
 
     def regress(name, rows, devices):
-        model = CategoricalMixture(2, devices=devices, tol=0, max_iter=100, **settings)
-        found = model.fit(answers[rows], covariates=covariate[rows]).coefficients()
+        families = {0: "ordinal", 1: "poisson", 6: "gaussian"}
+        model = LatentClasses(
+            2, families=families, devices=devices, tol=0, max_iter=100, **settings
+        )
+        model.fit(answers[rows], sample_weight=weights[rows] / 3, covariates=covariate[rows])
+        found = model.coefficients()
         return {f"{name} coefficients": [found["coefficient"], found["standard_error"]]}
 
     if peer:

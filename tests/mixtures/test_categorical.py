@@ -168,7 +168,7 @@ def test_profiles_and_names_spell_items_with_their_answers(model):
     shares, row = model.predict_proba(WORDS)[:, 1], profiles.loc[1, "q2", "b"]
     assert row["answered"] == pytest.approx(shares @ WORDS["q2"].notna())
     assert row["observed_rate"] == pytest.approx(shares @ (WORDS["q2"] == "b") / row["answered"])
-    assert model.shares()["rows"][1] == pytest.approx(shares.sum())
+    assert model.shares()["expected_rows"][1] == pytest.approx(shares.sum())
     defining = model.defining_features().to_frame().query("direction == 'higher'")
     for cluster, name in enumerate(model.cluster_names_):
         strongest = defining[defining["cluster"] == cluster].iloc[0]
@@ -201,10 +201,21 @@ def test_selection_finds_the_planted_number(criterion):
     np.testing.assert_array_equal(found.model.predict(WORDS), found.model.labels_)
 
 
-@pytest.mark.parametrize("kind", [HBBMM, CategoricalMixture])
-def test_carcinoma_has_three_classes_on_defaults(data_dir, kind):
-    table = pd.read_csv(data_dir / "carcinoma" / "data.csv")
-    assert select_n_clusters(kind(random_state=0), table, range(1, 9)).n_clusters == 3
+@pytest.mark.parametrize(
+    ("kind", "name", "n_classes"),
+    [
+        (HBBMM, "carcinoma", 3),
+        (CategoricalMixture, "carcinoma", 3),
+        (HBBMM, "values", 2),
+        (CategoricalMixture, "gss82", 3),
+        (CategoricalMixture, "cheating", 2),
+    ],
+)
+def test_the_defaults_choose_what_polca_does(data_dir, kind, name, n_classes):
+    table = pd.read_csv(data_dir / name / "data.csv").dropna()
+    covariates = table.pop("GPA") if "GPA" in table else None
+    found = select_n_clusters(kind(random_state=0), table, range(1, 9), covariates=covariates)
+    assert found.n_clusters == n_classes
 
 
 @pytest.mark.slow
@@ -234,7 +245,14 @@ def test_scikit_learn_checks():
     check_estimator(CategoricalMixture(2), on_skip=None, expected_failed_checks=expected)
 
 
-def test_a_column_that_may_be_ages_is_pointed_out():
-    table = {"pet": ["cat", "dog"] * 20, "age": [*range(30, 50)] * 2}
-    with pytest.warns(UserWarning, match="'age' has 20 different numbers"):
+def test_a_column_that_may_be_counts_is_pointed_out():
+    table = {"pet": ["cat", "dog"] * 18, "visits": [*range(9)] * 4}
+    with pytest.warns(UserWarning, match="'visits' has 9 different numbers"):
         CategoricalMixture(1).fit(table)
+
+
+def test_a_scale_in_words_keeps_its_order_and_codes_their_spelling():
+    scale = ["Strongly disagree", "Disagree", "Agree"]
+    model = fit({"view": scale[::-1], "code": ["1.1", "1.10", "2"]}, 1)
+    assert [answers.tolist() for answers in model.categories_] == [scale, ["1.1", "1.10", 2]]
+    assert model.score({"view": ["Agree"], "code": ["1.10"]}) == pytest.approx(np.log(1 / 9))

@@ -13,7 +13,16 @@ from sklearn.metrics import adjusted_rand_score
 from dlda_jax.core import hbbmm
 from dlda_jax.core._kernels.bits import DenseBits, SparseBits, stack_sparse
 from dlda_jax.core._layout import backends
-from dlda_jax.core.hbbmm import _data, _evidence, _momentum, _prior, _rows
+from dlda_jax.core.hbbmm import _data, _momentum, _public
+from dlda_jax.core.hbbmm._em import Parameters
+from dlda_jax.core.hbbmm._families import (
+    Bernoulli,
+    Categorical,
+    Gaussian,
+    ItemCounts,
+    Ordinal,
+    Poisson,
+)
 
 N_CLUSTERS, N_FEATURES = 3, 90
 FLOAT_SCATTER = re.compile(r'scatter"\(.*\n.*tensor<f32>.*\n.*stablehlo.add')
@@ -61,7 +70,7 @@ def test_em_equals_a_float64_reference_in_both_layouts(layout, missing):
     row_weights = np.random.default_rng(2).uniform(0, 2, len(X))
     table = sparse.csr_array(X) if layout is SparseBits else jnp.asarray(X)
     data = hbbmm.prepare(table, sample_weight=row_weights)
-    assert isinstance(data._blocks.bits, layout)
+    assert isinstance(data._blocks.items[0], layout)
     for prior in [(1, 1), (1.5, 7)]:
         state, info = hbbmm.run(make_state(prior), data, 8)
         weights, probs, objectives = reference_em(X, row_weights, make_state(prior), 8)
@@ -97,14 +106,14 @@ def test_blocks_do_not_change_the_result(monkeypatch):
 
 
 @pytest.fixture
-def as_on_a_card(monkeypatch):
+def as_on_a_gpu(monkeypatch):
     monkeypatch.setattr(backends, "CPU", backends.ACCELERATOR)
 
 
-@pytest.mark.parametrize("is_card", [False, True])
-def test_sparse_products_follow_the_entries_of_a_skewed_matrix(request, is_card):
-    if is_card:
-        request.getfixturevalue("as_on_a_card")
+@pytest.mark.parametrize("is_gpu", [False, True])
+def test_sparse_products_follow_the_entries_of_a_skewed_matrix(request, is_gpu):
+    if is_gpu:
+        request.getfixturevalue("as_on_a_gpu")
     rng = np.random.default_rng(0)
     X = sparse.lil_array((3000, 5000), dtype=bool)
     X[7, :], X[:, 11] = True, True
@@ -114,7 +123,7 @@ def test_sparse_products_follow_the_entries_of_a_skewed_matrix(request, is_card)
     assert sum(leaf.nbytes for leaf in jax.tree.leaves(bits)) < 60 * X.nnz
     left, right = rng.random((2, 3000), np.float32), rng.random((2, 5000), np.float32)
     multiply = jax.jit(lambda bits: (bits.transposed_times(left), bits.times(right)))
-    assert bool(FLOAT_SCATTER.search(multiply.lower(bits).as_text())) != is_card
+    assert bool(FLOAT_SCATTER.search(multiply.lower(bits).as_text())) != is_gpu
     products = multiply(bits)
     np.testing.assert_allclose(products[0], left @ X, rtol=1e-5)
     np.testing.assert_allclose(products[1], right @ X.T, rtol=1e-5)
@@ -134,10 +143,11 @@ def test_the_empirical_prior_is_the_constrained_optimum(truth, size):
 
     ones, trials = ones.astype(np.float64), trials.astype(np.float64)
     expected = optimize.minimize(loss, [2, 2], bounds=[(1.01, 1 + size / 10)] * 2).x
-    counts = _data.ClusterCounts(sizes=trials[:, 0], ones=ones, trials=trials)
-    found = jax.jit(_prior.empirical_prior)(counts, is_feature, np.float32(size))
+    data = _data.Data(_blocks=None, _families=(Bernoulli(is_column=is_feature),), _n_rows=0)
+    found = jax.jit(_public._empirical_prior)(ItemCounts(ones, trials), data, np.float32(size))
     np.testing.assert_allclose(found, expected, rtol=0.01)
-    on_host = _evidence.constrained_prior(ones[:, :150], trials[:, :150], None, size)
+    counts = ItemCounts(ones[:, :150], trials[:, :150])
+    on_host = Bernoulli(is_column=is_feature[:150]).empirical_prior(counts, size)
     np.testing.assert_allclose(on_host, expected, rtol=0.01)
 
 
@@ -166,18 +176,23 @@ def test_a_whole_fit_works_under_the_callers_jit_and_vmap():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("convert", [sparse.csr_array, jnp.asarray])
-def test_all_lowers_for_cuda_with_sums_that_repeat(assert_lowers_for_cuda, as_on_a_card, convert):
+def test_all_lowers_for_cuda_with_sums_that_repeat(assert_lowers_for_cuda, as_on_a_gpu, convert):
     def public(key, data):
         state, _ = hbbmm.run(hbbmm.init(key, data, N_CLUSTERS), data, 2)
         state = hbbmm.fit_prior(hbbmm.step(state, data)[0], data)
         return hbbmm.responsibilities(state, data)
 
     data = hbbmm.prepare(convert(make_table(0.03)[0]))
-    n_answers = np.full(N_FEATURES // 3, 3)
-    cells = _rows.one_hot(np.zeros((5, len(n_answers)), int), n_answers)
-    rows = _rows.WeightedRows(cells, np.ones(5), np.empty((5, 0)), n_answers)
-    items = _data.lay_out(rows, N_FEATURES, terms=np.ones((5, 2)))
-    ascent = rest(replace(make_state((1, 1)), _coefficients=np.zeros((N_CLUSTERS, 2))))
+    rng = np.random.default_rng(0)
+    values = rng.integers(3, size=(9, 20)).astype(float)
+    families = [kind.of([3] * 20) for kind in (Categorical, Ordinal)]
+    families += [kind.of(values) for kind in (Gaussian, Poisson)]
+    cells = [family.to_cells(values) for family in families]
+    items = _data.lay_out(families, cells, np.ones(9), terms=np.ones((9, 2)))
+    starts = tuple(family.random_start((1, 2), rng) for family in families)
+    ascent = _momentum.at_rest(
+        Parameters(np.ones((1, 2)), starts, np.ones((1, 2)), np.ones((1, 2, 2)))
+    )
     for module in (
         assert_lowers_for_cuda(public, jax.random.PRNGKey(0), data),
         assert_lowers_for_cuda(partial(_momentum.climb, n_iter=2), ascent, items),
@@ -186,20 +201,18 @@ def test_all_lowers_for_cuda_with_sums_that_repeat(assert_lowers_for_cuda, as_on
         assert not FLOAT_SCATTER.search(module)
 
 
-def rest(state):
-    return _momentum.at_rest(jax.tree.map(lambda leaf: leaf[None], state))
-
-
 def test_momentum_never_loses_and_outruns_plain_em():
     rng = np.random.default_rng(0)
     rates = rng.uniform(0.35, 0.65, (N_CLUSTERS, 8))
     data = hbbmm.prepare(rng.random((2000, 8)) < rates[rng.integers(N_CLUSTERS, size=2000)])
     start = replace(make_state((1, 1)), feature_probs=jnp.asarray(rates, jnp.float32))
-    ascent, objectives = _momentum.climb(rest(start), data, 60)
+    runs = jax.tree.map(lambda leaf: leaf[None], _public._parameters(start))
+    ascent, objectives = _momentum.climb(_momentum.at_rest(runs), data, 60)
     plain = hbbmm.run(start, data, 240)[1].objective
     assert np.diff(objectives[:, 0]).min() >= 0
     assert objectives[-1, 0] > plain[-1]
-    reached = hbbmm.step(jax.tree.map(lambda leaf: leaf[0], ascent.state), data)[1].objective
+    end = replace(start, weights=ascent.state.weights[0], feature_probs=ascent.state.items[0][0])
+    reached = hbbmm.step(end, data)[1].objective
     assert abs(reached - objectives[-1, 0]) < 0.05
 
 
@@ -208,6 +221,13 @@ def test_a_cluster_of_weight_zero_stays_off():
     state, info = hbbmm.run(state, hbbmm.prepare(make_table()[0]), 8)
     assert state.weights[1] == 0
     assert np.isfinite(info.objective).all()
+
+
+@pytest.mark.parametrize("a", [-0.05, 0.5, np.nan, 1e12])
+def test_a_traced_prior_without_a_mode_gives_nan(a):
+    state, info = hbbmm.run(make_state((a, 2)), hbbmm.prepare(make_table()[0]), 8)
+    assert np.isnan(state.feature_probs).all()
+    assert np.isnan(info.objective).all()
 
 
 def test_states_are_frozen_and_keyword_only():

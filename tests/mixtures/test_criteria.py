@@ -62,6 +62,8 @@ def test_defining_features_follow_their_formulas(model, criterion):
             rates = inside[0][feature] / inside[1], outside[0][feature] / outside[1]
             direction = "higher" if rates[0] > rates[1] else "lower"
             expected.append((cluster, f"x{feature}", *rates, direction, evidence[feature]))
+    if criterion == "bayes_factor":
+        expected = [row for row in expected if row[-1] > np.log(3 * 30) / 2]
     found = model.defining_features(criterion=criterion).to_frame()
     pd.testing.assert_frame_equal(
         found, pd.DataFrame(expected, columns=found.columns), check_dtype=False
@@ -83,13 +85,15 @@ def test_clusters_that_share_their_strongest_features_are_named_by_what_separate
     defining = {
         "cluster": np.repeat([0, 1, 2], 3),
         "feature": np.array([0, 1, 2, 2, 1, 0, 3, 4, 5]),
-        "direction": np.full(9, "higher"),
+        "is_higher": np.full(9, True),
+        "is_absence": np.full(9, False),
+        "evidence": np.tile([9, 8, 7], 3),
     }
     probs = np.array([[1, 1, 1, 0.9, 0.5, 0], [1, 1, 1, 0.1, 0.2, 0], [0, 0, 0, 1, 1, 1]])
-    arguments = (np.ones(3), np.arange(6), names.__getitem__)
+    arguments = (np.ones(3), np.arange(6), lambda at, has: ("" if has else "not ") + names[at])
     expected = ["tax, aid, crime", "arms, aid, not crime", "crime, a, b"]
-    assert describe_clusters(defining, probs, *arguments)[0] == expected
-    same = describe_clusters(defining, probs[[0, 0, 2]], *arguments)[0]
+    assert describe_clusters(defining, 0, probs, *arguments)[0] == expected
+    same = describe_clusters(defining, 0, probs[[0, 0, 2]], *arguments)[0]
     assert same[:2] == ["tax, aid, arms (0)", "arms, aid, tax (1)"]
 
 
@@ -100,6 +104,26 @@ def test_no_two_clusters_of_votes_are_named_alike(data_dir):
         names = HBBMM(n_clusters, random_state=0).fit(table).cluster_names_
         assert len({frozenset(name.split(", ")) for name in names}) == n_clusters
         assert not any(name.endswith(")") for name in names)
+
+
+@pytest.mark.slow
+def test_few_of_a_sparse_tables_defining_features_are_chance():
+    table = make_binary(
+        1000,
+        n_features=500,
+        n_clusters=4,
+        density=0.02,
+        defining_share=0.1,
+        contrast=10,
+        random_state=0,
+    )
+    model = HBBMM(4, random_state=0).fit(table.X)
+    planted = [np.bincount(table.labels[model.labels_ == k]).argmax() for k in range(4)]
+    listed = model.defining_features().to_frame().query("direction == 'higher'")
+    pairs = zip(listed["cluster"], listed["feature"], strict=True)
+    is_right = [table.is_defining[planted[cluster], int(name[1:])] for cluster, name in pairs]
+    assert np.mean(is_right) >= 0.9
+    assert sum(is_right) > 0.8 * table.is_defining.sum()
 
 
 def test_one_cluster_has_no_defining_features():
@@ -116,7 +140,9 @@ def test_selection_finds_the_planted_number(criterion):
     assert (found.n_clusters, found.criterion, found.model.n_clusters) == (3, criterion, 3)
     assert found.table["n_clusters"].tolist() == [2, 3, 6]
     assert found.table[criterion].argmin() == 1
-    assert found.table["bic"][1] == found.model.information_criterion(frame, criterion="bic")
+    assert found.table["bic"][1] == pytest.approx(
+        found.model.information_criterion(frame, criterion="bic")
+    )
     assert f"n_clusters=3 has the lowest {criterion}" in str(found)
     assert not hasattr(estimator, "labels_")
 
@@ -133,6 +159,7 @@ def test_icl_finds_about_nine_clusters_in_cnae9(data_dir):
     table = pd.read_csv(data_dir / "cnae9" / "data.csv").drop(columns="label")
     found = select_n_clusters(HBBMM(random_state=0), table, [9, 10, 12, 15])
     assert found.n_clusters == found.model.n_clusters <= 10
+    assert found.criterion == "icl"
     assert "standard errors" in str(found)
 
 

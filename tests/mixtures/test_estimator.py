@@ -127,7 +127,8 @@ def test_weights_are_repeated_rows():
 
 
 def test_weights_that_sum_to_one_still_find_the_clusters():
-    model = fit(X, sample_weight=np.full(len(X), 1 / len(X)), feature_prior=(1, 1))
+    weights = np.full(len(X), 1 / len(X))
+    model = fit(X, sample_weight=weights, feature_prior=(1, 1), weighting="frequency")
     assert accuracy(TABLE.labels, model.labels_) > 0.97
 
 
@@ -153,23 +154,24 @@ def test_missing_is_not_zero_and_all_stays_finite(prior):
     [(np.tile(B[::2], (5, 1)), 2), (np.zeros((6, 3)), 1), (np.ones((6, 1)), 1)],
 )
 def test_more_clusters_than_patterns_warns_with_the_count(table, n_found):
-    with pytest.warns(ConvergenceWarning, match=f"only {n_found} distinct"):
+    with pytest.warns(ConvergenceWarning) as caught:
         model = fit(table, 4)
+    assert any(f"only {n_found} distinct" in str(one.message) for one in caught)
     assert set(model.labels_) == set(range(n_found))
     assert np.isfinite(model.feature_probs_).all()
     assert len(set(model.cluster_names_)) >= n_found
 
 
 def test_failed_starts_are_passed_over(monkeypatch):
-    first_parameters = starts.first_parameters
+    find_starts = starts.find_starts
 
     def spoil(which):
-        def spoiled(*arguments):
-            weights, probs = first_parameters(*arguments)
-            probs[which] = np.nan
-            return weights, probs
+        def spoiled(*arguments, **more):
+            found = find_starts(*arguments, **more)
+            found[1][0][which] = np.nan
+            return found
 
-        monkeypatch.setattr(starts, "first_parameters", spoiled)
+        monkeypatch.setattr(starts, "find_starts", spoiled)
 
     spoil(0)
     assert accuracy(TABLE.labels, fit(X).labels_) > 0.97
@@ -193,7 +195,7 @@ def test_an_interrupted_fit_resumes_to_the_same_model(tmp_path, monkeypatch, n_c
     with pytest.raises(KeyboardInterrupt):
         HBBMM(6, random_state=0).fit(X, checkpoint=path)
     monkeypatch.undo()
-    monkeypatch.delattr(starts, "search")
+    monkeypatch.delattr(starts, "find_starts")
     for _ in ("resumed", "finished"):
         resumed = HBBMM(6).fit(X, checkpoint=path)
         np.testing.assert_array_equal(resumed.feature_probs_, whole.feature_probs_)
@@ -215,9 +217,10 @@ def test_each_device_is_charged_for_its_own_rows(monkeypatch):
     charged = []
     monkeypatch.setattr(em, "check_memory", lambda n_bytes, *_, **__: charged.append(n_bytes))
     cells = SimpleNamespace(shape=(10**8, 1000), nnz=2 * 10**9)
+    rows = SimpleNamespace(cells=[cells], weights=range(10**8))
     for n_devices in (1, 8):
         mesh = SimpleNamespace(local_devices=[None] * n_devices)
-        replace(HBBMM()._fitter(), mesh=mesh)._check_memory(SimpleNamespace(cells=cells), 8)
+        replace(HBBMM()._fitter(), mesh=mesh)._check_memory(rows, 8)
     assert charged[0] / 8 < charged[1] < charged[0] / 7
 
 
@@ -275,6 +278,20 @@ def test_counts_are_read_as_presence_only_with_a_warning_or_a_threshold(model):
 def test_bad_input_is_refused_by_name(table, settings, message):
     with pytest.raises(ValueError, match=message):
         fit(table, **settings)
+
+
+def test_a_whole_range_on_a_small_table_is_one_program(monkeypatch):
+    climb, shapes = _momentum.climb, set()
+
+    def recorded(ascent, *others):
+        shapes.add(ascent.state.weights.shape)
+        return climb(ascent, *others)
+
+    monkeypatch.setattr(_momentum, "climb", recorded)
+    monkeypatch.delattr(starts, "search")
+    found = select_n_clusters(HBBMM(random_state=0), X, [1, 2, 3, 9])
+    assert shapes == {(10, 16)}
+    np.testing.assert_allclose(found.model.feature_probs_, fit(X).feature_probs_, atol=1e-3)
 
 
 def test_probabilities_of_all_rows_sum_to_one_and_samples_follow_them():

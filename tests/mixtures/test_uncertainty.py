@@ -5,11 +5,12 @@ import pandas as pd
 import pytest
 from scipy import optimize
 from scipy.special import log_softmax, logsumexp
+from sklearn.exceptions import ConvergenceWarning
 from surveys import make_survey
 
 from dlda_jax import HBBMM, CategoricalMixture, select_n_clusters
-from dlda_jax._fitting.mixtures import replicates
-from dlda_jax.core.hbbmm import _covariates
+from dlda_jax._fitting.mixtures import fitted, information, replicates
+from dlda_jax._fitting.mixtures.resampling import Design
 
 CODES, _, COVARIATE = make_survey(240, n_clusters=2, lean=0.4, slope=1.5, gaps=0.05)
 BINARY = np.where(np.isnan(CODES), np.nan, CODES % 2)
@@ -17,7 +18,7 @@ WEIGHTS = 1 + np.arange(240) % 3
 COVARIATES = pd.DataFrame({"income": 5e4 + 1e4 * COVARIATE, "site": ["north", "south"] * 120})
 
 
-def log_likelihood(values, X):
+def log_likelihood(values, X, weights=WEIGHTS):
     """Of two classes, from three coefficients and the logits of all answers but the first."""
     terms = np.column_stack([np.ones(len(X)), COVARIATE, np.arange(len(X)) % 2])
     joint = log_softmax(np.column_stack([np.zeros(len(X)), terms @ values[:3]]), axis=1)
@@ -26,7 +27,7 @@ def log_likelihood(values, X):
     for column, logits in zip(X.T, items, strict=True):
         logs = log_softmax(np.pad(logits, ((0, 0), (1, 0))), axis=1)
         joint += (column[:, None] == np.arange(logs.shape[1])) @ logs.T
-    return WEIGHTS @ logsumexp(joint, axis=1)
+    return weights @ logsumexp(joint, axis=1)
 
 
 @pytest.mark.parametrize(
@@ -58,17 +59,59 @@ def test_coefficients_and_errors_are_those_of_the_likelihood(model, X):
     errors = np.sqrt(np.diag(back @ covariance @ back.T))
     np.testing.assert_allclose(table["standard_error"], errors, rtol=0.01)
     assert table["p_value"][1] < 1e-3
+    assert "<0.001" in str(table)
+    np.testing.assert_allclose(
+        np.log(table["odds_ratio_high"]), table["coefficient"] + 1.96 * errors, 0.01
+    )
+    np.testing.assert_allclose(model.covariate_tests()["p_value"], table["p_value"][1:])
+
+    # The same weights as sampling weights: the sandwich of each respondent's score.
+    bread = np.linalg.inv(optimize.approx_fprime(found, gradient, 1e-4))
+    scores = optimize.approx_fprime(found, log_likelihood, 1e-6, X, np.diag(WEIGHTS))
+    sandwich = (bread @ scores.T @ scores @ bread.T)[:3, :3]
+    model.set_params(weighting="sampling").fit(X, sample_weight=WEIGHTS, covariates=COVARIATES)
+    errors = np.sqrt(np.diag(back @ sandwich @ back.T))
+    np.testing.assert_allclose(model.coefficients()["standard_error"], errors, rtol=0.02)
 
 
-def test_with_too_many_rates_errors_take_them_as_known(monkeypatch):
-    def errors():
+def test_with_too_many_rates_there_are_no_errors(monkeypatch):
+    monkeypatch.setattr(information, "MOST_RATES", 9)
+    with pytest.warns(ConvergenceWarning, match="no standard errors"):
         model = CategoricalMixture(random_state=0).fit(CODES, covariates=COVARIATES)
-        return model.coefficients()["standard_error"]
+    for table in (model.coefficients(), model.covariate_tests()):
+        assert np.isnan(table["p_value"]).all()
+        assert set(table["note"]) == {"too many rates"}
 
-    full = errors()
-    monkeypatch.setattr(_covariates, "MOST_UNCERTAIN_RATES", 0)
-    ratios = errors() / full
-    assert 0.5 < ratios.min() <= ratios.max() < 1
+
+def test_any_cluster_can_be_the_reference():
+    codes, _, covariate = make_survey(240, slope=1)
+    sites = np.array(["a", "b", "c"])[np.arange(240) % 3]
+    model = CategoricalMixture(3, random_state=0).fit(
+        codes, covariates={"z": covariate, "site": sites}
+    )
+    first, last = (model.coefficients(reference=k).to_frame().set_index("cluster") for k in (0, 2))
+    np.testing.assert_allclose(last.loc[0, "odds_ratio_low"], 1 / first.loc[2, "odds_ratio_high"])
+    between = first.loc[1, "coefficient"].to_numpy() - first.loc[2, "coefficient"].to_numpy()
+    np.testing.assert_allclose(last.loc[1, "coefficient"], between)
+    tests = model.covariate_tests()
+    assert tests["df"].tolist() == [2, 4]
+    assert tests["p_value"][0] < 1e-6 < 0.01 < tests["p_value"][1]
+    shares = model.membership({"z": covariate, "site": sites})
+    np.testing.assert_allclose(shares.mean(axis=0), model.weights_, atol=1e-3)
+    with pytest.raises(ValueError, match="reference must be at most 2"):
+        model.coefficients(reference=3)
+
+
+@pytest.mark.parametrize("weights", [None, WEIGHTS / 7])
+def test_a_value_that_rules_a_cluster_out_is_named_as_separation(weights):
+    codes, labels, _ = make_survey(240, n_clusters=2, lean=0.9)
+    site = np.where((labels == 0) & (np.arange(240) < 80), "c", ["a", "b"] * 120)
+    model = CategoricalMixture(random_state=0)
+    with pytest.warns(ConvergenceWarning, match="separation by 'site=c'"):
+        table = model.fit(codes, sample_weight=weights, covariates={"site": site}).coefficients()
+    assert table["note"].tolist() == ["", "", "separation"]
+    assert np.isnan(table["p_value"]).tolist() == [False, False, True]
+    assert model.covariate_tests()["note"].tolist() == ["separation"]
 
 
 @pytest.mark.parametrize(
@@ -99,11 +142,6 @@ def test_codes_of_a_categorical_type_are_fitted_as_words_are():
     np.testing.assert_allclose(as_codes["coefficient"], as_words["coefficient"])
 
 
-def test_a_choice_from_weights_that_sum_to_one_is_warned_of():
-    with pytest.warns(UserWarning, match="Scale them"):
-        select_n_clusters(HBBMM(), BINARY, [1], sample_weight=WEIGHTS / WEIGHTS.sum())
-
-
 def test_prediction_needs_the_covariates_of_the_fit():
     model = CategoricalMixture(random_state=0).fit(CODES, covariates=COVARIATES)
     alone = model.predict_proba(CODES[1:2], covariates=COVARIATES.iloc[1:2, ::-1])
@@ -118,6 +156,7 @@ def test_prediction_needs_the_covariates_of_the_fit():
     assert len(model.set_params(n_clusters=1).fit(CODES, covariates=COVARIATES).coefficients()) == 0
 
 
+@pytest.mark.filterwarnings("ignore:There is separation")
 def test_a_covariate_that_one_fold_lacks_does_no_harm():
     def held_out(covariates):
         model = CategoricalMixture(random_state=0)
@@ -146,27 +185,30 @@ def test_intervals_of_distinct_classes_are_binomial():
 def test_each_replicate_equals_a_fit_to_its_own_weights():
     model = HBBMM(feature_prior=(2, 2), random_state=0).fit(BINARY, covariates=COVARIATES)
     rows, fitter = model._read(BINARY, None, COVARIATES), model._fitter()
-    _, probs, n_unfinished = replicates.bootstrap(
-        fitter, model._parameters(), model._prior, rows, 3
-    )
-    draws = np.random.default_rng(0).multinomial(240, np.full(240, 1 / 240), 3)
-    for found, weights in zip(probs, draws, strict=True):
-        alone = fitter.fit(rows.distinct()._replace(weights=weights.astype(float))).parameters.probs
-        assert min(np.abs(found - order).max() for order in (alone, alone[::-1])) < 0.005
-    assert n_unfinished == 0
+    bootstrap = replicates.Bootstrap(rows, Design(), [])
+    (found,) = bootstrap.refit(fitter, model._parameters(), 3)
+    for probs, weights in zip(found.parameters.items[0], found.row_weights, strict=True):
+        assert weights.sum() == 240
+        (alone,) = next(fitter.fit(bootstrap.rows._replace(weights=weights), [2])).parameters.items
+        assert min(np.abs(probs - order).max() for order in (alone, alone[::-1])) < 0.005
+    assert found.converged.all()
 
 
 @pytest.mark.parametrize(
-    ("fitted", "given", "message"),
+    ("earlier", "given", "message"),
     [
         ({}, {"sample_weight": WEIGHTS}, "rows, weights and covariates of the fit"),
         ({}, {"level": 95}, "between 0 and 1"),
         ({}, {"n_replicates": 1}, "at least 2"),
-        ({"sample_weight": WEIGHTS / 480}, {"sample_weight": WEIGHTS / 480}, "Scale them"),
+        ({"sample_weight": WEIGHTS / 480}, {"sample_weight": WEIGHTS / 480}, "For survey weights"),
+        ({}, {"strata": [0] + [1] * 239}, "strata 0 have only one sampling unit"),
+        ({}, {"units": ["a"] * 240}, "only one sampling unit"),
+        ({}, {"units": [None, *range(239)]}, "units is missing in 1 row"),
+        ({}, {"strata": [0, 1]}, "but X has 240"),
     ],
 )
-def test_the_bootstrap_refuses(fitted, given, message):
-    model = HBBMM(1).fit(BINARY, **fitted)
+def test_the_bootstrap_refuses(earlier, given, message):
+    model = HBBMM(1, weighting="frequency").fit(BINARY, **earlier)
     with pytest.raises(ValueError, match=message):
         model.bootstrap(BINARY, **given)
 
@@ -186,11 +228,11 @@ def test_the_likelihood_ratio_test_stops_at_the_planted_number(kind, X):
 @pytest.mark.parametrize(("kind", "X"), [(HBBMM, BINARY), (CategoricalMixture, CODES)])
 def test_simulated_tables_keep_the_gaps_and_follow_the_covariates(kind, X):
     model = kind(random_state=0).fit(X, covariates=COVARIATES)
-    rows, fitted = model._read(X, None, COVARIATES), model._parameters()
+    rows, parameters = model._read(X, None, COVARIATES), model._parameters()
     rich = rows.take(np.flatnonzero(COVARIATE > 1).repeat(200))
-    table = replicates._simulate(fitted, rich, np.random.default_rng(0))
-    everyone = np.ones((len(rich.weights), 1))
-    ones, trials = table.sum_by_cluster(everyone)
-    np.testing.assert_array_equal(trials, rich.sum_by_cluster(everyone)[1])
-    expected = np.exp(fitted.log_membership(rich.covariates)).mean(axis=0) @ fitted.probs
+    table = replicates.simulate(parameters, rich, np.random.default_rng(0))
+    everyone = np.zeros(len(rich.weights), int)
+    ((ones, trials),) = fitted.count_labels(table, everyone, 1)
+    np.testing.assert_array_equal(trials, fitted.count_labels(rich, everyone, 1)[0].trials)
+    expected = fitted.membership(parameters, rich.covariates).mean(axis=0) @ model.feature_probs_
     np.testing.assert_allclose((ones / trials)[0], expected, atol=0.025)

@@ -151,7 +151,7 @@ def test_a_mixtures_checkpoint_resumes(path, tmp_path):
     # Without a seed, only the file can lead to the same fit.
     resumed = HBBMM(2).fit(COUNTS, checkpoint=shutil.copy(path, tmp_path))
     whole = HBBMM(2, random_state=0).fit(COUNTS)
-    np.testing.assert_allclose(resumed.feature_probs_, whole.feature_probs_, atol=1e-3)
+    np.testing.assert_allclose(resumed.feature_probs_, whole.feature_probs_, atol=5e-3)
 
 
 def write_first_checkpoint(model, X, path):

@@ -335,7 +335,7 @@ def test_degenerate_tables_still_get_a_report(X, n_clusters, weights, report):
     model = HBBMM(n_clusters, random_state=0).fit(X, sample_weight=weights)
     for data in (X, None):
         html, payload = report(model, data)
-        assert len(payload["clusters"]) == n_clusters
+        assert sum(one["number"] >= 0 for one in payload["clusters"]) == n_clusters
         assert not re.search(r"\b(nan|inf)\b", html)
 
 

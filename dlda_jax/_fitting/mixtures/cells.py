@@ -1,16 +1,15 @@
-"""From a yes/no table to cells, and the weights of its rows."""
+"""From a yes/no table to cells."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
-from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from ..._validation import INT32_MAX, check_memory, check_number, is_auto
-from ...core.hbbmm._rows import MISSING, canonical, to_cells
+from ...core._layout.cells import MISSING, canonical, to_cells
+from .caller import warn_the_caller
 
 _DTYPES = [np.float64, np.float32, np.int64, np.int32, np.int8, np.uint8, bool]
 
@@ -33,11 +32,10 @@ def read_cells(estimator: Any, X: Any, *, reset: bool) -> sparse.csr_array:
         _check_binary(values, refuse_codes=reset)
     cells = to_cells(values, threshold)
     if reset and cells.nnz == cells.shape[0] * cells.shape[1] and (cells.data == MISSING).any():
-        warnings.warn(
+        warn_the_caller(
             "X holds only 1 and NaN, as a pivot table does. NaN is read as missing, which leaves "
             "nothing to tell rows apart. If it means no, use X.fillna(0).",
             DataConversionWarning,
-            stacklevel=5,
         )
     return cells
 
@@ -75,27 +73,8 @@ def _check_binary(values: sparse.csr_array, *, refuse_codes: bool) -> None:
             "X holds 1 and 2 but no 0, which looks like a 1/2 coding. Pass binarize=1 to read 2 "
             "as yes and 1 as no, or recode it to 0/1."
         )
-    warnings.warn(
+    warn_the_caller(
         f"X is not binary ({first(is_other)}), so every value above 0 counts as 1. Pass "
         "binarize=0 to confirm that, or another threshold.",
         DataConversionWarning,
-        stacklevel=6,
     )
-
-
-def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
-    if sample_weight is None:
-        return np.ones(n_rows)
-    weights = np.asarray(sample_weight)
-    if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} row(s).")
-    weights = check_array(weights, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
-    if weights.min() < 0:
-        raise ValueError(f"sample_weight must not be negative, but holds {weights.min():g}.")
-    if not weights.any():
-        raise ValueError("sample_weight is zero for all rows; at least one weight must be above 0.")
-    if not 1e-12 <= weights.sum() <= 1e15:
-        raise ValueError(
-            f"sample_weight must sum to between 1e-12 and 1e15, not {weights.sum():g}."
-        )
-    return weights

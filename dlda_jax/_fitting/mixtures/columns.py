@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -25,10 +26,18 @@ class CodedColumn(NamedTuple):
     values: list[Answer]
     codes: np.ndarray
     is_declared_categorical: bool = False
+    is_declared_in_order: bool = False
 
     @property
     def is_numeric(self) -> bool:
         return not any(isinstance(value, str) for value in self.values)
+
+    @property
+    def words_among_numbers(self) -> list[str]:
+        """Such as "n/a" in a column of ages."""
+        words = [value for value in self.values if isinstance(value, str)]
+        is_mostly_numeric = 2 * len(words) < len(self.values) and not self.is_declared_categorical
+        return words if is_mostly_numeric else []
 
     def numbered_by(self, known: Any) -> tuple[np.ndarray, list[Answer]]:
         """The cells' numbers among `known` values, and the values that became -1 as unknown."""
@@ -37,10 +46,13 @@ class CodedColumn(NamedTuple):
         return numbers[self.codes], [value for value in self.values if value not in places]
 
 
-def read_columns(table: Any, what: str, wanted: Any = None) -> tuple[list[CodedColumn], bool]:
+def read_columns(
+    table: Any, what: str, wanted: Any = None, answers: Sequence[Collection[Any]] | None = None
+) -> tuple[list[CodedColumn], bool]:
     """The columns of a data frame, a dict or rows, and whether they came with names.
 
-    Of a table with names, only the `wanted` ones are read, in that order.
+    Of a table with names, only the `wanted` ones are read, in that order. With `answers`, which
+    holds any that are known for each column, codes such as "1.1" and "1.10" stay apart.
     """
     frame = nw.from_native(table, eager_only=True, allow_series=True, pass_through=True)
     columns: dict[Any, Any]
@@ -59,11 +71,19 @@ def read_columns(table: Any, what: str, wanted: Any = None) -> tuple[list[CodedC
         if lacking := [name for name in wanted if name not in columns]:
             raise ValueError(f"The fit had {listed(lacking)} in {what}, which is missing now.")
         columns = {name: columns[name] for name in wanted}
-    coded = [_code(name, cells) for name, cells in columns.items()]
+    known = [None] * len(columns) if answers is None else [*answers, *[()] * len(columns)]
+    coded = list(map(_code, columns, columns.values(), known))
     lengths = sorted({len(column.codes) for column in coded})
     if len(lengths) != 1 or not lengths[0]:
         raise ValueError(f"{what} needs columns with equally many rows, but has {lengths} rows.")
     return coded, has_names
+
+
+def read_vector(values: Any, what: str, n_rows: int) -> CodedColumn:
+    if np.ndim(values) != 1 or len(values) != n_rows:
+        raise ValueError(f"{what} has shape {np.shape(values)}, but X has {n_rows:,} row(s).")
+    name = getattr(values, "name", None)
+    return _code(name if name and isinstance(name, str) else what, values)
 
 
 def _as_array(table: Any, what: str) -> np.ndarray:
@@ -72,7 +92,7 @@ def _as_array(table: Any, what: str) -> np.ndarray:
     return check_array(table, dtype=dtype, ensure_all_finite=False, input_name=what)
 
 
-def _code(name: str, cells: Any) -> CodedColumn:
+def _code(name: str, cells: Any, known: Collection[Any] | None = None) -> CodedColumn:
     declared: Any = ()
     cells = nw.from_native(cells, allow_series=True, pass_through=True)
     is_declared = isinstance(cells, nw.Series) and cells.dtype in (nw.Categorical, nw.Enum)
@@ -85,6 +105,8 @@ def _code(name: str, cells: Any) -> CodedColumn:
         meanings = {cell: _meaning(cell) for cell in set(cells)}
     except TypeError as error:
         raise ValueError(f"Column {name!r} must hold words or numbers: {error}.") from error
+    if known is not None:
+        meanings |= _spelled_codes(meanings, known)
     ranks = {_meaning(value): rank for rank, value in enumerate(declared)}
     values = sorted(
         {value for value in meanings.values() if value is not None},
@@ -93,11 +115,27 @@ def _code(name: str, cells: Any) -> CodedColumn:
     places: dict[Any, int] = {value: place for place, value in enumerate(values)}
     numbers = {cell: places.get(value, -1) for cell, value in meanings.items()}
     codes = np.fromiter(map(numbers.get, cells), np.int64, len(cells))
-    return CodedColumn(name, values, codes, is_declared)
+    return CodedColumn(name, values, codes, is_declared, len(declared) > 0)
+
+
+def _spelled_codes(meanings: dict[Any, Any], known: Collection[Any]) -> dict[Any, str]:
+    """The cells that stay text, since the column writes their fraction in two ways."""
+    texts = {
+        cell: cell.strip()
+        for cell, value in meanings.items()
+        if isinstance(cell, str) and isinstance(value, float)
+    }
+    if len(known):
+        words = {answer for answer in known if isinstance(answer, str)}
+        return {cell: text for cell, text in texts.items() if text in words}
+    spellings = Counter(map(float, set(texts.values())))
+    return {cell: text for cell, text in texts.items() if spellings[float(text)] > 1}
 
 
 def _meaning(cell: Any) -> Answer | None:
     """One value for all ways to write it, so that "1", 1 and 1.0 are the same answer."""
+    if type(cell) is float:  # first, since a column of measurements has very many
+        return None if math.isnan(cell) else int(cell) if cell.is_integer() else cell
     if isinstance(cell, bool | np.bool_):
         return bool(cell)
     # The last two are pandas' own gaps.

@@ -5,26 +5,28 @@ from typing import Any
 import numpy as np
 
 from ..._wording import listed, quoted
-from ...core.hbbmm._covariates import SumOverProcesses
-from .answers import check_categorical
+from .answers import check_categorical, in_order
 from .columns import CodedColumn, read_columns
+from .information import SumOverProcesses
 
 # For each covariate its words, the first of which is the reference, or None for numbers.
 Levels = dict[str, list[Any] | None]
 
 
-def read_covariates(table: Any, n_rows: int, levels: Levels | None) -> tuple[np.ndarray, Levels]:
+def read_covariates(
+    table: Any, n_rows: int | None, levels: Levels | None
+) -> tuple[np.ndarray, Levels]:
     """The (rows, covariates) numbers, and the fit's `levels`, which are found here if None."""
     if table is None:
         if levels:
             raise ValueError(f"The fit had the covariates {listed(levels)}; pass covariates= too.")
-        return np.empty((n_rows, 0)), {}
+        return np.empty((n_rows or 1, 0)), {}
     if levels == {}:
         raise ValueError("The fit had no covariates, so none can be given now.")
     if not hasattr(table, "columns") and not hasattr(table, "name") and np.ndim(table) == 1:
         table = {0: table}
     columns, _ = read_columns(table, "covariates", levels)
-    if len(columns[0].codes) != n_rows:
+    if n_rows not in (None, len(columns[0].codes)):
         raise ValueError(f"covariates has {len(columns[0].codes):,} rows, but X has {n_rows:,}.")
     if levels is None:
         levels = {column.name: _find_levels(column) for column in columns}
@@ -60,17 +62,14 @@ def check_independent(
 
 
 def _find_levels(column: CodedColumn) -> list[Any] | None:
-    if not column.is_declared_categorical:
-        if column.is_numeric:
-            return None
-        words = [value for value in column.values if isinstance(value, str)]
-        if 2 * len(words) < len(column.values):
-            name = quoted(column.name)
-            raise ValueError(f"The covariate {name} has {listed(words)} among numbers.")
+    if column.is_numeric and not column.is_declared_categorical:
+        return None
+    if words := column.words_among_numbers:
+        raise ValueError(f"The covariate {quoted(column.name)} has {listed(words)} among numbers.")
     if len(column.values) == 1:
         raise ValueError(f"The covariate {quoted(column.name)} is constant: leave it out.")
     check_categorical(column)
-    return column.values
+    return in_order(column)
 
 
 def _to_numbers(column: CodedColumn, words: list[Any] | None) -> np.ndarray:

@@ -14,16 +14,18 @@ _Term = tuple[int, bool]
 
 def describe_clusters(
     defining: dict[str, np.ndarray],
+    bar: float,
     probs: np.ndarray,
     sizes: np.ndarray,
     items: np.ndarray,
-    spell: Callable[[int], str],
-) -> tuple[list[str], list[tuple[str, ...]]]:
-    """Each cluster's name, and the strongest terms, with which the name begins.
+    spell: Callable[[int, bool], str],
+) -> tuple[list[str], list[tuple[str, ...]], list[list[_Term]]]:
+    """Each cluster's name, and as text and as they are its strongest terms, which begin the name.
 
-    `items` is the item of each column, and `spell` gives a column's text. No two names are alike.
+    Terms beyond the name's need evidence above the `bar`. `items` is the item of each column, and
+    `spell` gives a term's text. No two names are alike.
     """
-    terms = [_strongest(defining, cluster, items) for cluster in range(len(probs))]
+    terms = [_strongest(defining, bar, cluster, items) for cluster in range(len(probs))]
     leads = [frozenset(own[:_NAME_FEATURES]) for own in terms]
     for cluster, lead in enumerate(leads):
         twins = [other for other, same in enumerate(leads) if same == lead and other != cluster]
@@ -34,24 +36,26 @@ def describe_clusters(
                 probs[cluster], np.average(probs[twins], 0, sizes[twins] + 1), taken
             )
             terms[cluster] = list(dict.fromkeys(kept + found + terms[cluster]))[:_SUMMARY_FEATURES]
-    texts = [tuple(("" if has else "not ") + spell(column) for column, has in own) for own in terms]
+    texts = [tuple(spell(*term) for term in own) for own in terms]
     repeats = Counter(frozenset(own[:_NAME_FEATURES]) for own in texts)
     names = []
     for cluster, own in enumerate(texts):
         lead_text = own[:_NAME_FEATURES]
         number = f" ({cluster})" if repeats[frozenset(lead_text)] > 1 else ""
         names.append(", ".join(lead_text) + number if own else f"cluster {cluster}")
-    return names, texts
+    return names, texts, terms
 
 
-def _strongest(defining: dict[str, np.ndarray], cluster: int, items: np.ndarray) -> list[_Term]:
+def _strongest(
+    defining: dict[str, np.ndarray], bar: float, cluster: int, items: np.ndarray
+) -> list[_Term]:
     """One term an item. What a cluster has says more than what it lacks, so it comes first."""
-    is_own = defining["cluster"] == cluster
-    is_higher = defining["direction"][is_own] == "higher"
-    order = np.argsort(~is_higher, kind="stable")
-    columns, is_higher = defining["feature"][is_own][order], is_higher[order]
-    first = np.sort(np.unique(items[columns], return_index=True)[1])[:_SUMMARY_FEATURES]
-    return list(zip(columns[first].tolist(), is_higher[first].tolist(), strict=True))
+    own = {name: column[defining["cluster"] == cluster] for name, column in defining.items()}
+    is_weak = own["evidence"] <= bar
+    order = np.lexsort([-own["evidence"], own["is_absence"], is_weak])
+    first = order[np.sort(np.unique(items[own["feature"][order]], return_index=True)[1])]
+    kept = first[: np.clip(np.count_nonzero(~is_weak[first]), _NAME_FEATURES, _SUMMARY_FEATURES)]
+    return list(zip(own["feature"][kept].tolist(), own["is_higher"][kept].tolist(), strict=True))
 
 
 def _separating(own: np.ndarray, others: np.ndarray, taken: np.ndarray) -> list[_Term]:

@@ -1,4 +1,4 @@
-"""The Bernoulli mixture with a Beta prior, as pure functions for `jit`, `vmap` and `scan`.
+"""The Bernoulli mixture with a Beta prior, as pure functions for `jit`, `vmap` and `shard_map`.
 
 >>> import jax, numpy as np
 >>> from dlda_jax.core import hbbmm
@@ -9,9 +9,8 @@
 [0.5, 0.5]
 """
 
-from ._data import Data, prepare
-from ._em import Info, State, fit_prior, responsibilities, run, step
-from ._start import init
+from ._data import Data
+from ._public import Info, State, fit_prior, init, prepare, responsibilities, run, step
 
 __all__ = [
     "Data",
