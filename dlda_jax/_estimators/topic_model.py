@@ -9,10 +9,10 @@ from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._fitting.topics.arguments import check_topic_arguments
 from .._fitting.topics.chains import Progress
 from .._fitting.topics.fit import TopicFit, fit_topics, has_auxiliary
-from .._fitting.topics.priors import LEARNABLE, PriorSettings, build_priors, is_learned
-from .._fitting.topics.settings import plan_sweeps
+from .._fitting.topics.priors import PriorSettings, build_priors
 from .._fitting.topics.spreading import spread
 from .._storage.state import Estimator
 from .._summary import Summary
@@ -20,8 +20,8 @@ from .._table import Table
 from .._validation import check_counts, check_integer
 from ..core import dlda
 from ..core._layout.sharding import row_mesh
-from ..core.dlda._corpus import stack
 from ..core.dlda._fold_in import completion_log_likelihood, fold_in, shares
+from ..core.dlda._lay_out import stack
 
 
 class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
@@ -69,8 +69,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         callback : called at each record of `history_` with an object that has `iteration`,
             `n_iter` and `log_joint`. An exception from it ends the fit, after a checkpoint.
         """
-        learned = tuple(name for name in LEARNABLE if is_learned(name, getattr(self, name)))
-        plan = plan_sweeps(self.n_iter, self.burn_in, self.n_chains, learned)
+        plan = check_topic_arguments(self.get_params())
         mesh = row_mesh(self.devices)
         counts, n_targets = _stacked_counts(X, auxiliary)
         fit = fit_topics(
@@ -91,7 +90,8 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         return self
 
     def _keep(self, fit: TopicFit, n_targets: int) -> None:
-        means, cut, self._prior_settings = fit.means, [n_targets], fit.priors[fit.best]
+        cut, self._prior_settings = [n_targets], fit.priors[fit.best]
+        doc_topic, within_block, switch_share = fit.shares
         self.history_, self.word_counts_ = fit.history, fit.word_counts
         self.topic_word_ = fit.topic_word[fit.best]
         n_topics, n_auxiliary = (
@@ -99,9 +99,9 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             self._prior_settings.get("n_auxiliary_topics", 0),
         )
         self.is_auxiliary_topic_ = np.arange(n_topics) >= n_topics - n_auxiliary
-        self.doc_topic_, self.auxiliary_doc_topic_ = np.split(means.doc_topic, cut)
-        self.switch_share_, self.auxiliary_switch_share_ = np.split(means.switch_share, cut)
-        self._within_block = means.doc_topic_within_block[:n_targets].copy()
+        self.doc_topic_, self.auxiliary_doc_topic_ = np.split(doc_topic, cut)
+        self.switch_share_, self.auxiliary_switch_share_ = np.split(switch_share, cut)
+        self._within_block = within_block[:n_targets]
         # For TextClusterer's fit, which pools the chains; no file keeps these.
         self._chain_topic_word, self._chain_doc_counts = fit.topic_word, fit.doc_counts
         self._chain_priors = fit.priors

@@ -11,6 +11,7 @@ from jax.sharding import Mesh
 from scipy import sparse
 
 from .._storage.archive import read_archive, write_archive
+from .._storage.migrations.checkpoints import first_format
 from ..core._layout.sharding import gather_from_processes, spans_processes
 
 
@@ -19,10 +20,6 @@ def fingerprint(counts: sparse.csr_array, n_targets: int) -> str:
     for part in (counts.indptr, counts.indices, counts.data):
         digest.update(np.ascontiguousarray(part, "<i4").data)
     return digest.hexdigest()
-
-
-class OtherRunError(ValueError):
-    """A checkpoint is of other data or settings."""
 
 
 class Checkpoint:
@@ -42,6 +39,7 @@ class Checkpoint:
             self._pending = Path(f"{self.path}.pending")
         if not self.path.parent.is_dir():
             raise FileNotFoundError(f"The checkpoint's folder {self.path.parent} does not exist.")
+        self._first_format = self._together(lambda: first_format(self.path))
 
     def read(self) -> dict[str, Any] | None:
         """The latest progress that every process has, if any."""
@@ -59,7 +57,7 @@ class Checkpoint:
         return saved[path]
 
     def write(self, progress: dict[str, Any]) -> None:
-        tree = {"settings": self._settings, **progress}
+        tree = {"settings": self._settings, **progress, "first_format": self._first_format}
         self._together(lambda: write_archive(self._pending, "checkpoint", tree))
         self._commit(self._pending)
 
@@ -74,7 +72,7 @@ class Checkpoint:
             # A run with no seed of its own takes over the checkpoint's.
             if found != value and not (name == "random_state" and value is None):
                 cause = "other data" if name == "data" else f"{name}={found}, not {value}"
-                raise OtherRunError(
+                raise ValueError(
                     f"The checkpoint {path} was made with {cause}. Delete it or give another path."
                 )
         return saved

@@ -7,6 +7,7 @@ import pytest
 from scipy.special import gammaln, logsumexp
 
 from dlda_jax.core._layout import backends
+from dlda_jax.core.dlda import _lay_out
 from dlda_jax.datasets import make_corpus
 
 PRIORS = ("topic_word_prior", "doc_topic_prior")
@@ -40,19 +41,21 @@ class Exact:
         beta = np.broadcast_to(
             beta[self.block, None] if beta.shape == (2,) else beta, by_word.shape
         )
+        by_row = alpha.shape == by_document.shape
         alpha = alpha[..., self.block] if alpha.shape[-1:] == (2,) else alpha
         total = sum(map(evidence, by_word, beta))
         shares, within = np.zeros((2, *by_document.shape))
         blocks = [self.block == kind for kind in np.unique(self.block)]
         for row, (counts, corpus) in enumerate(zip(by_document, self.corpus, strict=True)):
-            prior = np.broadcast_to(alpha, (2, self.n_topics))[corpus]
+            prior = alpha[row] if by_row else np.broadcast_to(alpha, (2, self.n_topics))[corpus]
             for topics in blocks:
                 within[row, topics] = normalised(counts[topics] + prior[topics])
             if "switch_prior" not in self.model:
                 total += evidence(counts, prior)
                 shares[row] = normalised(counts + prior)
                 continue
-            switch = np.roll(self.model["switch_prior"], corpus)
+            is_open = [prior[topics].any() for topics in blocks]
+            switch = np.roll(self.model["switch_prior"], corpus) * is_open
             in_block = np.array([counts[topics].sum() for topics in blocks])
             total += evidence(in_block, switch)
             total += sum(evidence(counts[topics], prior[topics]) for topics in blocks)
@@ -74,18 +77,27 @@ def normalised(values):
 def evidence(counts, prior):
     if counts[prior == 0].any():
         return -np.inf
+    if not prior.any():
+        return 0
     counts, prior = counts[prior > 0], prior[prior > 0]
     cells = (gammaln(counts + prior) - gammaln(prior)).sum()
     return cells + gammaln(prior.sum()) - gammaln(prior.sum() + counts.sum())
 
 
 @pytest.fixture
-def as_on_a_card(monkeypatch):
-    """The CPU makes a card's choices. Traces do not record which, so none may be reused."""
+def as_on_a_gpu(monkeypatch):
+    """The CPU makes a GPU's choices. Traces do not record which, so none may be reused."""
     jax.clear_caches()
     monkeypatch.setattr(backends, "CPU", backends.ACCELERATOR)
     yield
     jax.clear_caches()
+
+
+@pytest.fixture
+def all_short_collapse(monkeypatch):
+    """Even a tiny corpus takes the sweep of short documents."""
+    monkeypatch.setattr(_lay_out, "FEWEST_CELLS", 1)
+    monkeypatch.setattr(_lay_out, "TOPICS_PER_NEIGHBOUR", 0)
 
 
 @pytest.fixture(scope="session")

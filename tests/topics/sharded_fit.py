@@ -15,6 +15,7 @@ from dlda_jax import DLDA, LDA
 from dlda_jax._storage.archive import read_archive
 from dlda_jax.core._kernels import programs
 from dlda_jax.core._layout.sharding import row_mesh
+from dlda_jax.core.dlda import _lay_out
 from dlda_jax.core.dlda._counts import count
 from dlda_jax.core.dlda._placement import Placement
 from dlda_jax.datasets import make_corpus
@@ -22,6 +23,8 @@ from dlda_jax.datasets import make_corpus
 CORPUS = make_corpus(
     400, n_auxiliary_documents=90, n_words=300, n_topics=12, auxiliary_length=500, random_state=0
 )
+# The targets take the sweep of short documents.
+_lay_out.FEWEST_CELLS = _lay_out.TOPICS_PER_NEIGHBOUR = 1
 
 
 def fit(X, auxiliary, devices, checkpoint, callback=None):
@@ -59,11 +62,11 @@ def in_one_process(out):
         learner = LDA(12, doc_topic_prior="learn", n_iter=12, devices=devices, random_state=0)
         results[f"{name} learned"] = learner.fit(CORPUS.X).doc_topic_prior_
 
-    corpus = Placement(CORPUS.X, 400, row_mesh(4)).corpus
-    assert len(corpus._word.sharding.device_set) == 4
-    sharded = programs._jitted(count, 3, row_mesh(4), False, False)
+    corpus = Placement(CORPUS.X, 400, 12, row_mesh(4)).corpus
+    assert len(corpus._parts[0].word.sharding.device_set) == 4
+    sharded = programs._jitted(count, 3, row_mesh(4), False, ())
     priors = programs.to_devices(row_mesh(4), [model.priors_] * 4)
-    leaves, tree = jax.tree.flatten((corpus._word, corpus, priors))
+    leaves, tree = jax.tree.flatten(((corpus._parts[0].word,), corpus, priors))
     flat = jax.jit(lambda *leaves: jax.tree.leaves(sharded(*tree.unflatten(leaves))))
     assert "all_reduce" in jax.export.export(flat, platforms=["cuda"])(*leaves).mlir_module()
     return results

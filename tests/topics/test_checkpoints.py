@@ -49,7 +49,7 @@ def test_ctrl_c_leaves_a_checkpoint_that_resumes_to_the_same_fit(planted, tmp_pa
 
 
 @pytest.mark.slow
-def test_chains_that_share_a_card_resume_with_their_learned_priors(planted, tmp_path, as_on_a_card):
+def test_chains_that_share_a_gpu_resume_with_their_learned_priors(planted, tmp_path, as_on_a_gpu):
     learning = {"doc_topic_prior": "learn", "topic_word_prior": "learn", "burn_in": 30}
     for iteration in (10, 20, 40):
         with pytest.raises(KeyboardInterrupt):

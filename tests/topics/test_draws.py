@@ -9,7 +9,7 @@ from scipy import stats
 from dlda_jax.core._kernels import draws, gamma
 from dlda_jax.core._kernels import random as _random
 from dlda_jax.core._kernels.tables import lanes_and_groups, padded_width
-from dlda_jax.core._kernels.tabulation import Entry, reference_tabulate, tabulate
+from dlda_jax.core._kernels.tabulation import Entry, tabulate
 
 SEEDS = np.array([[1, 2, 3, 4], [0, 0, 0, 0]], np.uint32) * np.uint32(0x1234567)
 traced_quantiles = jax.jit(partial(gamma.gamma_quantiles, xp=jnp))
@@ -62,7 +62,6 @@ def tuned(form):
 
 
 DRAWS = {
-    "reference": lambda weigh, n, *_: draws.reference_draw(jax.random.key(0), weigh, n),
     "lanes": tuned(draws._by_lanes),
     "races": tuned(draws._by_races),
 }
@@ -70,7 +69,7 @@ DRAWS = {
 
 @pytest.mark.parametrize(
     ("form", "n_topics"),
-    [("reference", 9), ("races", 9), ("races", 500), *[("lanes", n) for n in (1, 9, 100, 500)]],
+    [("races", 9), ("races", 500), *[("lanes", n) for n in (1, 9, 100, 500)]],
 )
 def test_topics_are_drawn_in_proportion_to_their_weights(form, n_topics):
     weights = np.zeros(padded_width(n_topics), np.float32)
@@ -91,12 +90,11 @@ def test_topics_are_drawn_in_proportion_to_their_weights(form, n_topics):
     assert statistic < stats.chi2.isf(1e-3, len(expected))
 
 
-@pytest.mark.parametrize("form", [reference_tabulate, tabulate])
-def test_tables_sum_each_entry_and_drop_padding(form):
+def test_tables_sum_each_entry_and_drop_padding():
     rows, columns, values = tokens = np.random.default_rng(0).integers(
         6, size=(3, 4, 50), dtype="i4"
     )
     expected = np.zeros((6, 8), int)
     np.add.at(expected, (rows, columns), values)
-    (found,) = form([(5, 8)], lambda block: [Entry(*block)], tuple(tokens))
+    (found,) = tabulate([jnp.zeros((5, 8), "i4")], lambda block: [[Entry(*block)]], tuple(tokens))
     np.testing.assert_array_equal(found, expected[:5])

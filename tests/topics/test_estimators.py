@@ -191,8 +191,8 @@ def test_new_seeds_priors_lengths_and_batch_sizes_compile_nothing(model, planted
 def test_small_corpora_of_about_one_size_share_their_padded_sizes():
     def sizes(n_documents, n_words):
         counts = sparse.eye_array(n_documents, n_words, dtype=np.int32, format="csr") * 38
-        placement = Placement(counts, n_documents, None)
-        return placement.shape, placement.blocks
+        placement = Placement(counts, n_documents, 40, None)
+        return placement.shape, placement.parts
 
     assert sizes(1550, 3000) == sizes(1600, 3200)
 

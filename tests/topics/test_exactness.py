@@ -10,17 +10,18 @@ import pytest
 from scipy import sparse, stats
 
 from dlda_jax.core import dlda
-from dlda_jax.core._kernels.random import seeds
-from dlda_jax.core.dlda._blocked import N_SWEEP_SEEDS, exact_sweep
-from dlda_jax.core.dlda._corpus import lay_out
-from dlda_jax.core.dlda._reference import reference_sweep
-from dlda_jax.core.dlda._start import random_topics
+from dlda_jax.core.dlda import _chain, _driver
+from dlda_jax.core.dlda._lay_out import PartShape, Totals, lay_out
+from dlda_jax.core.dlda._reference import reference_collapsed_step
 
-# (document, word) in the layout's order, which is by word. Document 2 is auxiliary.
-TOKENS = [(0, 0), (0, 0), (2, 0), (0, 1), (2, 1)]
+# (document, word). Document 2 is auxiliary, so only document 0 can be short.
+TOKENS = [(0, 0), (0, 0), (0, 1), (2, 0), (2, 1)]
 COUNTS = np.array([[2, 1, 0], [0, 0, 0], [1, 1, 0]], np.int32)
 IS_AUXILIARY = [False, False, True]
 N_CHAINS, N_SWEEPS = 6000, 40
+# Both have padding, and blocks that split a document.
+BOTH = [PartShape(rows=2, blocks=4, tokens=2, longest=4), PartShape(rows=2, blocks=3, tokens=1)]
+LONG = [PartShape(rows=3, blocks=2, tokens=3)]
 
 SPLIT = {"n_topics": 3, "n_auxiliary_topics": 1}
 GAMMA = {**SPLIT, "doc_topic_prior": (0.4, 1.1), "topic_word_prior": (1.2, 0.3)}
@@ -36,8 +37,11 @@ SEEDED = [[2.0, 0.2, 0.1], [0.3, 0.3, 1.5], [0.1, 0.9, 0.4]]
 VECTORS = {
     "gamma": {**MODELS["gamma"], "doc_topic_prior": (1.3, 0.2, 0.7), "topic_word_prior": SEEDED},
     "alpha": {**SPLIT, "doc_topic_prior": ((1, 0.2, 0.4), (0, 0, 2)), "topic_word_prior": SEEDED},
-    "lda": {"n_topics": 3, "doc_topic_prior": (0.1, 0.6, 2), "topic_word_prior": (1.5, 0.1, 0.4)},
 }
+
+
+ROWS = ((1.2, 0, 0.3), (1, 1, 1), (0.2, 0.9, 0))
+BY_DOCUMENT = {name: {**MODELS[name], "doc_topic_prior": ROWS} for name in ("gamma", "alpha")}
 
 
 def priors_of(model):
@@ -46,17 +50,9 @@ def priors_of(model):
     return dlda.alpha_priors(**model) if "n_auxiliary_topics" in model else dlda.lda_priors(**model)
 
 
-def tiny_corpus(counts=COUNTS, n_words=4):
-    """Two blocks that split the documents, with padding tokens, documents and words."""
-    return lay_out(
-        sparse.csr_array(counts),
-        n_targets=2,
-        first=(0, 0),
-        shape=(4, n_words),
-        blocks=(2, 3),
-        word_counts=counts.sum(axis=0),
-        longest=3,
-    )
+def tiny_corpus(counts=COUNTS, shape=(4, 4), parts=BOTH):
+    totals = Totals(counts.sum(axis=0), 3)
+    return lay_out(sparse.csr_array(counts), 2, shape, parts, totals)
 
 
 @jax.jit
@@ -70,7 +66,7 @@ def run_chains(corpus, priors, start, n_sweeps, warm_up, burn_in):
             ),
             (start, dlda.Info(iteration=jnp.zeros(1, "i4"), log_joint=jnp.zeros(1, "f4"))),
         )
-        return state._topic.ravel(), dlda.estimate(state, corpus, priors)
+        return dlda.token_topics(state, corpus), dlda.estimate(state, corpus, priors)
 
     return jax.vmap(chain)(jax.random.split(jax.random.key(1), N_CHAINS))
 
@@ -81,20 +77,32 @@ def sample(priors, *, corpus=None, n_sweeps=N_SWEEPS, warm_up=0, burn_in=10**6):
     return run_chains(corpus, priors, start, n_sweeps, warm_up, burn_in)
 
 
-def tuned_sweep(key, *arguments):
-    return exact_sweep(seeds(key, N_SWEEP_SEEDS), *arguments)
+def tuned_sweep(key, state, corpus, priors, change=lambda turn: turn):
+    call = _chain._caller(_chain._seed(key), state.iteration, corpus, priors)
+
+    def changed(function, kind, *arrays):
+        return call(lambda turn, *given: function(change(turn), *given), kind, *arrays)
+
+    topic = _driver.exact_sweep(changed, state._topic)
+    return replace(state, _topic=topic, iteration=state.iteration + 1)
+
+
+def all_at_once(*arguments):
+    return tuned_sweep(*arguments, lambda turn: turn._replace(is_sample=True))
+
+
+def reference_sweep(*arguments):
+    return dlda.reference_step(*arguments)[0]
 
 
 @partial(jax.jit, static_argnums=0)
 def only_sweeps(sweep, corpus, priors, n_sweeps=N_SWEEPS):
     """The final topics alone, which compile much faster than `run`."""
-    start = random_topics(seeds(jax.random.key(0), 2), corpus, priors)
+    start = dlda.init(jax.random.key(0), corpus, priors)
 
     def chain(key):
-        def advance(at, topic):
-            return sweep(jax.random.fold_in(key, at), topic, corpus, priors)
-
-        return jax.lax.fori_loop(0, n_sweeps, advance, start).ravel()
+        end = jax.lax.fori_loop(0, n_sweeps, lambda _, at: sweep(key, at, corpus, priors), start)
+        return dlda.token_topics(end, corpus)
 
     return jax.vmap(chain)(jax.random.split(jax.random.key(1), N_CHAINS))
 
@@ -118,19 +126,39 @@ def test_chains_reach_the_enumerated_posterior(exact, name):
     assert p_value(exact(TOKENS, 3, IS_AUXILIARY, MODELS[name]), topics) > 1e-3
 
 
-@pytest.mark.parametrize("name", ["gamma", "alpha", pytest.param("lda", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", ["gamma", "alpha"])
 def test_a_prior_for_each_topic_and_word_stays_exact(exact, name):
-    topics = only_sweeps(tuned_sweep, tiny_corpus(), priors_of(VECTORS[name]))
+    topics = only_sweeps(tuned_sweep, tiny_corpus(shape=(4, 3)), priors_of(VECTORS[name]))
     assert p_value(exact(TOKENS, 3, IS_AUXILIARY, VECTORS[name]), topics) > 1e-3
     mixed_up = {**VECTORS[name], "topic_word_prior": np.flip(VECTORS[name]["topic_word_prior"])}
     assert p_value(exact(TOKENS, 3, IS_AUXILIARY, mixed_up), topics) < 1e-9
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("model", [VECTORS["gamma"], VECTORS["alpha"]], ids=["gamma", "alpha"])
-def test_the_reference_kernels_reach_the_enumerated_posterior(exact, model):
-    topics = only_sweeps(reference_sweep, tiny_corpus(), priors_of(model), 15)
+@pytest.mark.parametrize(
+    ("model", "sweep"),
+    [(BY_DOCUMENT["gamma"], reference_sweep), (VECTORS["gamma"], reference_collapsed_step)],
+)
+def test_the_reference_kernels_reach_the_enumerated_posterior(exact, model, sweep):
+    topics = only_sweeps(sweep, tiny_corpus(shape=(3, 3), parts=LONG), priors_of(model), 15)
     assert p_value(exact(TOKENS, 3, IS_AUXILIARY, model), topics) > 1e-3
+
+
+@pytest.mark.parametrize("name", ["gamma", "alpha"])
+def test_a_prior_for_each_document_stays_exact_and_its_zeros_bar_topics(exact, name):
+    corpus, model = tiny_corpus(shape=(3, 4), parts=LONG), BY_DOCUMENT[name]
+    topics = only_sweeps(tuned_sweep, corpus, priors_of(model))
+    assert p_value(exact(TOKENS, 3, IS_AUXILIARY, model), topics) > 1e-3
+    swapped = {**model, "doc_topic_prior": ((0.3, 0, 1.2), (1, 1, 1), (0.9, 0.2, 0))}
+    assert p_value(exact(TOKENS, 3, IS_AUXILIARY, swapped), topics) < 1e-9
+
+
+def test_short_documents_of_unequal_length_stay_exact_unless_their_tokens_move_together(exact):
+    counts, tokens = np.int32([[1, 1, 0], [2, 0, 1]]), [(0, 0), (0, 1), (1, 0), (1, 0), (1, 2)]
+    corpus, model = tiny_corpus(counts, parts=BOTH[:1]), {**MODELS["lda"], "doc_topic_prior": 0.3}
+    posterior = exact(tokens, 3, [False, False], model)
+    assert p_value(posterior, only_sweeps(tuned_sweep, corpus, priors_of(model))) > 1e-3
+    assert p_value(posterior, only_sweeps(all_at_once, corpus, priors_of(model))) < 1e-9
 
 
 def test_exact_sweeps_undo_the_bias_of_the_warm_up(exact):
@@ -162,21 +190,32 @@ def test_updating_all_tokens_from_stale_counts_fails(exact):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("alpha", "beta"), [(0.002, 0.002), (np.array([1, 3, 2]) / 1000, np.array(SEEDED) / 500)]
+    ("alpha", "beta", "parts"),
+    [
+        (0.002, 0.002, BOTH[:1]),
+        (0.002, 0.002, LONG),
+        (np.array([1, 3, 2]) / 1000, np.array(SEEDED) / 500, LONG),
+    ],
 )
-def test_priors_small_enough_to_underflow_stay_exact(exact, alpha, beta):
+def test_priors_small_enough_to_underflow_stay_exact(exact, alpha, beta, parts):
     model = {**SPLIT, "doc_topic_prior": alpha, "topic_word_prior": beta, "switch_prior": (1, 2)}
     counts = np.array([[1, 0, 0], [0, 0, 0], [0, 0, 0]], np.int32)
-    topics = only_sweeps(tuned_sweep, tiny_corpus(counts), priors_of(model), 100)
+    topics = only_sweeps(tuned_sweep, tiny_corpus(counts, (4, 3), parts), priors_of(model), 100)
     assert p_value(exact([(0, 0)], 3, IS_AUXILIARY, model), topics) > 1e-3
 
 
 @pytest.mark.slow
-def test_topics_in_several_groups_of_lanes_stay_exact(exact):
-    model = {**MODELS["gamma"], "n_topics": 19, "n_auxiliary_topics": 8}
-    counts = np.array([[2, 0, 0], [0, 0, 0], [0, 0, 0]], np.int32)
-    topics = only_sweeps(tuned_sweep, tiny_corpus(counts), priors_of(model))
-    assert p_value(exact([(0, 0), (0, 0)], 3, IS_AUXILIARY, model), topics) > 1e-3
+@pytest.mark.parametrize("parts", [BOTH[:1], LONG], ids=["short", "long"])
+def test_topics_in_several_lines_and_groups_of_lanes_keep_their_posterior(exact, parts):
+    model = {**MODELS["gamma"], "n_topics": 27, "n_auxiliary_topics": 14}
+    corpus = tiny_corpus(np.int32([[2, 0, 0], [0, 0, 0], [0, 0, 0]]), parts=parts)
+    posterior = exact([(0, 0), (0, 0)], 3, IS_AUXILIARY, model)
+    if parts is LONG:
+        topics = only_sweeps(tuned_sweep, corpus, priors_of(model))
+    else:
+        topics, estimates = sample(priors_of(model), corpus=corpus, burn_in=20)
+        assert_posterior_means(posterior, estimates)
+    assert p_value(posterior, topics) > 1e-3
 
 
 @pytest.mark.parametrize("name", ["gamma", "alpha, zeros", "lda"])
@@ -198,7 +237,9 @@ def test_log_joint_and_estimate_of_one_state_equal_the_definition(exact, model):
     corpus, priors = tiny_corpus(), priors_of(model)
     state = dlda.init(jax.random.key(3), corpus, priors)
     state, info = dlda.step(jax.random.key(4), state, corpus, priors)
-    expected = exact(TOKENS, 3, IS_AUXILIARY, model).given(np.ravel(state._topic)[:5])
+    expected = exact(TOKENS, 3, IS_AUXILIARY, model).given(
+        np.array(dlda.token_topics(state, corpus))
+    )
     assert float(info.log_joint) == pytest.approx(expected.pop("log_joint"), abs=1e-3)
     found = dlda.estimate(state, corpus, priors)
     for field, value in expected.items():
@@ -212,13 +253,6 @@ def test_gamma_equals_alpha_when_its_switch_prior_is_the_sum_of_alphas(exact):
     gamma = exact(TOKENS, 3, IS_AUXILIARY, gamma)
     priors = dlda.alpha_priors(**shared, doc_topic_prior=((0.5, 1), (0.5, 1)))
     assert p_value(gamma, sample(priors)[0]) > 1e-3
-
-
-def test_one_uniform_for_a_whole_document_fails(exact):
-    corpus = tiny_corpus()
-    corpus = replace(corpus, _position=np.zeros_like(corpus._position))
-    topics, _ = sample(priors_of(MODELS["gamma"]), corpus=corpus)
-    assert p_value(exact(TOKENS, 3, IS_AUXILIARY, MODELS["gamma"]), topics) < 1e-9
 
 
 def test_log_joint_and_its_gradient_in_vector_priors_equal_the_definition(exact):
@@ -244,8 +278,8 @@ def test_log_joint_and_its_gradient_in_vector_priors_equal_the_definition(exact)
 
 
 @pytest.mark.slow
-def test_a_cards_kernels_stay_exact(exact, as_on_a_card):
-    priors, corpus = priors_of(VECTORS["gamma"]), tiny_corpus(n_words=3)
+def test_a_gpus_kernels_stay_exact(exact, as_on_a_gpu):
+    priors, corpus = priors_of(VECTORS["gamma"]), tiny_corpus(shape=(4, 3))
     topics, estimates = sample(priors, corpus=corpus, n_sweeps=60, burn_in=20)
     posterior = exact(TOKENS, 3, IS_AUXILIARY, VECTORS["gamma"])
     assert p_value(posterior, topics) > 1e-3

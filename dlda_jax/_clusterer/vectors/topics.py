@@ -100,7 +100,7 @@ def _seeded_prior(seed_words: np.ndarray, short: sparse.csr_array, n_topics: int
 def _n_sweeps(n_tokens: int, settings: TextSettings) -> int:
     """The more tokens, the sooner the word vectors stop improving."""
     # The paper clusters one chain's shares, and an older checkpoint must keep its number.
-    if settings.is_paper or settings.tokenizer.rules == 1:
+    if settings.is_paper or settings.learns_from_all:
         return 200 if n_tokens < 200_000 else 100
     return (
         200 if n_tokens < _SMALL_CORPUS_TOKENS else 100 if n_tokens < _LARGE_CORPUS_TOKENS else 50

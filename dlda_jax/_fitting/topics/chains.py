@@ -15,7 +15,7 @@ from tqdm.auto import tqdm
 
 from ..._storage.migrations.topics import upgrade_chain
 from ...core._layout.sharding import gather_from_processes
-from ...core.dlda import Estimate
+from ...core.dlda._averages import Sums
 from ...core.dlda._placement import Placement
 from ..checkpoint import Checkpoint
 from .group import ChainGroup
@@ -89,10 +89,10 @@ class Chains:
         by_group = self._for_each_group(ChainGroup.log_joints)
         self.trace[self.iteration] = [value for values in by_group for value in values]
 
-    def results(self) -> Iterator[tuple[Estimate, PriorSettings]]:
-        """Each chain's means and final priors, while its memory is given up."""
+    def results(self) -> Iterator[tuple[Sums, PriorSettings]]:
+        """Each chain's sums and final priors, while its memory is given up."""
         for group in self._groups:
-            yield from zip(group.estimates(), group.settings, strict=True)
+            yield from zip(group.finish(), group.settings, strict=True)
 
     def _for_each_group(self, work: Callable[[ChainGroup], Any]) -> list[Any]:
         n_workers = n_threads(self.placement, len(self._groups))

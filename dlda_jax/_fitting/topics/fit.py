@@ -11,8 +11,10 @@ from scipy import sparse
 
 from ..._validation import draw_seed, is_seed
 from ...core._layout.sharding import gather_from_processes
+from ...core.dlda._averages import most_samples
+from ...core.dlda._fold_in import shares
 from ...core.dlda._placement import Placement
-from ...core.dlda._priors import check_vocabulary
+from ...core.dlda._priors import check_sizes
 from ...core.dlda._start import check_topic_word
 from ..checkpoint import Checkpoint, fingerprint
 from .chains import Chains, Progress, run_chains
@@ -24,7 +26,8 @@ from .settings import SweepPlan, check_fits_in_memory
 class TopicFit:
     # Of the chain with the best final log joint.
     best: int
-    means: Any
+    # Topic shares, shares within blocks, and switch shares.
+    shares: list[np.ndarray]
     history: dict[str, np.ndarray]
     # Of every chain: (chains, topics, words), (chains, documents, topics) and the final priors.
     topic_word: np.ndarray
@@ -56,13 +59,19 @@ def fit_topics(
 ) -> TopicFit:
     """The first `n_targets` rows of `counts` are target documents."""
     priors = build_priors(settings)
-    check_vocabulary(priors, counts.shape[1])
+    check_sizes(priors, *counts.shape)
     if topic_word is not None:
         topic_word = check_topic_word(topic_word, priors.n_topics, counts.shape[1])
-    placement = Placement(counts, n_targets, mesh)
+    placement = Placement(counts, n_targets, priors.n_topics, mesh)
     if not placement.word_counts.any():
         raise ValueError("There are no tokens to learn from: every count is 0.")
     check_fits_in_memory(placement, priors, plan.n_chains)
+    n_samples = len(range(plan.schedule.burn_in, plan.n_iter, plan.schedule.thin))
+    if n_samples > (most := most_samples(placement.longest)):
+        raise ValueError(
+            f"With a document of {placement.longest:,} tokens, int32 sums hold {most:,} samples, "
+            f"not {n_samples:,}. Raise burn_in, or split the document."
+        )
 
     seed = int(gather_from_processes(mesh, draw_seed(random_state))[0])
     file = saved = None
@@ -95,15 +104,20 @@ def _collect(chains: Chains, n_documents: int, n_topics: int) -> TopicFit:
     best, n_chains = int(trace[-1].argmax()), chains.plan.n_chains
     topic_word = np.empty((n_chains, n_topics, chains.placement.n_words), np.float32)
     doc_counts, priors = np.empty((n_chains, n_documents, n_topics), np.float32), []
-    for chain, (means, settings) in enumerate(chains.results()):
-        totals = means.topic_word.sum(axis=1, keepdims=True, dtype=np.float64)
-        topic_word[chain], doc_counts[chain] = means.topic_word / totals, means.doc_topic_counts
+    summed: list[Any] = []
+    for chain, (sums, settings) in enumerate(chains.results()):
+        topic_word[chain] = (sums.word_topic / sums.word_topic.sum(axis=0, dtype=np.float64)).T
+        np.divide(sums.doc_counts, sums.n_samples, out=doc_counts[chain], dtype=np.float32)
         priors.append(settings)
-        if chain == best:
-            best_means = means
+        if chain == best and sums.doc_topic.size:
+            summed = [sums.doc_topic, sums.within_block]
+    del sums
+    is_auxiliary = np.arange(n_documents) >= chains.placement.n_targets
     return TopicFit(
         best=best,
-        means=best_means,
+        shares=shares(
+            doc_counts[best], build_priors(priors[best]), is_auxiliary=is_auxiliary, summed=summed
+        ),
         history={"iteration": np.array(list(chains.trace)), "log_joint": trace[:, best]},
         topic_word=topic_word,
         doc_counts=doc_counts,

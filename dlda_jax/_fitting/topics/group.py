@@ -1,4 +1,4 @@
-"""Chains that share their programs: one chain on a CPU, and as many as fill a card.
+"""Chains that share their programs: one chain on a CPU, and as many as fill a GPU.
 
 The host knows the schedule, so it queues each step without waiting for the last. No program holds
 a choice between steps, and each is small enough to compile quickly beside the others.
@@ -12,27 +12,24 @@ from typing import Any
 import jax
 import numpy as np
 
-from ...core._kernels.programs import Program, to_devices, to_host
+from ...core._kernels.programs import Program, overwriting, result_of, to_devices, to_host
 from ...core._kernels.tables import padded_width
 from ...core._layout.padding import pad
-from ...core.dlda import Estimate
-from ...core.dlda._averages import Sums, add_sample, average, no_samples
-from ...core.dlda._blocked import N_SWEEP_SEEDS, exact_sweep
-from ...core.dlda._conditional import N_REDRAW_SEEDS
-from ...core.dlda._counts import TopicCounts, count
+from ...core.dlda._averages import Sums, add_sample, no_samples
+from ...core.dlda._conditional import count_weights
+from ...core.dlda._dirichlet import draw_weights
+from ...core.dlda._driver import Chain, iterate
 from ...core.dlda._learning import learn_priors
 from ...core.dlda._log_joint import log_joint_of
 from ...core.dlda._placement import Placement
-from ...core.dlda._start import N_START_SEEDS, random_topics, topics_given
-from ...core.dlda._warm_up import warm_up_sweep
+from ...core.dlda._start import random_topics, topics_given
+from ...core.dlda._tokens import part_drawer
+from ...core.dlda._turn import START, make_turn
 from .priors import PriorSettings, build_priors, rescaled
-from .settings import SweepPlan
+from .settings import SweepPlan, n_threads
 
-_START, _SWEEP, _REDRAW = range(3)
-_N_SEEDS = {_START: N_START_SEEDS, _SWEEP: N_SWEEP_SEEDS, _REDRAW: N_REDRAW_SEEDS}
+Programs = dict[Any, Program]
 _DOCUMENT_SUMS = ("doc_counts", "doc_topic", "within_block")
-# At the end of the warm-up, its sweep is the plain redraw that a sample needs too.
-_UNHASTENED = 1.0
 
 
 class ChainGroup:
@@ -46,172 +43,153 @@ class ChainGroup:
         numbers: range,
         seed: int,
     ) -> None:
-        self._placement, self._plan, self._numbers, self._seed = placement, plan, numbers, seed
+        self._placement, self._plan, self._numbers = placement, plan, numbers
+        self._seeds = [np.random.SeedSequence([seed, n]).generate_state(4) for n in numbers]
         self._n_topics, self.iteration = settings["n_topics"], 0
         self._set_priors([settings] * len(numbers))
-        self._topic: Any = None
-        self._last_counts: TopicCounts | None = None
-        self._sums: Sums | None = None
+        # Its sums are None until the first sample.
+        self._chain: Any = None
+        self._weights: Any = None
 
-    def compile(self, topic_word: np.ndarray | None) -> dict[str, Program]:
+    def compile(self, topic_word: np.ndarray | None) -> Programs:
         """Starts to compile all that the plan needs, in the order in which it is needed."""
-        pool, mesh = ThreadPoolExecutor(os.cpu_count()), self._placement.mesh
-        programs: dict[str, Program] = {}
+        pool, placement = ThreadPoolExecutor(os.cpu_count()), self._placement
+        programs: Programs = {}
+        how: dict[str, Any] = {"mesh": placement.mesh, "batched": len(self._numbers) > 1}
+        model = placement.corpus, self._priors
+        are_cores_busy = n_threads(placement, self._plan.n_chains) == os.cpu_count()
 
-        def add(name: str, function: Any, *examples: Any) -> Any:
-            programs[name] = Program(
-                function,
-                (*examples, self._placement.corpus, self._priors),
-                pool,
-                mesh=mesh,
-                batched=len(self._numbers) > 1,
-                updates=function is add_sample,
-            )
-            return programs[name].result
+        def add(function: Any, *examples: Any, updated: Any = (), one_core: bool = False) -> Any:
+            options = how | {"updated": updated, "one_core": one_core or are_cores_busy}
+            programs[function] = Program(function, (*examples, *model), pool, **options)
+            return programs[function].result
 
-        start = random_topics if topic_word is None else topics_given
-        topic = add("start", start, *self._start_arguments(topic_word))
-        counts = add("count", count, topic)
-        progress = self._share(np.float32(_UNHASTENED))
-        add("redraw", warm_up_sweep, self._seeds(_REDRAW), topic, counts, counts, progress)
-        add("log_joint", log_joint_of, counts)
+        turn = self._turn(START)
+        topic = add(*self._start_call(topic_word))
+        weights = result_of(count_weights, (turn, topic, topic, *model), **how)
+        add(overwriting(count_weights), weights, turn, topic, topic, updated=(0,))
+        for at, rows in enumerate(weights.rows):
+            add(part_drawer(at), turn, topic, topic, weights, one_core=rows is None)
+        add(log_joint_of, topic)
         if self._plan.learned:
-            add("learn", learn_priors, self._no_factors(), counts)
-        add("sweep", exact_sweep, self._seeds(_SWEEP), topic)
-        leading = counts.by_word.shape[:-2]
+            add(learn_priors, self._no_factors(), topic)
+        add(overwriting(draw_weights), weights, turn, topic, updated=(0,))
+        leading = weights.word.shape[:-2]
         sums = self._no_samples(lambda shape, dtype: jax.ShapeDtypeStruct(leading + shape, dtype))
-        add("add_sample", add_sample, sums, topic, counts, topic)
-        add("average", average, sums)
+        add(add_sample, turn, sums, topic, topic, weights.scale, updated=(1,))
         pool.shutdown(wait=False)
         return programs
 
-    def start(self, programs: dict[str, Program], topic_word: np.ndarray | None) -> None:
+    def start(self, programs: Programs, topic_word: np.ndarray | None) -> None:
         self._programs = programs
-        self._topic = self._run("start", *self._start_arguments(topic_word))
+        topic = self._run(*self._start_call(topic_word))
+        self._chain = Chain(topic, topic, None)  # type: ignore[arg-type]
 
     def advance(self, n_sweeps: int) -> None:
         schedule = self._plan.schedule
         for _ in range(n_sweeps):
             if self._plan.learns_before(self.iteration):
                 self._learn()
-            if self.iteration < schedule.warm_up:
-                self._warm_up(self.iteration / schedule.warm_up)
-            else:
-                self._sweep_exactly()
-            if schedule.is_sample(self.iteration):
-                self._add_sample()
+            if self._chain.sums is None and schedule.is_sample(self.iteration):
+                self._chain = self._chain._replace(sums=self._share(self._no_samples(np.zeros)))
+            self._chain = iterate(self._call, self._chain, self.iteration, schedule)
             self.iteration += 1
             if self._placement.backend.uses_threads:
                 # A CPU would allocate the tables of every step in its queue at once.
-                jax.block_until_ready(self._topic)
-        jax.block_until_ready((self._topic, self._sums))
-
-    def _warm_up(self, progress: float) -> None:
-        counts = self._run("count", self._topic)
-        self._topic = self._redraw(counts, self._last_counts or counts, progress)
-        self._last_counts = counts
-
-    def _sweep_exactly(self) -> None:
-        self._last_counts = None
-        self._topic = self._run("sweep", self._seeds(_SWEEP), self._topic)
-
-    def _add_sample(self) -> None:
-        sums = self._sums or self._share(self._no_samples(np.zeros))
-        counts = self._run("count", self._topic)
-        redrawn = self._redraw(counts, counts, _UNHASTENED)
-        self._sums = self._run("add_sample", sums, self._topic, counts, redrawn)
-
-    def _redraw(self, counts: TopicCounts, last_counts: TopicCounts, progress: float) -> Any:
-        seeds, done = self._seeds(_REDRAW), self._share(np.float32(progress))
-        return self._run("redraw", seeds, self._topic, counts, last_counts, done)
+                jax.block_until_ready(self._chain)
+        jax.block_until_ready(self._chain)
 
     def _learn(self) -> None:
-        found = self._fetch(self._run("learn", self._no_factors(), self._run("count", self._topic)))
+        found = self._fetch(self._run(learn_priors, self._no_factors(), self._chain.topic))
         factors = jax.tree.map(lambda per_device: per_device[0], found)
         self._set_priors([*map(rescaled, self.settings, factors)])
 
     def log_joints(self) -> list[float]:
-        found = self._fetch(self._run("log_joint", self._run("count", self._topic)))
+        found = self._fetch(self._run(log_joint_of, self._chain.topic))
         return [float(per_device[0]) for per_device in found]
 
-    def estimates(self) -> list[Estimate]:
-        """Each chain's, of this process's documents. The chains cannot go on afterwards."""
-        found = self._fetch(self._run("average", self._sums))
-        self._topic = self._sums = None
-
-        def joined(means: Any) -> Estimate:
-            topic_word = means.topic_word[0, :, : self._placement.n_words]
-            by_document = jax.tree.map(
-                self._placement.join_documents, replace(means, topic_word=None)
-            )
-            return replace(by_document, topic_word=topic_word)
-
-        return [*map(joined, found)]
+    def finish(self) -> list[Sums]:
+        """Each chain's sums over this process's documents. The chains cannot go on afterwards."""
+        found, self._chain, self._weights = self._fetch(self._chain.sums), None, None
+        return [*map(self._joined, found)]
 
     def export(self) -> list[dict[str, Any]]:
         """Each chain as plain arrays, which no layout or number of devices changes."""
-        placement, topics = self._placement, slice(self._n_topics)
-
-        def by_document(table: np.ndarray) -> np.ndarray:
-            return placement.join_documents(table)[:, topics]
-
-        def by_word(table: np.ndarray) -> np.ndarray:
-            return table[0, : placement.n_words, topics]
-
         chains = []
-        found = self._fetch((self._topic, self._last_counts, self._sums))
-        for (topic, last, sums), settings in zip(found, self.settings, strict=True):
-            chain: dict[str, Any] = {"topic": placement.join_tokens(topic), "n_samples": 0}
-            chain["learned"] = {name: settings[name] for name in self._plan.learned}
-            if last:
-                chain["last_counts"] = [by_document(last.by_document), by_word(last.by_word)]
-            if sums:
-                chain |= {name: by_document(getattr(sums, name)) for name in _DOCUMENT_SUMS}
-                chain |= {"n_samples": sums.n_samples[0], "word_topic": by_word(sums.word_topic)}
-            chains.append(chain)
+        for found, settings in zip(self._fetch(self._chain), self.settings, strict=True):
+            chain = {
+                "topic": self._placement.join_tokens(found.topic),
+                "learned": {name: settings[name] for name in self._plan.learned},
+            }
+            if self.iteration < self._plan.schedule.warm_up:
+                chain["last_topic"] = self._placement.join_tokens(found.last_topic)
+            chains.append(
+                chain | (vars(self._joined(found.sums)) if found.sums else {"n_samples": 0})
+            )
         return chains
 
-    def restore(
-        self, programs: dict[str, Program], chains: list[dict[str, Any]], iteration: int
-    ) -> None:
+    def restore(self, programs: Programs, chains: list[dict[str, Any]], iteration: int) -> None:
         """The inverse of `export`."""
         placement, width = self._placement, padded_width(self._n_topics)
 
-        def by_document(table: np.ndarray) -> list[Any]:
-            return placement.split_documents(table, width if table.shape[1] else 0)
-
-        def by_word(table: np.ndarray) -> Any:
-            return pad(table, (placement.shape[1], width), table.dtype)
-
-        def parts(chain: dict[str, Any]) -> list[Any]:
+        def parts(chain: dict[str, Any]) -> list[Chain]:
             topics = placement.split_tokens(chain["topic"])
-            lasts: list[Any] = [None] * len(topics)
-            sums = lasts.copy()
-            if "last_counts" in chain:
-                documents, words = chain["last_counts"]
-                lasts = [TopicCounts(part, by_word(words)) for part in by_document(documents)]
+            lasts = placement.split_tokens(chain["last_topic"]) if "last_topic" in chain else topics
+            sums: list[Any] = [None] * len(topics)
             if chain["n_samples"]:
-                shared: dict[str, Any] = {"n_samples": np.int32(chain["n_samples"])}
-                shared["word_topic"] = by_word(chain["word_topic"])
-                tables = zip(*(by_document(chain[name]) for name in _DOCUMENT_SUMS), strict=True)
-                sums = [Sums(**shared, **dict(zip(_DOCUMENT_SUMS, t, strict=True))) for t in tables]
-            return [*zip(topics, lasts, sums, strict=True)]
+                shared: dict[str, Any] = {
+                    "n_samples": np.int32(chain["n_samples"]),
+                    "word_topic": pad(chain["word_topic"], (placement.shape[1], width), np.float32),
+                }
+                tables = [
+                    placement.split_documents(chain[name], width if chain[name].shape[1] else 0)
+                    for name in _DOCUMENT_SUMS
+                ]
+                sums = [
+                    Sums(**shared, **dict(zip(_DOCUMENT_SUMS, own, strict=True)))
+                    for own in zip(*tables, strict=True)
+                ]
+            return [*map(Chain, topics, lasts, sums)]  # type: ignore[arg-type]
 
         self._programs, self.iteration = programs, iteration
         self._set_priors([self.settings[0] | chain["learned"] for chain in chains])
         per_device = [*map(self._stack, zip(*map(parts, chains), strict=True))]
-        self._topic, self._last_counts, self._sums = to_devices(placement.mesh, per_device)
+        self._chain = to_devices(placement.mesh, per_device)
 
-    def _run(self, name: str, *arguments: Any) -> Any:
-        return self._programs[name](*arguments, self._placement.corpus, self._priors)
+    def _joined(self, sums: Any) -> Sums:
+        """Without padding, from the host's copy of each device's sums."""
+        topics = slice(self._n_topics)
+        tables: dict[str, Any] = {
+            name: self._placement.join_documents(getattr(sums, name))[:, topics]
+            for name in _DOCUMENT_SUMS
+        }
+        word_topic = sums.word_topic[0, : self._placement.n_words, topics]
+        return replace(sums, n_samples=sums.n_samples[0], word_topic=word_topic, **tables)
+
+    def _run(self, function: Any, *arguments: Any) -> Any:
+        return self._programs[function](*arguments, self._placement.corpus, self._priors)
+
+    def _call(self, function: Any, kind: int, *arrays: Any) -> Any:
+        if function not in (count_weights, draw_weights):
+            return self._run(function, self._turn(kind), *arrays)
+        function = overwriting(function)
+        spent = self._weights or self._programs[function].blank_result()
+        self._weights = self._run(function, spent, self._turn(kind), *arrays)
+        return self._weights
+
+    def _turn(self, kind: int) -> Any:
+        warm_up = self._plan.schedule.warm_up
+        return self._place([make_turn(one, self.iteration, kind, warm_up) for one in self._seeds])
 
     def _set_priors(self, settings: list[PriorSettings]) -> None:
         self.settings, priors = settings, [*map(build_priors, settings)]
         self._one_priors, placed = priors[0], self._place(priors)
         self._priors = jax.device_put(placed) if self._placement.mesh is None else placed
 
-    def _start_arguments(self, topic_word: np.ndarray | None) -> list[Any]:
-        return [self._seeds(_START), *([] if topic_word is None else [self._share(topic_word)])]
+    def _start_call(self, topic_word: np.ndarray | None) -> tuple[Any, ...]:
+        if topic_word is None:
+            return random_topics, self._turn(START)
+        return topics_given, self._turn(START), self._share(topic_word)
 
     def _no_samples(self, zeros: Any) -> Sums:
         return no_samples(self._placement.corpus, self._one_priors, zeros)
@@ -219,15 +197,6 @@ class ChainGroup:
     def _no_factors(self) -> Any:
         shapes = {name: self.settings[0][name].shape for name in self._plan.learned}
         return self._share({name: np.zeros(shape, np.float32) for name, shape in shapes.items()})
-
-    def _seeds(self, use: int) -> Any:
-        """A function of the fit's seed, the chain and the sweep alone, so that a run can resume."""
-        streams = (
-            np.random.SeedSequence([self._seed, n, self.iteration, use]) for n in self._numbers
-        )
-        return self._place(
-            [one.generate_state(4 * _N_SEEDS[use]).reshape(-1, 4) for one in streams]
-        )
 
     def _share(self, tree: Any) -> Any:
         return self._place([tree] * len(self._numbers))

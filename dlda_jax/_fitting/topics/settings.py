@@ -8,8 +8,8 @@ from ..._validation import check_integer, check_memory, is_auto
 from ...core import dlda
 from ...core._kernels.tables import padded_width
 from ...core._kernels.tabulation import check_table_size
-from ...core.dlda._chain import Schedule
 from ...core.dlda._placement import Placement
+from ...core.dlda._turn import Schedule
 
 _SWEEPS, _THIN = 200, 2
 _LEARN_EVERY = 4
@@ -55,12 +55,11 @@ def plan_sweeps(n_iter: Any, burn_in: Any, n_chains: Any, learned: tuple[str, ..
 
 
 def chains_per_program(placement: Placement, n_topics: int, n_chains: int) -> int:
-    """On a card, as many as it takes to fill it, in groups of one size."""
+    """On a GPU, as many as it takes to fill it, in groups of one size."""
     if placement.backend.uses_threads:
         return 1
-    n_tokens = placement.blocks[0] * placement.blocks[1]
     room = min(
-        placement.backend.block_tokens // n_tokens,
+        placement.backend.block_tokens // placement.n_slots,
         placement.backend.group_cells // (max(placement.shape) * padded_width(n_topics)),
     )
     return max(size for size in range(1, max(min(room, n_chains), 1) + 1) if n_chains % size == 0)
@@ -76,17 +75,23 @@ def check_fits_in_memory(placement: Placement, priors: dlda.Priors, n_chains: in
     (n_documents, n_words), width = placement.shape, padded_width(priors.n_topics)
     # Averaging tabulates two rows for each word or document.
     check_table_size(2 * max(n_documents, n_words), width)
-    n_tokens = placement.blocks[0] * placement.blocks[1]
-    doc_table, word_table = 4 * n_documents * width, 4 * n_words * width
-    state = 2 * n_tokens + word_table + doc_table * (3 if priors.n_auxiliary_topics else 1)
-    scratch = 4 * n_tokens + 4 * (word_table + doc_table)
+    n_tokens, doc_table, word_table = (
+        placement.n_slots,
+        4 * n_documents * width,
+        4 * n_words * width,
+    )
+    n_sums = 3 if priors.n_auxiliary_topics else 1
+    # Short documents have no weights of their own; a sample of two blocks counts them all twice.
+    row_table = sum(4 * part.rows * width for part in placement.parts if not part.longest)
+    state = 4 * n_tokens + 3 * word_table + 2 * row_table + n_sums * doc_table
+    scratch = 4 * n_tokens + 2 * word_table + row_table + (n_sums - 1) * doc_table
     at_once = n_threads(placement, n_chains) * chains_per_program(placement, width, n_chains)
     n_devices = 1 if placement.mesh is None else len(placement.mesh.local_devices)
     check_memory(
-        12 * n_tokens + n_chains * (state + priors._topic_word.nbytes) + at_once * scratch,
+        13 * n_tokens + n_chains * (state + priors._topic_word.nbytes) + at_once * scratch,
         f"Sampling {n_chains} chain(s) of {priors.n_topics} topics over {n_tokens:,} tokens, "
         f"{n_documents:,} documents and {n_words:,} words",
         mesh=placement.mesh,
         # The estimates; laying the corpus out takes memory only before they do.
-        host_bytes=n_chains * word_table + (n_chains + 2) * n_devices * doc_table,
+        host_bytes=n_chains * word_table + (n_chains + n_sums - 1) * n_devices * doc_table,
     )

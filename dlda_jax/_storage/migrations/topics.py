@@ -7,11 +7,12 @@ import numpy as np
 
 
 def upgrade_chain(chain: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 learned no priors, and kept the warm-up's last counts in sums of no samples."""
-    if "learned" in chain:
-        return chain
-    last = [chain[name].astype(np.int32) for name in ("doc_counts", "word_topic")]
-    return chain | {"learned": {}} | ({} if chain["n_samples"] else {"last_counts": last})
+    """Format 1 learned no priors, and formats 1 and 2 summed counts as floats.
+
+    Both kept the warm-up's momentum as counts, which are not read: it starts anew.
+    """
+    counts = {"doc_counts": chain["doc_counts"].astype(np.int32)} if chain["n_samples"] else {}
+    return {"learned": {}} | chain | counts
 
 
 MIGRATIONS: dict[tuple[str, int], Callable[[dict[str, Any]], dict[str, Any]]] = {}

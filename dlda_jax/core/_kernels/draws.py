@@ -1,14 +1,12 @@
 """Draws one topic for every token, in proportion to weights that a function gives.
 
-`reference_draw` says what is drawn. `draw` does the same without ever holding tokens x topics
-numbers, in one form for vector units and one for cards.
+`draw` never holds tokens x topics numbers. It has one form for vector units and one for GPUs.
 """
 
 from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int
@@ -48,20 +46,21 @@ class Span(NamedTuple):
 Weigh = Callable[[Span], Float[Array, "tokens size"]]
 
 
-def reference_draw(key: Array, weigh: Weigh, n_topics: int) -> Int[Array, " tokens"]:
-    """Topic k with probability weight_k / sum(weight)."""
-    return jax.random.categorical(key, jnp.log(weigh(Span(0, n_topics))))
-
-
 def draw(
     seeds: random.Seeds, weigh: Weigh, n_topics: int, row: Array, column: Array
 ) -> Int[Array, " tokens"]:
-    """The same draw from two seeds, with each token's randomness addressed by (row, column).
+    """Topic k with probability weight_k / sum(weight), by two seeds and each token's (row, column).
 
     `weigh` must give 0 for the topics from `n_topics` up to the padded width.
     """
     arguments = (seeds, weigh, *lanes_and_groups(n_topics), row, column)
     return by_backend(lanes=lambda: _by_lanes(*arguments), fused=lambda: _by_races(*arguments))
+
+
+def pick(weights: Float[Array, "tokens few"], uniform: Array) -> Int[Array, " tokens"]:
+    """One of a few columns, in proportion to its weight."""
+    *partial_sums, total = accumulate(weights[:, at] for at in range(weights.shape[1]))
+    return sum(((one < uniform * total).astype(jnp.int32) for one in partial_sums), jnp.int32(0))
 
 
 def _by_lanes(

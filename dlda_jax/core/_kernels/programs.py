@@ -13,7 +13,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from .._layout.sharding import ROWS, local_part, shard
-from .staging import compile_for_lanes
+from .staging import compile_for
 from .tables import lanes_and_groups
 
 
@@ -33,8 +33,8 @@ class Program:
     """`function(*arguments, corpus, priors)`, which `pool` starts to compile at once.
 
     The `examples` of its arguments may be shapes, such as another program's `result`. If it is
-    `batched`, all but the corpus have an axis of chains. If it `updates` its first argument, that
-    cannot be read after a call.
+    `batched`, all but the corpus have an axis of chains. The `updated` arguments cannot be read
+    after a call.
     """
 
     def __init__(
@@ -45,24 +45,61 @@ class Program:
         *,
         mesh: Mesh | None,
         batched: bool,
-        updates: bool = False,
+        updated: tuple[int, ...] = (),
+        one_core: bool = False,
     ) -> None:
         sharding = None if mesh is None else NamedSharding(mesh, PartitionSpec(ROWS))
         shapes = jax.tree.map(
             lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype, sharding=sharding), examples
         )
-        lowered = _jitted(function, len(examples), mesh, batched, updates).lower(*shapes)
-        self.result = lowered.out_info
+        lowered = _jitted(function, len(examples), mesh, batched, updated).lower(*shapes)
+        self.result, self._mesh = lowered.out_info, mesh
         lanes, _ = lanes_and_groups(examples[-1].n_topics)
-        self.compiled = pool.submit(compile_for_lanes, lowered, lanes)
+        self.compiled = pool.submit(compile_for, lowered, lanes=lanes, one_core=one_core)
 
     def __call__(self, *arguments: Any) -> Any:
         return self.compiled.result()(*arguments)
 
+    def blank_result(self) -> Any:
+        """Zeros, for the first call of a program that is `overwriting`."""
+
+        def zeros(leaf: Any) -> Any:
+            if self._mesh is None:
+                return jax.device_put(np.zeros(leaf.shape, leaf.dtype), may_alias=False)
+            n_local = len(self._mesh.local_devices)
+            return shard(self._mesh, np.zeros((n_local, *leaf.shape[1:]), leaf.dtype))
+
+        return jax.tree.map(zeros, self.result)
+
+
+@cache
+def overwriting(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function`, after one more argument: an earlier result, into whose memory it can write.
+
+    A CPU gets each large table as fresh pages, whose faults cost as much as filling them.
+    """
+
+    def in_place(_: Any, *arguments: Any) -> Any:
+        return jax.jit(function, inline=True)(*arguments)
+
+    in_place.__name__ = function.__name__
+    return in_place
+
+
+def result_of(
+    function: Callable[..., Any], examples: Sequence[Any], *, mesh: Mesh | None, batched: bool
+) -> Any:
+    """The shapes that a `Program` of it returns."""
+    return _jitted(function, len(examples), mesh, batched, ()).eval_shape(*examples)
+
 
 @cache
 def _jitted(
-    function: Callable[..., Any], n_arguments: int, mesh: Mesh | None, batched: bool, updates: bool
+    function: Callable[..., Any],
+    n_arguments: int,
+    mesh: Mesh | None,
+    batched: bool,
+    updated: tuple[int, ...],
 ) -> Any:
     each = jax.vmap(function, (*[0] * (n_arguments - 2), None, 0)) if batched else function
 
@@ -70,9 +107,10 @@ def _jitted(
         result = each(*jax.tree.map(lambda leaf: leaf[0], arguments))
         return jax.tree.map(lambda leaf: leaf[None], result)
 
-    rows, donated = PartitionSpec(ROWS), (0,) if updates else ()
+    rows = PartitionSpec(ROWS)
     if mesh is None:
-        return jax.jit(each, donate_argnums=donated)
+        return jax.jit(each, donate_argnums=updated, keep_unused=bool(updated))
     whole = jax.shard_map(on_device, mesh=mesh, in_specs=rows, out_specs=rows, check_vma=False)
     # Left to itself, XLA would replicate an empty result, which the next program then refuses.
-    return jax.jit(whole, donate_argnums=donated, out_shardings=NamedSharding(mesh, rows))
+    sharding = NamedSharding(mesh, rows)
+    return jax.jit(whole, donate_argnums=updated, keep_unused=bool(updated), out_shardings=sharding)

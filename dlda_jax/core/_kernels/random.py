@@ -4,6 +4,8 @@ Each use has a seed of its own, and a keyed integer hash spreads it over the cel
 the arithmetic around it, which `jax.random.uniform` and `jax.random.gamma` do not.
 """
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -16,10 +18,6 @@ Seeds = UInt32[Array, "uses 4"]
 _GOLDEN_RATIO = np.uint32(0x9E3779B9)
 
 
-def seeds(key: Array, n: int) -> Seeds:
-    return jax.random.bits(key, (n, 4), jnp.uint32)
-
-
 @jax.jit
 def uniform(seed: Seed, row: Array, column: Array) -> Array:
     """Uniform draws that are never exactly 0 or 1."""
@@ -30,19 +28,19 @@ def exponential(seed: Seed, row: Array, column: Array) -> Array:
     return -lax.log(uniform(seed, row, column))
 
 
-@jax.jit
-def bits(seed: Seed, row: Array, column: Array) -> Array:
+def keyed_hash(seed: Any, row: Any, column: Any) -> Any:
+    """32 random bits for each cell, from NumPy's arrays or JAX's."""
     first, second, third, fourth = seed
-    start = _scramble(row.astype(jnp.uint32) + first)
-    cell = _scramble(start + column.astype(jnp.uint32) * _GOLDEN_RATIO + second)
-    return _scramble(cell ^ (start * (third | 1) + fourth))
+    start = _scramble(row.astype(np.uint32) + first)
+    cell = _scramble(start + column.astype(np.uint32) * _GOLDEN_RATIO + second)
+    return _scramble(cell ^ (start * (third | np.uint32(1)) + fourth))
 
 
-def _scramble(word: Array) -> Array:
+bits = jax.jit(keyed_hash)
+
+
+def _scramble(word: Any) -> Any:
     """MurmurHash3's finaliser: a bijection in which each input bit affects every output bit."""
-
-    def fold(word: Array, shift: int) -> Array:
-        return lax.bitwise_xor(word, lax.shift_right_logical(word, np.uint32(shift)))
-
-    word = lax.mul(fold(word, 16), np.uint32(0x85EBCA6B))
-    return fold(lax.mul(fold(word, 13), np.uint32(0xC2B2AE35)), 16)
+    word = (word ^ (word >> np.uint32(16))) * np.uint32(0x85EBCA6B)
+    word = (word ^ (word >> np.uint32(13))) * np.uint32(0xC2B2AE35)
+    return word ^ (word >> np.uint32(16))

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array
 
-Shapes = Sequence[tuple[int, int]]
+from .staging import varying
 
 
 class Entry(NamedTuple):
@@ -18,33 +18,26 @@ class Entry(NamedTuple):
     value: Array | int = 1
 
 
-def reference_tabulate(
-    shapes: Shapes, entries: Callable[[Any], Sequence[Entry]], tokens: Any
+def tabulate(
+    tables: Sequence[Array], entries: Callable[[Any], Sequence[Sequence[Entry]]], tokens: Any
 ) -> list[Array]:
-    """One table of each shape, in which every token has added its entry."""
-    return [
-        jnp.zeros(shape, jnp.int32).at[row, column].add(value, mode="drop")
-        for shape, (row, column, value) in zip(shapes, entries(tokens), strict=True)
-    ]
-
-
-def tabulate(shapes: Shapes, entries: Callable[[Any], Sequence[Entry]], tokens: Any) -> list[Array]:
-    """The same tables in one pass over the blocks, the first axis of `tokens`, by flat indices."""
+    """Adds each table's `entries` to it, in one pass over the blocks, the first axis of `tokens`."""
+    shapes, numbers = [table.shape for table in tables], lax.ScatterDimensionNumbers((), (0,), (0,))
     for shape in shapes:
         check_table_size(*shape)
-    numbers = lax.ScatterDimensionNumbers((), (0,), (0,))
 
-    def add(table: Array, shape: tuple[int, int], entry: Entry) -> Array:
-        values = jnp.broadcast_to(jnp.asarray(entry.value, jnp.int32), entry.row.shape)
-        cells = (entry.row * shape[1] + entry.column)[:, None]
-        return lax.scatter_add(table, cells, values, numbers, mode="drop")
+    def add(table: Array, shape: tuple[int, ...], own: Sequence[Entry]) -> Array:
+        for row, column, value in own:
+            values = jnp.broadcast_to(jnp.asarray(value, jnp.int32), row.shape)
+            cells = (row * shape[1] + column)[:, None]
+            table = lax.scatter_add(table, cells, values, numbers, mode="drop")
+        return table
 
     def add_block(tables: list[Array], block: Any) -> tuple[list[Array], None]:
         return [*map(add, tables, shapes, entries(block))], None
 
-    empty = [jnp.zeros(rows * columns, jnp.int32) for rows, columns in shapes]
-    tables, _ = lax.scan(add_block, empty, tokens)
-    return [table.reshape(shape) for table, shape in zip(tables, shapes, strict=True)]
+    flat, _ = lax.scan(add_block, varying([table.ravel() for table in tables], tokens), tokens)
+    return [table.reshape(shape) for table, shape in zip(flat, shapes, strict=True)]
 
 
 def check_table_size(rows: int, columns: int) -> None:

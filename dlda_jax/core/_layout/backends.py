@@ -1,4 +1,4 @@
-"""Every choice that differs between a CPU and a card."""
+"""Every choice that differs between a CPU and a GPU."""
 
 from dataclasses import dataclass
 
@@ -7,10 +7,12 @@ import jax
 
 @dataclass(frozen=True, kw_only=True)
 class Backend:
-    """A CPU's steps stay within its caches; a card's should fill it."""
+    """A CPU's steps stay within its caches; a GPU's should fill it."""
 
     # Tokens in one step of a sweep.
     block_tokens: int
+    # Short documents that are swept side by side.
+    strip_tokens: int
     # Cells of (documents, length, topics) in one batch of new documents.
     fold_in_cells: int
     # Entries in one step of a sparse product.
@@ -29,6 +31,7 @@ class Backend:
 
 CPU = Backend(
     block_tokens=2**15,
+    strip_tokens=2**12,
     fold_in_cells=2**17,
     product_entries=2**11,
     batch_rows=2**11,
@@ -39,6 +42,7 @@ CPU = Backend(
 )
 ACCELERATOR = Backend(
     block_tokens=2**22,
+    strip_tokens=2**20,
     fold_in_cells=2**23,
     product_entries=2**18,
     batch_rows=2**15,

@@ -1,4 +1,4 @@
-"""Blocked Gibbs sampling for gamma-DLDA, alpha-DLDA and LDA, as pure functions.
+"""Gibbs sampling for gamma-DLDA, alpha-DLDA and LDA, as pure functions.
 
 >>> import jax
 >>> from dlda_jax.core import dlda
@@ -21,12 +21,15 @@ from ._chain import (
     log_joint,
     run,
     step,
+    token_indices,
     token_topics,
     topic_counts,
 )
-from ._corpus import Corpus, make_corpus
+from ._corpus import Corpus
 from ._inference import infer
-from ._priors import Priors, alpha_priors, gamma_priors, lda_priors
+from ._lay_out import make_corpus
+from ._priors import Priors, alpha_priors, gamma_priors, lda_priors, prior_tables
+from ._reference import reference_step
 from ._state import State, clear_averages
 
 __all__ = [
@@ -46,8 +49,11 @@ __all__ = [
     "lda_priors",
     "log_joint",
     "make_corpus",
+    "prior_tables",
+    "reference_step",
     "run",
     "step",
+    "token_indices",
     "token_topics",
     "topic_counts",
 ]

@@ -12,11 +12,12 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from .._kernels.tables import block_totals, padded_width, ratio
-from .._kernels.tabulation import Entry, tabulate
-from ._corpus import Corpus, TokenBlock, Topics, blocks_of, sum_over_devices, without_padding
-from ._counts import TopicCounts, topic_totals
+from .._kernels.tables import namespace, padded_width, plain_block_totals, ratio
+from .._kernels.tabulation import Entry
+from ._corpus import Corpus, Topics, sum_over_devices
+from ._counts import tabulate_corpus
 from ._priors import Priors, block_sizes, document_priors, per_topic, word_priors
+from ._turn import Turn
 
 
 @jax.tree_util.register_dataclass
@@ -26,7 +27,7 @@ class Sums:
 
     n_samples: Int[Array, ""]
     word_topic: Float[Array, "words width"]
-    doc_counts: Float[Array, "documents width"]
+    doc_counts: Int[Array, "documents width"]
     # With one block, the counts say all, and these have no columns.
     doc_topic: Float[Array, "documents width"]
     within_block: Float[Array, "documents width"]
@@ -59,40 +60,46 @@ def no_samples(corpus: Corpus, priors: Priors, zeros: Any = jnp.zeros) -> Sums:
     return Sums(
         n_samples=zeros((), jnp.int32),
         word_topic=zeros((corpus.n_words, width), jnp.float32),
-        doc_counts=zeros((corpus.n_documents, width), jnp.float32),
+        doc_counts=zeros((corpus.n_documents, width), jnp.int32),
         doc_topic=zeros(by_block, jnp.float32),
         within_block=zeros(by_block, jnp.float32),
     )
 
 
 def add_sample(
-    sums: Sums, topic: Topics, counts: TopicCounts, redrawn: Topics, corpus: Corpus, priors: Priors
+    _: Turn,
+    sums: Sums,
+    topic: Topics,
+    redrawn: Topics,
+    scale: Float[Array, "1 width"],
+    corpus: Corpus,
+    priors: Priors,
 ) -> Sums:
-    """`counts` are those of the sample `topic`, and `redrawn` is a `redraw` of it."""
+    """`redrawn` comes from the `count_weights` of the sample `topic`, and so does `scale`."""
     width, sizes = padded_width(priors.n_topics), block_sizes(priors)
 
-    def entries(block: TokenBlock) -> list[Entry]:
-        old, new = block.topic
-        row = block.document
-        if len(sizes) == 2:
-            row = 2 * row + ((old >= sizes[0]) != (new >= sizes[0]))
-        return [Entry(2 * block.word + (old != new), new), Entry(row, new)]
+    def entries(document: Array, word: Array, old: Array, new: Array) -> list[Entry]:
+        by_word = Entry(2 * word + (old != new), new)
+        if len(sizes) == 1:
+            return [by_word, Entry(document, new)]
+        was, now = old >= sizes[0], new >= sizes[0]
+        return [by_word, Entry(2 * document + (was != now), new), Entry(document, was)]
 
-    shapes = [(2 * corpus.n_words, width), (len(sizes) * corpus.n_documents, width)]
-    by_word, by_document = tabulate(shapes, entries, blocks_of(corpus, (topic, redrawn)))
+    shapes = [(2 * corpus.n_words, width), (2 * corpus.n_documents, width), (corpus.n_documents, 2)]
+    tables = [jnp.zeros(shape, jnp.int32) for shape in shapes]
+    if len(sizes) == 1:
+        # Added in place, a sample costs its tokens and not documents x topics.
+        tables[1:] = [sums.doc_counts]
+    by_word, doc_counts, *m_dx = tabulate_corpus(tables, entries, [topic, redrawn], corpus)
     by_word = sum_over_devices(corpus, by_word).reshape(-1, 2, width)
-    by_document = by_document.reshape(-1, len(sizes), width)
-
-    beta, beta_total = word_priors(priors, corpus)
-    total = topic_totals(counts.by_word) + beta_total
-    word_topic = (by_word[:, 0] + beta) * ratio(1.0, total) + by_word[:, 1] / (total + 1)
-    doc_counts, doc_topic, within_block = by_document[:, 0], sums.doc_topic, sums.within_block
+    beta, _total = word_priors(priors, corpus)
+    word_topic = (by_word[:, 0] + beta) * scale + by_word[:, 1] * (scale / (1 + scale))
+    doc_topic, within_block = sums.doc_topic, sums.within_block
     if len(sizes) == 2:
-        stayed, moved = by_document[:, 0], by_document[:, 1]
-        doc_counts = stayed + moved
+        stayed, moved = (doc_counts.reshape(-1, 2, width)[:, at] for at in range(2))
+        doc_counts = sums.doc_counts + stayed + moved
         alpha, alpha_total, gamma = document_priors(priors, corpus.is_auxiliary)
-        m_dx = block_totals(counts.by_document, sizes)
-        switch, total = m_dx + gamma, m_dx + alpha_total
+        switch, total = m_dx[0] + gamma, m_dx[0] + alpha_total
 
         def weigh(of_stayed: Array, of_moved: Array) -> Array:
             kept = (stayed + alpha) * per_topic(of_stayed, priors, width)
@@ -103,42 +110,43 @@ def add_sample(
     return Sums(
         n_samples=sums.n_samples + 1,
         word_topic=sums.word_topic + word_topic,
-        doc_counts=sums.doc_counts + doc_counts,
+        doc_counts=doc_counts,
         doc_topic=doc_topic,
         within_block=within_block,
     )
 
 
-def average(sums: Sums, corpus: Corpus, priors: Priors) -> Estimate:
-    n_topics = priors.n_topics
-    word_topic = without_padding(sums.word_topic[:, :n_topics], corpus)
-    doc_counts = sums.doc_counts[:, :n_topics] / sums.n_samples
-    doc_topic, within_block, switch_share = shares_given(doc_counts, corpus.is_auxiliary, priors)
-    if priors.n_auxiliary_topics:
-        doc_topic = ratio(sums.doc_topic[:, :n_topics], sums.doc_topic.sum(axis=1, keepdims=True))
-        within_block = _normalise_blocks(sums.within_block[:, :n_topics], priors)
-    return Estimate(
-        topic_word=(word_topic / topic_totals(word_topic)).T,
-        doc_topic=doc_topic,
-        doc_topic_within_block=within_block,
-        doc_topic_counts=doc_counts,
-        switch_share=switch_share,
-    )
+def most_samples(longest: Any) -> Any:
+    """How many the integer sums hold, given the tokens of the longest document."""
+    return (2**31 - 1) // (longest + (longest == 0))
 
 
 def shares_given(
-    counts: Float[Array, "documents topics"], is_auxiliary: Array, priors: Priors
+    counts: Float[Array, "documents topics"],
+    is_auxiliary: Array,
+    priors: Priors,
+    documents: Any = None,
+    summed: tuple[Array, Array] | None = None,
 ) -> tuple[Array, Array, Array]:
-    """The means of topic shares, shares within blocks and switch shares, given the counts."""
-    alpha, _, gamma = document_priors(priors, is_auxiliary)
-    within_block = _normalise_blocks(counts + alpha[:, : priors.n_topics], priors)
+    """The means of topic shares, shares within blocks and switch shares, given mean counts.
+
+    `summed` are the `doc_topic` and `within_block` of the samples, if there are any. It computes
+    with NumPy if it is given NumPy's arrays.
+    """
+    xp, n_topics = namespace(counts), priors.n_topics
+    alpha, _, gamma = document_priors(priors, is_auxiliary, documents)
     if not priors.n_auxiliary_topics:
-        return within_block, within_block, jnp.zeros(len(counts), jnp.float32)
-    switch = block_totals(counts, block_sizes(priors)) + gamma
+        shares = _normalise_blocks(counts + alpha[:, :n_topics], priors)
+        return shares, shares, xp.zeros(len(counts), counts.dtype)
+    switch = plain_block_totals(counts, block_sizes(priors)) + gamma
     switch /= switch.sum(axis=1, keepdims=True)
-    return within_block * per_topic(switch, priors, priors.n_topics), within_block, switch[:, 1]
+    if summed is None:
+        within_block = _normalise_blocks(counts + alpha[:, :n_topics], priors)
+        return within_block * per_topic(switch, priors, n_topics), within_block, switch[:, 1]
+    shares = ratio(summed[0][:, :n_topics], summed[0].sum(axis=1, keepdims=True))
+    return shares, _normalise_blocks(summed[1][:, :n_topics], priors), switch[:, 1]
 
 
 def _normalise_blocks(table: Array, priors: Priors) -> Array:
-    totals = block_totals(table, block_sizes(priors))
+    totals = plain_block_totals(table, block_sizes(priors))
     return table * per_topic(ratio(1.0, totals), priors, priors.n_topics)

@@ -1,8 +1,8 @@
-"""A Markov chain over topic assignments, in three steps: warm up, sweep exactly, average."""
+"""The public functions of a Markov chain over topic assignments."""
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -10,16 +10,15 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, ArrayLike, Float, Int
 
-from .._kernels import random
-from .._kernels.staging import only_if
-from ._averages import Estimate, Sums, add_sample, average
-from ._blocked import N_SWEEP_SEEDS, exact_sweep
-from ._conditional import N_REDRAW_SEEDS, redraw
-from ._corpus import Corpus, Topics, token_order
-from ._counts import count
+from .._kernels.staging import only_if, varying
+from ._averages import Estimate, Sums, add_sample, most_samples, shares_given
+from ._conditional import count_weights
+from ._corpus import Corpus, Topics, documents_of, token_places, without_padding
+from ._counts import count, topic_totals
+from ._driver import Call, Chain, exact_sweep, iterate
 from ._log_joint import log_joint_of
-from ._priors import Priors, check_vocabulary, document_priors, is_traced, per_topic
-from ._start import N_START_SEEDS, check_topic_word, random_topics, topics_given
+from ._priors import Priors, check_sizes, document_priors, is_traced, per_topic
+from ._start import check_topic_word, random_topics, topics_given
 from ._state import (
     State,
     check_corpus,
@@ -29,7 +28,7 @@ from ._state import (
     drop_stale_samples,
     new_state,
 )
-from ._warm_up import warm_up_sweep
+from ._turn import SAMPLE, START, Schedule, make_turn
 
 
 @jax.tree_util.register_dataclass
@@ -41,37 +40,31 @@ class Info:
     log_joint: Float[Array, "*records"]
 
 
-class Schedule(NamedTuple):
-    """Sweeps before `warm_up` are approximate; from `burn_in` on, every `thin`-th is a sample."""
-
-    warm_up: Any
-    burn_in: Any
-    thin: Any
-
-    def is_sample(self, iteration: Any) -> Any:
-        return (iteration >= self.burn_in) & ((iteration - self.burn_in) % self.thin == 0)
-
-
 @jax.jit
 def init(key: Array, corpus: Corpus, priors: Priors) -> State:
     """A chain with every token in a random topic that the priors allow."""
-    check_vocabulary(priors, corpus.n_words)
-    return new_state(random_topics(random.seeds(key, 2), corpus, priors), corpus, priors)
+    check_sizes(priors, corpus.n_documents, corpus.n_words)
+    return new_state(_caller(_seed(key), 0, corpus, priors)(random_topics, START), corpus, priors)
 
 
 def init_from_topics(
     key: Array, topic_word: Float[ArrayLike, "topics words"], corpus: Corpus, priors: Priors
 ) -> State:
     """A chain whose tokens are drawn from given topics, such as a fitted `topic_word_`."""
-    check_vocabulary(priors, corpus.n_words)
+    check_sizes(priors, corpus.n_documents, corpus.n_words)
     topic_word = check_topic_word(topic_word, priors.n_topics, corpus.n_words)
-    topic = jax.jit(topics_given)(random.seeds(key, N_START_SEEDS), topic_word, corpus, priors)
-    return new_state(topic, corpus, priors)
+    return _init_from_topics(key, topic_word, corpus, priors)
+
+
+@jax.jit
+def _init_from_topics(key: Array, topic_word: Array, corpus: Corpus, priors: Priors) -> State:
+    call = _caller(_seed(key), 0, corpus, priors)
+    return new_state(call(topics_given, START, topic_word), corpus, priors)
 
 
 def init_from_tokens(topics: Int[ArrayLike, " tokens"], corpus: Corpus, priors: Priors) -> State:
     """A chain with each token in a given topic: the inverse of `token_topics`."""
-    check_vocabulary(priors, corpus.n_words)
+    check_sizes(priors, corpus.n_documents, corpus.n_words)
     given, n_tokens = jnp.asarray(topics), _n_tokens(corpus)
     if given.ndim != 1 or given.dtype.kind not in "iu" or n_tokens not in (None, len(given)):
         raise ValueError(
@@ -80,8 +73,7 @@ def init_from_tokens(topics: Int[ArrayLike, " tokens"], corpus: Corpus, priors: 
         )
     if not is_traced(topics) and np.setdiff1d(topics, np.arange(priors.n_topics)).size:
         raise ValueError(f"topics must lie from 0 to {priors.n_topics - 1}.")
-    topic = given.at[token_order(corpus)].get(mode="fill", fill_value=0).astype(jnp.int16)
-    state = new_state(topic, corpus, priors)
+    state = new_state(_in_parts(given, corpus), corpus, priors)
     _refuse_barred(state, corpus, priors)
     return state
 
@@ -89,7 +81,7 @@ def init_from_tokens(topics: Int[ArrayLike, " tokens"], corpus: Corpus, priors: 
 def _refuse_barred(state: State, corpus: Corpus, priors: Priors) -> None:
     alpha, _, gamma = document_priors(priors, corpus.is_auxiliary)
     is_barred = alpha * per_topic(gamma, priors, alpha.shape[1]) == 0
-    is_wrong = (is_barred & (count(state._topic, corpus, priors).by_document > 0)).any()
+    is_wrong = (is_barred & (count(state._topic, corpus, priors)[0] > 0)).any()
     if not is_traced(is_wrong) and is_wrong:
         raise ValueError("topics puts a token in a topic that a prior of 0 bars to its document.")
 
@@ -97,13 +89,14 @@ def _refuse_barred(state: State, corpus: Corpus, priors: Priors) -> None:
 @checks_corpus
 @jax.jit
 def step(key: Array, state: State, corpus: Corpus, priors: Priors) -> tuple[State, Info]:
-    """One exact blocked Gibbs sweep. The iteration is folded into `key`, so one key serves all.
+    """One exact Gibbs sweep. The iteration is folded into `key`, so one key serves all.
 
     It adds no sample, and clears the averages, which would no longer describe the chain.
     """
     check_shapes(state, corpus, priors)
-    state = _sweep_exactly(key, corpus, priors, clear_averages(state))
-    state = replace(state, iteration=state.iteration + 1)
+    topic = varying(state._topic, key, corpus, priors)
+    topic = exact_sweep(_caller(_seed(key), state.iteration, corpus, priors), topic)
+    state = replace(clear_averages(state), _topic=topic, iteration=state.iteration + 1)
     return state, Info(iteration=state.iteration, log_joint=log_joint(state, corpus, priors))
 
 
@@ -133,15 +126,20 @@ def run(
         raise ValueError(f"Need n_iter >= 0 and trace_every >= 1, not {n_iter} and {trace_every}.")
     check_shapes(state, corpus, priors)
     schedule = Schedule(warm_up, jnp.maximum(burn_in, warm_up), thin)
-    model = key, corpus, priors
+    seed = _seed(key)
 
     def sweep(_: Array, state: State) -> State:
-        # The default is not traced, and then no warm-up is compiled.
-        is_warming = (is_traced(warm_up) or bool(warm_up)) and state.iteration < schedule.warm_up
-        state = only_if(is_warming, partial(_warm_up, *model, schedule), state)
-        state = only_if(state.iteration >= warm_up, partial(_sweep_exactly, *model), state)
-        state = only_if(schedule.is_sample(state.iteration), partial(_average, *model), state)
-        return replace(state, iteration=state.iteration + 1)
+        call = _caller(seed, state.iteration, corpus, priors, warm_up)
+        chain = Chain(state._topic, state._last_topic, state._sums)
+        chain = iterate(call, chain, state.iteration, schedule)
+        return replace(
+            state,
+            iteration=state.iteration + 1,
+            _topic=chain.topic,
+            _last_topic=chain.last_topic,
+            _sums=chain.sums,
+            _first_sample=jnp.where(state._sums.n_samples, state._first_sample, state.iteration),
+        )
 
     def record(state: State, n_sweeps: Array) -> tuple[State, Info]:
         state = lax.fori_loop(0, n_sweeps, sweep, state)
@@ -149,33 +147,21 @@ def run(
 
     lengths = np.minimum(trace_every, n_iter - np.arange(0, n_iter, trace_every))
     state = drop_stale_samples(state, priors, schedule.burn_in)
+    state = varying(state, state, seed, corpus, priors, schedule)
     return lax.scan(record, state, jnp.asarray(lengths, jnp.int32))
 
 
-def _warm_up(key: Array, corpus: Corpus, priors: Priors, schedule: Schedule, state: State) -> State:
-    seeds, counts = _seeds(key, state, 1, N_REDRAW_SEEDS), count(state._topic, corpus, priors)
-    progress = state.iteration / schedule.warm_up
-    topic = warm_up_sweep(seeds, state._topic, counts, state._last_counts, progress, corpus, priors)
-    return replace(state, _topic=topic, _last_counts=counts)
+def _seed(key: Array) -> Array:
+    return jax.random.bits(key, (4,), jnp.uint32)
 
 
-def _sweep_exactly(key: Array, corpus: Corpus, priors: Priors, state: State) -> State:
-    seeds = _seeds(key, state, 0, N_SWEEP_SEEDS)
-    return replace(state, _topic=exact_sweep(seeds, state._topic, corpus, priors))
+def _caller(seed: Any, iteration: Any, corpus: Corpus, priors: Priors, warm_up: Any = 0) -> Call:
+    def call(function: Any, kind: Any, *arrays: Any) -> Any:
+        turn = make_turn(seed, iteration, kind, warm_up)
+        # Behind the barrier, a seed is not hashed again for every cell that uses it.
+        return function(lax.optimization_barrier(turn), *arrays, corpus, priors)
 
-
-def _average(key: Array, corpus: Corpus, priors: Priors, state: State) -> State:
-    seeds, counts = _seeds(key, state, 1, N_REDRAW_SEEDS), count(state._topic, corpus, priors)
-    redrawn = redraw(seeds, state._topic, counts, corpus, priors)
-    return replace(
-        state,
-        _sums=add_sample(state._sums, state._topic, counts, redrawn, corpus, priors),
-        _first_sample=jnp.where(state._sums.n_samples, state._first_sample, state.iteration),
-    )
-
-
-def _seeds(key: Array, state: State, use: int, n: int) -> random.Seeds:
-    return random.seeds(jax.random.fold_in(jax.random.fold_in(key, state.iteration), use), n)
+    return call
 
 
 @checks_corpus
@@ -184,12 +170,28 @@ def estimate(state: State, corpus: Corpus, priors: Priors) -> Estimate:
     """Posterior means over the samples that `run` kept under these priors; if there are none,
     given the present state."""
     check_shapes(state, corpus, priors)
+    state = varying(state, state, corpus, priors)
     sums, topic = drop_stale_samples(state, priors, 0)._sums, state._topic
+    call = _caller(jnp.zeros(4, jnp.uint32), 0, corpus, priors)
 
     def add_present(sums: Sums) -> Sums:
-        return add_sample(sums, topic, count(topic, corpus, priors), topic, corpus, priors)
+        scale = call(count_weights, SAMPLE, topic, topic).scale
+        return call(add_sample, SAMPLE, sums, topic, topic, scale)
 
-    return average(only_if(sums.n_samples == 0, add_present, sums), corpus, priors)
+    sums = only_if(sums.n_samples == 0, add_present, sums)
+    word_topic = without_padding(sums.word_topic[:, : priors.n_topics], corpus)
+    counts = (sums.doc_counts[:, : priors.n_topics] / sums.n_samples).astype(jnp.float32)
+    summed = sums.doc_topic, sums.within_block
+    shares = shares_given(counts, corpus.is_auxiliary, priors, None, summed)
+    means = Estimate(
+        topic_word=(word_topic / topic_totals(word_topic)).T,
+        doc_topic=shares[0],
+        doc_topic_within_block=shares[1],
+        doc_topic_counts=counts,
+        switch_share=shares[2],
+    )
+    flaw = jnp.where(sums.n_samples > most_samples(corpus._longest), jnp.nan, priors._flaw)
+    return jax.tree.map(lambda table: table + flaw, means)
 
 
 @checks_corpus
@@ -197,7 +199,7 @@ def estimate(state: State, corpus: Corpus, priors: Priors) -> Estimate:
 def log_joint(state: State, corpus: Corpus, priors: Priors) -> Float[Array, ""]:
     """ln p(words, their present topics). It is differentiable in what `priors` were built from."""
     check_shapes(state, corpus, priors)
-    return log_joint_of(count(state._topic, corpus, priors), corpus, priors)
+    return log_joint_of(state._topic, corpus, priors)
 
 
 @checks_corpus
@@ -215,18 +217,40 @@ def token_topics(state: State, corpus: Corpus) -> Int[Array, " tokens"]:
     The length of a traced corpus is not known, so the result is then padded with -1.
     """
     check_corpus(state, corpus)
-    if state._topic.shape != corpus._word.shape:
+    if [topic.shape for topic in state._topic] != [part.word.shape for part in corpus._parts]:
         raise ValueError("The state is of another corpus, or holds several chains and needs vmap.")
-    return _in_order(state._topic, corpus)[: _n_tokens(corpus)]
+    return _in_order(state._topic, corpus, -1)[: _n_tokens(corpus)]
+
+
+def token_indices(corpus: Corpus) -> tuple[Int[Array, " tokens"], Int[Array, " tokens"]]:
+    """Each token's document and word, in the order of `token_topics`.
+
+    Those of a traced corpus are padded with `n_documents` and `n_words`, which a scatter drops.
+    """
+    documents = tuple(documents_of(part, part.row, corpus) for part in corpus._parts)
+    words, n_tokens = tuple(part.word for part in corpus._parts), _n_tokens(corpus)
+    return (
+        _in_order(documents, corpus, corpus.n_documents)[:n_tokens],
+        _in_order(words, corpus, corpus.n_words)[:n_tokens],
+    )
 
 
 @jax.jit
-def _in_order(topic: Topics, corpus: Corpus) -> Array:
-    places = jnp.full(topic.size, -1, jnp.int32).at[token_order(corpus)]
-    return places.set(topic.astype(jnp.int32), mode="drop")
+def _in_order(values: tuple[Array, ...], corpus: Corpus, padding: int) -> Array:
+    ordered = jnp.full(sum(own.size for own in values), padding, jnp.int32)
+    for part, own in zip(corpus._parts, values, strict=True):
+        ordered = ordered.at[token_places(part, corpus)].set(own.astype(jnp.int32), mode="drop")
+    return ordered
+
+
+@jax.jit
+def _in_parts(ordered: Array, corpus: Corpus) -> Topics:
+    places = (ordered.at[token_places(part, corpus)] for part in corpus._parts)
+    return tuple(one.get(mode="fill", fill_value=0).astype(jnp.int16) for one in places)
 
 
 def _n_tokens(corpus: Corpus) -> int | None:
     if is_traced(corpus):
         return None
-    return int(np.count_nonzero(jax.device_get(corpus._document) < corpus.n_documents))
+    words = jax.device_get([part.word for part in corpus._parts])
+    return sum(int(np.count_nonzero(word < corpus.n_words)) for word in words)

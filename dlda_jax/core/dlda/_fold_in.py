@@ -5,6 +5,7 @@ does not depend on its neighbours, and a few compilations serve all batches.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import jax
 import numpy as np
@@ -18,8 +19,7 @@ from ._inference import expected_counts
 from ._priors import Priors
 
 _SHORTEST, _LENGTH_STEP = 8, 4
-_SCORED_AT_ONCE = 2**14
-_shares_given = jax.jit(shares_given)
+_SCORED_AT_ONCE, _CELLS_AT_ONCE = 2**14, 2**17
 
 
 def fold_in(
@@ -59,13 +59,28 @@ def one_pass_counts(
     return counts.astype(np.float32) @ np.float32(joint / joint.sum(axis=1, keepdims=True))
 
 
-def shares(expected: np.ndarray, priors: Priors, *, is_auxiliary: bool = False) -> list[np.ndarray]:
-    """Documents' topic shares, their shares within each block, and their switch shares."""
-    size = 1024
-    padded = np.pad(expected, ((0, -len(expected) % size), (0, 0)))
-    batches = padded.reshape(-1, size, expected.shape[1])
-    parts = [_shares_given(batch, np.full(size, is_auxiliary), priors) for batch in batches]
-    return [np.concatenate(side)[: len(expected)] for side in zip(*parts, strict=True)]
+def shares(
+    expected: np.ndarray,
+    priors: Priors,
+    *,
+    is_auxiliary: Any = False,
+    summed: Sequence[np.ndarray] = (),
+) -> list[np.ndarray]:
+    """Documents' topic shares, their shares within each block, and their switch shares.
+
+    With one block, the first two are one array.
+    """
+    priors, flags = jax.device_get(priors), np.broadcast_to(is_auxiliary, len(expected))
+    whole = np.empty(expected.shape, np.float32)
+    within_block = np.empty_like(whole) if priors.n_auxiliary_topics else whole
+    tables = [whole, within_block, np.empty(len(whole), np.float32)]
+    size = _CELLS_AT_ONCE // expected.shape[1]
+    for start in range(0, len(expected), size):
+        rows = slice(start, start + size)
+        given: Any = expected[rows], flags[rows], priors, rows, [t[rows] for t in summed] or None
+        for table, part in zip(tables, shares_given(*given), strict=True):
+            table[rows] = part
+    return tables
 
 
 def completion_log_likelihood(

@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, ArrayLike, Float, Int
 
+from .._kernels.staging import varying
 from .._kernels.tables import ratio
 from ._averages import shares_given
 from ._priors import Priors, block_sizes, document_priors, per_topic
@@ -26,12 +27,14 @@ def infer(
     `words` are vocabulary indices and `counts` say how often each occurs. Pad with counts of 0.
     A word outside the vocabulary gives NaN, since nothing can be raised under `jit`.
     """
+    if priors._is_by_document:
+        raise ValueError("infer takes one document's priors. Build them inside what you vmap.")
     likelihood = topic_word.T.at[words].get(mode="fill", wrap_negative_indices=False)
     likelihood = jnp.where(counts[:, None] == 0, 1, likelihood)
     corpus = jnp.asarray(is_auxiliary)
     expected = expected_counts(likelihood, counts, corpus, priors)
     shares = shares_given(expected[None], corpus[None], priors)[0][0]
-    return jnp.where(jnp.isnan(likelihood).any(), jnp.nan, shares)
+    return jnp.where(jnp.isnan(likelihood).any(), jnp.nan, shares + priors._flaw)
 
 
 def expected_counts(
@@ -54,5 +57,6 @@ def expected_counts(
             weight *= per_topic(switch, priors, priors.n_topics)
         return weight * ratio(1.0, weight.sum(axis=1, keepdims=True))
 
-    share = lax.fori_loop(0, _ITERATIONS, update, jnp.zeros(likelihood.shape, jnp.float32))
+    start = varying(jnp.zeros(likelihood.shape, jnp.float32), likelihood, counts, alpha, gamma)
+    share = lax.fori_loop(0, _ITERATIONS, update, start)
     return (counts * share).sum(axis=0)

@@ -9,9 +9,8 @@ from jax import lax
 from jaxtyping import Array
 
 from .._kernels.tables import block_totals, padded_width
-from ._corpus import Corpus, sum_over_devices
-from ._counts import TopicCounts
-from ._log_joint import log_topics, log_words
+from ._corpus import Corpus, Topics, sum_over_devices
+from ._log_joint import log_topics, log_words, statistics
 from ._priors import Priors, block_sizes, per_topic
 
 # Rprop reads only the gradient's signs, so one step size suits a corpus of any size.
@@ -19,7 +18,7 @@ _STEPS, _FIRST_STEP = 8, 0.05
 
 
 def learn_priors(
-    log_factors: dict[str, Array], counts: TopicCounts, corpus: Corpus, priors: Priors
+    log_factors: dict[str, Array], topic: Topics, corpus: Corpus, priors: Priors
 ) -> dict[str, Array]:
     """Improves the logarithms of factors on the priors that `log_factors` names.
 
@@ -28,7 +27,7 @@ def learn_priors(
     """
     import optax  # Only here, since importing it would slow every start.
 
-    width = padded_width(priors.n_topics)
+    width, counts = padded_width(priors.n_topics), statistics(topic, corpus, priors)
 
     def of_documents(log_factor: Array) -> Array:
         spare = ((0, 0), (0, width - priors.n_topics))
@@ -36,7 +35,7 @@ def learn_priors(
         totals = block_totals(alpha, block_sizes(priors))
         switch = totals if log_factor.ndim == 2 else priors._switch
         varied = replace(priors, _doc_topic=alpha, _doc_topic_totals=totals, _switch=switch)
-        return -log_topics(counts.by_document, corpus, varied)
+        return -log_topics(counts, corpus, varied)
 
     def of_words(log_factor: Array) -> Array:
         beta = priors._topic_word * per_topic(jnp.exp(log_factor).reshape(1, -1), priors, width)

@@ -1,6 +1,6 @@
 """One form of prior for gamma-DLDA, alpha-DLDA and LDA."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from numbers import Integral
 from typing import Any
@@ -11,8 +11,8 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from .._kernels.gamma import gamma_quantiles
-from .._kernels.tables import padded_width
-from ._corpus import Corpus
+from .._kernels.tables import namespace, padded_width, plain_block_totals
+from ._corpus import Corpus, without_padding
 
 # Outside this range, float32 cannot hold a count plus a prior well enough.
 SMALLEST_PRIOR, LARGEST_PRIOR = 1e-5, 1e5
@@ -28,14 +28,19 @@ class Priors:
     """
 
     # Corpora and blocks run (target, auxiliary). A "block" is the set of topics of one kind.
-    _doc_topic: Float[Array, "corpus width"]
-    _doc_topic_totals: Float[Array, "corpus block"]
-    _switch: Float[Array, "corpus block"]
+    # These two have a row for each corpus, or for each document.
+    _doc_topic: Float[Array, "rows width"]
+    _doc_topic_totals: Float[Array, "rows block"]
+    # None if each document's totals serve as its switch.
+    _switch: Float[Array, "corpus block"] | None
     _topic_word: Float[Array, "#words width"]
     # A prior that varies within a block has no tables.
     _doc_topic_quantiles: Float[Array, "4 quantiles"] | None
-    _switch_quantiles: Float[Array, "4 quantiles"]
+    _switch_quantiles: Float[Array, "4 quantiles"] | None
     _topic_word_quantiles: Float[Array, "2 quantiles"] | None
+    # 0, or NaN if a traced prior was out of range. It is added to every result.
+    _flaw: Float[Array, ""]
+    _is_by_document: bool = field(default=False, metadata={"static": True})
     n_topics: int = field(metadata={"static": True})
     n_auxiliary_topics: int = field(metadata={"static": True})
 
@@ -50,14 +55,19 @@ def gamma_priors(
 ) -> Priors:
     """Priors of gamma-DLDA, where each document has its own share of auxiliary topics.
 
-    `doc_topic_prior` is a number, (target topics, auxiliary topics), or one number for each topic.
+    `doc_topic_prior` is a number, (target topics, auxiliary topics), one number for each topic,
+    or a (documents, topics) array in which zeros bar topics.
     `topic_word_prior` is a number, such a pair, or an array that broadcasts to (topics, words).
     `switch_prior` is a number or (own domain, other domain).
     """
     sizes = _block_sizes(n_topics, n_auxiliary_topics)
-    switch = _read("switch_prior", switch_prior, "a number or a pair", (2,), zeros=True)
-    form = f"a number, a pair, or {n_topics} numbers"
-    doc_topic = _read("doc_topic_prior", doc_topic_prior, form, (2,), (n_topics,))
+    switch = read_prior("switch_prior", switch_prior, "a number or a pair", (2,), zeros=True)
+    if _n_axes(doc_topic_prior) == 2:
+        others = {"topic_word_prior": topic_word_prior, "switch_prior": switch_prior}
+        shared = gamma_priors(n_topics, n_auxiliary_topics=n_auxiliary_topics, **others)
+        return by_document(shared, doc_topic_prior, has_switch=True)
+    form = f"a number, a pair, {n_topics} numbers, or a row of them for each document"
+    doc_topic = read_prior("doc_topic_prior", doc_topic_prior, form, (2,), (n_topics,))
     return _assemble(
         sizes,
         doc_topic[None].repeat(2, axis=0),
@@ -73,10 +83,15 @@ def alpha_priors(
 
     `doc_topic_prior[c][x]` is the prior of corpus c for each topic of kind x, with 0 for target and
     1 for auxiliary; or x runs over all the topics. Zeros bar a corpus from a kind of topic.
+    An array of any other number of rows than two is (documents, topics).
     """
     sizes = _block_sizes(n_topics, n_auxiliary_topics)
+    if _n_axes(doc_topic_prior) == 2 and len(doc_topic_prior) != 2:
+        others = {"doc_topic_prior": 1, "topic_word_prior": topic_word_prior}
+        shared = alpha_priors(n_topics, n_auxiliary_topics=n_auxiliary_topics, **others)
+        return by_document(shared, doc_topic_prior, has_switch=False)
     form, shapes = f"a number, two pairs, or two rows of {n_topics}", [(2, 2), (2, n_topics)]
-    doc_topic = _read("doc_topic_prior", doc_topic_prior, form, *shapes, zeros=True)
+    doc_topic = read_prior("doc_topic_prior", doc_topic_prior, form, *shapes, zeros=True)
     if not is_traced(doc_topic) and doc_topic.shape[1] > 2:
         for block in np.split(doc_topic == 0, sizes[:1], axis=1):
             if (block.any(axis=1) & ~block.all(axis=1)).any():
@@ -89,12 +104,15 @@ def lda_priors(
 ) -> Priors:
     """Priors of plain LDA, which treats both corpora alike.
 
-    `doc_topic_prior` is a number or one for each topic. `topic_word_prior` is a number, or an
-    array that broadcasts to (topics, words).
+    `doc_topic_prior` is a number, one for each topic, or a (documents, topics) array in which zeros
+    bar topics. `topic_word_prior` is a number, or an array that broadcasts to (topics, words).
     """
     sizes = _block_sizes(n_topics, 0)
-    form = f"a number or {n_topics} numbers"
-    doc_topic = _read("doc_topic_prior", doc_topic_prior, form, (), (n_topics,))
+    if _n_axes(doc_topic_prior) == 2:
+        shared = lda_priors(n_topics, topic_word_prior=topic_word_prior)
+        return by_document(shared, doc_topic_prior, has_switch=False)
+    form = f"a number or {n_topics} numbers, or a row of them for each document"
+    doc_topic = read_prior("doc_topic_prior", doc_topic_prior, form, (), (n_topics,))
     return _assemble(
         sizes,
         doc_topic.reshape(1, -1).repeat(2, axis=0),
@@ -102,6 +120,47 @@ def lda_priors(
         _read_topic_word(topic_word_prior, n_topics, pair=()),
         takes_pairs=False,
     )
+
+
+def by_document(shared: Priors, value: Any, *, has_switch: bool) -> Priors:
+    """`shared` with a (documents, topics) array as its `doc_topic_prior`."""
+    form, n_topics = f"(documents, {shared.n_topics} topics)", shared.n_topics
+    shape = (*np.shape(value)[:1], n_topics)
+    table = read_prior("doc_topic_prior", value, form, shape, zeros=True)
+    flaw, is_open, xp = shared._flaw, table.any(axis=1), namespace(table)
+    if is_traced(table):
+        flaw += jax.lax.stop_gradient(0 * table.sum() / is_open.all())
+        table = _without_nan(table)
+    elif not is_open.all():
+        raise ValueError(f"Row {is_open.argmin()} of doc_topic_prior is 0 for every topic.")
+    if has_switch and not is_traced(shared._switch) and not np.all(jax.device_get(shared._switch)):
+        raise ValueError(
+            "With a prior for each document, its zeros bar topics, not switch_prior's."
+        )
+    sizes = n_topics - shared.n_auxiliary_topics, shared.n_auxiliary_topics
+    priors = replace(
+        shared,
+        _doc_topic=xp.pad(table, ((0, 0), (0, padded_width(n_topics) - n_topics))),
+        _doc_topic_totals=plain_block_totals(table, sizes),
+        _switch=shared._switch if has_switch else None,
+        _doc_topic_quantiles=None,
+        _switch_quantiles=None,
+        _flaw=flaw,
+        _is_by_document=True,
+    )
+    return jax.device_put(priors)
+
+
+def prior_tables(priors: Priors, corpus: Corpus) -> tuple[Array, Array, Array]:
+    """α as (documents, topics), γ as (documents, 2 blocks), and β as (topics, words).
+
+    Without a switch of its own, a model has the γ that leaves it unchanged: α summed by block.
+    """
+    check_sizes(priors, corpus.n_documents, corpus.n_words)
+    alpha, _, gamma = document_priors(priors, corpus.is_auxiliary)
+    gamma = jnp.pad(gamma, ((0, 0), (0, 2 - gamma.shape[1])))
+    beta, topics = without_padding(word_priors(priors, corpus)[0], corpus), slice(priors.n_topics)
+    return alpha[:, topics] + priors._flaw, gamma + priors._flaw, beta.T[topics] + priors._flaw
 
 
 def block_sizes(priors: Priors) -> tuple[int, ...]:
@@ -112,18 +171,33 @@ def block_sizes(priors: Priors) -> tuple[int, ...]:
 
 def per_topic(per_block: Array, priors: Priors, width: int) -> Array:
     """Spreads a last axis of blocks over `width` topics; those past the last topic get 0."""
-    topic = jnp.arange(width).reshape((1,) * (per_block.ndim - 1) + (width,))
+    xp = namespace(per_block)
+    topic = xp.arange(width).reshape((1,) * (per_block.ndim - 1) + (width,))
     is_target = topic < block_sizes(priors)[0]
-    spread = jnp.where(is_target, per_block[..., :1], per_block[..., -1:])
-    return jnp.where(topic < priors.n_topics, spread, 0)
+    spread = xp.where(is_target, per_block[..., :1], per_block[..., -1:])
+    return xp.where(topic < priors.n_topics, spread, 0)
 
 
-def document_priors(priors: Priors, is_auxiliary: Array) -> tuple[Array, Array, Array]:
-    """Each document's alpha by topic, that alpha summed over each block, and gamma by block."""
-    used = slice(len(block_sizes(priors)))
-    tables = priors._doc_topic, priors._doc_topic_totals[:, used], priors._switch[:, used]
-    alpha, total, switch = (jnp.where(is_auxiliary[:, None], t[1:], t[:1]) for t in tables)
-    return alpha, total, switch
+def document_priors(
+    priors: Priors, is_auxiliary: Array, documents: Any = None
+) -> tuple[Array, Array, Array]:
+    """Each document's alpha by topic, that alpha summed over each block, and gamma by block.
+
+    `documents` says which they are, unless they are all.
+    """
+    used, xp = slice(len(block_sizes(priors))), namespace(is_auxiliary, priors._doc_topic)
+
+    def of_corpus(table: Array) -> Array:
+        return xp.where(is_auxiliary[:, None], table[1:], table[:1])
+
+    tables = priors._doc_topic, priors._doc_topic_totals[:, used]
+    if priors._is_by_document:
+        alpha, total = (table if documents is None else table[documents] for table in tables)
+    else:
+        alpha, total = map(of_corpus, tables)
+    if priors._switch is None:
+        return alpha, total, total
+    return alpha, total, xp.where(total > 0, of_corpus(priors._switch[:, used]), 0)
 
 
 def word_priors(priors: Priors, corpus: Corpus) -> tuple[Float[Array, "#words width"], Array]:
@@ -134,7 +208,12 @@ def word_priors(priors: Priors, corpus: Corpus) -> tuple[Float[Array, "#words wi
     return jnp.pad(beta, ((0, corpus.n_words - len(beta)), (0, 0))), beta.sum(axis=0, keepdims=True)
 
 
-def check_vocabulary(priors: Priors, n_words: int) -> None:
+def check_sizes(priors: Priors, n_documents: int, n_words: int) -> None:
+    if priors._is_by_document and len(priors._doc_topic) != n_documents:
+        raise ValueError(
+            f"doc_topic_prior has {len(priors._doc_topic)} rows, but there are {n_documents} "
+            "documents, target and auxiliary together."
+        )
     if len(priors._topic_word) not in (1, n_words):
         raise ValueError(
             f"topic_word_prior is for {len(priors._topic_word)} words, but the corpus has "
@@ -151,6 +230,9 @@ def _assemble(
 ) -> Priors:
     """`doc_topic` is (corpus, 1, 2 or topics), and `topic_word` (blocks,) or (#topics, #words)."""
     n_topics, block = sum(sizes), np.repeat([0, 1], sizes)
+    flaw = sum(0 * array.sum() for array in (doc_topic, switch, topic_word) if array is not None)
+    # Sweeps go on under a valid prior, so that every topic stays in range.
+    doc_topic, switch, topic_word = jax.tree.map(_without_nan, (doc_topic, switch, topic_word))
     doc_topic_quantiles = topic_word_quantiles = None
     if doc_topic.shape[1] == 1 + takes_pairs:
         by_block = doc_topic[:, np.array([0, -1])]
@@ -163,7 +245,10 @@ def _assemble(
         topic_word, topic_word_quantiles = by_block[block][:, None], _quantiles(by_block)
     # A Dirichlet over all topics is a Beta over the two blocks times a Dirichlet within each.
     switch = totals if switch is None else switch
-    if not is_traced(switch) and not (usable := (switch * sizes).any(axis=1)).all():
+    usable = (switch * np.array([sizes], np.float32)).any(axis=1)
+    if is_traced(usable):
+        flaw += jnp.where(usable.all(), 0, jnp.float32(jnp.nan))
+    elif not usable.all():
         corpus = "auxiliary" if usable[0] else "target"
         raise ValueError(f"The priors are 0 for every topic of the {corpus} documents.")
 
@@ -180,10 +265,22 @@ def _assemble(
         _doc_topic_quantiles=doc_topic_quantiles,
         _switch_quantiles=_quantiles(switch),
         _topic_word_quantiles=topic_word_quantiles,
+        _flaw=jax.lax.stop_gradient(flaw) if is_traced(flaw) else np.float32(0),
         n_topics=n_topics,
         n_auxiliary_topics=sizes[1],
     )
     return jax.device_put(priors)
+
+
+def _n_axes(value: Any) -> int:
+    """Of an array, or of nested lists, which may hold traced numbers."""
+    if isinstance(value, list | tuple):
+        return 1 + _n_axes(value[0]) if value else 1
+    return np.ndim(value)
+
+
+def _without_nan(array: Any) -> Any:
+    return jnp.where(jnp.isnan(array), 1, array) if is_traced(array) else array
 
 
 def _quantiles(shapes: Any) -> Any:
@@ -215,14 +312,16 @@ def _block_sizes(n_topics: int, n_auxiliary: int) -> tuple[int, int]:
 
 def _read_topic_word(value: Any, n_topics: int, pair: tuple[int, ...] = (2,)) -> Any:
     form = f"a number{', a pair' if pair else ''} or an array that fits ({n_topics} topics, words)"
-    array = _read("topic_word_prior", value, form, pair, (-1,), (1, -1), (n_topics, -1))
+    array = read_prior("topic_word_prior", value, form, pair, (-1,), (1, -1), (n_topics, -1))
     return array[None] if array.ndim == 1 and array.shape != pair else array
 
 
-def _read(name: str, value: Any, form: str, *shapes: tuple[int, ...], zeros: bool = False) -> Any:
+def read_prior(
+    name: str, value: Any, form: str, *shapes: tuple[int, ...], zeros: bool = False
+) -> Any:
     """`value` in one of `shapes`, where -1 is any size; a number is spread over the first.
 
-    Unless it is being traced, its range is checked and it stays on the host.
+    A value out of range is refused, or made NaN if it is traced. Others stay on the host.
     """
     xp = jnp if is_traced(value) else np
     try:
@@ -233,9 +332,11 @@ def _read(name: str, value: Any, form: str, *shapes: tuple[int, ...], zeros: boo
         array = xp.broadcast_to(array, shapes[0])
     if not array.size or not {array.shape, (*array.shape[:-1], -1)} & set(shapes):
         raise ValueError(f"{name} must be {form}, not of shape {array.shape}.")
-    if xp is np:
-        in_range = (array >= np.float32(SMALLEST_PRIOR)) & (array <= LARGEST_PRIOR)
-        if (bad := array[~(in_range | (zeros & (array == 0)))]).size:
-            span = f"{'be 0 or ' if zeros else ''}lie from {SMALLEST_PRIOR:g} to {LARGEST_PRIOR:g}"
-            raise ValueError(f"{name} must {span}, not {bad[0]:g}.")
+    in_range = (array >= np.float32(SMALLEST_PRIOR)) & (array <= LARGEST_PRIOR)
+    is_valid = in_range | (zeros & (array == 0))
+    if xp is jnp:
+        return array * jnp.where(is_valid, 1, jnp.float32(jnp.nan))
+    if not is_valid.all():
+        span = f"{'be 0 or ' if zeros else ''}lie from {SMALLEST_PRIOR:g} to {LARGEST_PRIOR:g}"
+        raise ValueError(f"{name} must {span}, not {array[~is_valid][0]:g}.")
     return array

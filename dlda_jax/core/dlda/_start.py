@@ -8,50 +8,70 @@ from jax import lax
 from jaxtyping import Array, Float
 
 from .._kernels import random
-from .._kernels.random import Seeds
+from .._kernels.staging import varying
 from .._kernels.tables import padded_width
-from ._averages import shares_given
-from ._blocked import draw_given
-from ._corpus import Corpus, Topics, identify
-from ._counts import count
+from .._kernels.tabulation import Entry
+from ._conditional import row_weights
+from ._corpus import Corpus, Part, Topics
+from ._counts import Tokens, tabulate_parts
 from ._priors import Priors, block_sizes, is_traced
+from ._tokens import part_drawer
+from ._turn import START, Turn, make_turn
+from ._weights import parameters
 
-# Rounds in which the documents settle under given topics. Each takes two seeds.
+# Rounds in which the documents settle under given topics.
 _ROUNDS = 10
-N_START_SEEDS = 2 * _ROUNDS
 # A word that no given topic has follows its document.
 _LEAST_PROBABILITY = 1e-20
 
 
-def random_topics(seeds: Seeds, corpus: Corpus, priors: Priors) -> Topics:
+def random_topics(turn: Turn, corpus: Corpus, priors: Priors) -> Topics:
     """Any that the priors allow."""
-    sizes, identity = block_sizes(priors), identify(corpus, corpus._document)
-    for_topic = random.uniform(seeds[1], identity, corpus._position)
-    if len(sizes) == 1:
+    if priors._is_by_document:
+        return _settle(turn, jnp.ones((priors.n_topics, 1), jnp.float32), 1, corpus, priors)
+    return tuple(_uniform_topics(turn, part, priors) for part in corpus._parts)
+
+
+def topics_given(
+    turn: Turn, topic_word: Float[Array, "topics words"], corpus: Corpus, priors: Priors
+) -> Topics:
+    """Draws tokens from `topic_word` and their documents' shares, and updates those, in turns."""
+    phi = topic_word / topic_word.sum(axis=1, keepdims=True) + _LEAST_PROBABILITY
+    phi = jnp.pad(phi, ((0, 0), (0, corpus.n_words - phi.shape[1])))
+    return _settle(turn, phi, _ROUNDS, corpus, priors)
+
+
+def _uniform_topics(turn: Turn, part: Part, priors: Priors) -> Array:
+    sizes, for_topic = block_sizes(priors), random.uniform(turn.seeds[1], part.identity, part.word)
+    if len(sizes) == 1 or priors._switch is None:
         return (for_topic * sizes[0]).astype(jnp.int16)
     share = priors._switch[:, 1] / (priors._switch[:, 0] + priors._switch[:, 1])
-    for_block = random.uniform(seeds[0], identity, corpus._position)
-    is_auxiliary = for_block < jnp.where(identity & 1, share[1], share[0])
+    for_block = random.uniform(turn.seeds[0], part.identity, part.word)
+    is_auxiliary = for_block < jnp.where(part.identity & 1, share[1], share[0])
     size, first = jnp.where(is_auxiliary, sizes[1], sizes[0]), is_auxiliary * sizes[0]
     return ((for_topic * size).astype(jnp.int32) + first).astype(jnp.int16)
 
 
-def topics_given(
-    seeds: Seeds, topic_word: Float[Array, "topics words"], corpus: Corpus, priors: Priors
-) -> Topics:
-    """Draws tokens from `topic_word` and their documents' shares, and updates those, in turns."""
-    spare = (0, padded_width(priors.n_topics) - priors.n_topics)
-    phi = topic_word / topic_word.sum(axis=1, keepdims=True) + _LEAST_PROBABILITY
-    phi = jnp.pad(phi.T, ((0, corpus.n_words - phi.shape[1]), spare))
+def _settle(turn: Turn, phi: Array, n_rounds: int, corpus: Corpus, priors: Priors) -> Topics:
+    width = padded_width(priors.n_topics)
+    word = jnp.pad(phi.T, ((0, 0), (0, width - priors.n_topics)))
+    word, scale = jnp.broadcast_to(word, (corpus.n_words, width)), jnp.ones((1, width), word.dtype)
 
-    def settle(carry: tuple[Array, Topics], seeds: Seeds) -> tuple[tuple[Array, Topics], None]:
-        shares = shares_given(carry[0][:, : priors.n_topics], corpus.is_auxiliary, priors)[0]
-        topic = draw_given(seeds, jnp.pad(shares, ((0, 0), spare)), phi, corpus, priors)
-        return (count(topic, corpus, priors).by_document, topic), None
+    def draw(at: Array, topic: Topics) -> Topics:
+        def entries(_: int, row: Array, tokens: Tokens) -> list[Entry]:
+            # The first round sees the priors alone.
+            return [Entry(row, tokens.topics[0], at > 0)]
 
-    no_counts = jnp.zeros((corpus.n_documents, phi.shape[1]), jnp.int32)
-    start = no_counts, jnp.zeros_like(corpus._word, jnp.int16)
-    return lax.scan(settle, start, seeds.reshape(_ROUNDS, 2, -1))[0][1]
+        by_row = tabulate_parts(entries, [topic], corpus, priors)[1]
+        rows = tuple(
+            row_weights(tables[0], 1, 0, part, corpus, priors) if tables else None
+            for part, tables in zip(corpus._parts, by_row, strict=True)
+        )
+        given = make_turn(turn.seeds[2], at, START), topic, topic, parameters(word, scale, rows)
+        return tuple(part_drawer(part)(*given, corpus, priors) for part in range(len(topic)))
+
+    start = tuple(_uniform_topics(turn, part, priors) for part in corpus._parts)
+    return lax.fori_loop(0, n_rounds, draw, varying(start, phi, corpus, priors))
 
 
 def check_topic_word(topic_word: Any, n_topics: int, n_words: int) -> Any:

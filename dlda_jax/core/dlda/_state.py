@@ -9,11 +9,9 @@ from jaxtyping import Array, ArrayLike, Float, Int, UInt32
 
 from .._checks import checked_by
 from .._kernels import random
-from .._kernels.tables import padded_width
 from ._averages import Sums, no_samples
 from ._corpus import Corpus, Topics
-from ._counts import TopicCounts
-from ._priors import Priors, check_vocabulary, is_traced
+from ._priors import Priors, check_sizes, is_traced
 
 
 @jax.tree_util.register_dataclass
@@ -25,7 +23,7 @@ class State:
     _topic: Topics
     _corpus_checksum: UInt32[Array, ""]
     # The warm-up's momentum.
-    _last_counts: TopicCounts
+    _last_topic: Topics
     _sums: Sums
     # The sweep of the first sample in the sums, and the priors of them all.
     _first_sample: Int[Array, ""]
@@ -34,13 +32,12 @@ class State:
 
 @jax.jit
 def new_state(topic: Topics, corpus: Corpus, priors: Priors) -> State:
-    width, zero = padded_width(priors.n_topics), jnp.zeros((), jnp.int32)
-    tables = (jnp.zeros((rows, width), jnp.int32) for rows in (corpus.n_documents, corpus.n_words))
+    zero = jnp.zeros((), jnp.int32)
     return State(
         iteration=zero,
         _topic=topic,
         _corpus_checksum=corpus._checksum,
-        _last_counts=TopicCounts(*tables),
+        _last_topic=topic,
         _sums=no_samples(corpus, priors),
         _first_sample=zero,
         _sampled_under=_marks(priors),
@@ -64,15 +61,19 @@ def drop_stale_samples(state: State, priors: Priors, burn_in: ArrayLike) -> Stat
 
 def _marks(priors: Priors) -> Array:
     """Numbers that change with any prior, and whose shape does not."""
-    word = jnp.arange(len(priors._topic_word))[:, None]
-    by_topic = priors._topic_word * (1 + random.uniform(jnp.ones(4, jnp.uint32), word, word))
-    parts = priors._doc_topic, priors._switch, by_topic.sum(axis=0)
-    return jnp.concatenate([part.ravel() for part in parts])
+
+    def mark(table: Array) -> Array:
+        row = jnp.arange(len(table))[:, None]
+        return (table * (1 + random.uniform(jnp.ones(4, jnp.uint32), row, row))).sum(axis=0)
+
+    switch = priors._doc_topic_totals if priors._switch is None else priors._switch
+    return jnp.concatenate([*map(mark, (priors._doc_topic, switch, priors._topic_word))])
 
 
 def check_shapes(state: State, corpus: Corpus, priors: Priors) -> None:
-    check_vocabulary(priors, corpus.n_words)
-    expected = jax.tree.leaves((corpus._word, no_samples(corpus, priors, jax.ShapeDtypeStruct)))
+    check_sizes(priors, corpus.n_documents, corpus.n_words)
+    words = [part.word for part in corpus._parts]
+    expected = jax.tree.leaves((words, no_samples(corpus, priors, jax.ShapeDtypeStruct)))
     found = jax.tree.leaves((state._topic, state._sums))
     if [leaf.shape for leaf in found] != [leaf.shape for leaf in expected]:
         raise ValueError(
