@@ -32,8 +32,9 @@ def read_basket_records(source: Source, format: str) -> Records:
         return read_records(source, format, for_texts=True)
     grid = read_sheet(source) if format == "xlsx" else read_grid(source, _delimiter(source))
     header, body = _locate_baskets(source, grid)
-    if header and has_ids([grid.rows[index] for index in body[:SAMPLE_ROWS]]):
-        body = [index for index in body if any(grid.rows[index])]
+    if len(header) > 1:
+        is_kept = any if has_ids([grid.rows[index] for index in body[:SAMPLE_ROWS]]) else bool
+        body = [index for index in body if is_kept(grid.rows[index])]
     while body and not any(grid.rows[body[-1]]):
         body.pop()
     if not body:
@@ -55,7 +56,8 @@ def read_baskets(source: Source, records: Records, names: list[str]) -> Matrix:
     stems = Counter(re.sub(r"\d+", "", name) for name in used)
     slots = [name for name in used if stems[re.sub(r"\d+", "", name)] > 1]
     marks = {name: None if name in slots else _separator(records.columns[name]) for name in used}
-    found = {n: [_items(cell, marks[n]) for cell in records.columns[n]] for n in used}
+    split = {n: {cell: _items(cell, marks[n]) for cell in set(records.columns[n])} for n in used}
+    found = {name: list(map(split[name].__getitem__, records.columns[name])) for name in used}
     uses = {name: Counter(chain(*found[name])) for name in used}
     n_columns = Counter(chain(*uses.values()))
     lists = [name for name in used if marks[name]]
@@ -71,9 +73,10 @@ def read_baskets(source: Source, records: Records, names: list[str]) -> Matrix:
     later = {item for name in used for basket in found[name][1:SAMPLE_ROWS] for item in basket}
     if not items or (len(later) > 1 and _ANSWERS.issuperset(map(cells.plain, later))):
         raise source.error("this lists no items. For a table of yes and no, pass --format csv.")
-    pairs = {(row, items[i]) for n in used for row, basket in enumerate(found[n]) for i in basket}
-    shape = (len(records), len(items))
-    matrix = sparse.csr_array((np.ones(len(pairs)), np.array(list(pairs)).T), shape)
+    rows = np.concatenate([np.repeat(range(len(records)), [*map(len, found[n])]) for n in used])
+    columns = [items[item] for name in used for basket in found[name] for item in basket]
+    matrix = sparse.csr_array((np.ones(len(rows)), (rows, columns)), (len(records), len(items)))
+    matrix.data[:] = 1
     source.note(f"read {counted(len(records), 'basket')}, with items such as {listed(items, 3)}.")
     return Matrix(matrix, list(items), records)
 
@@ -99,27 +102,27 @@ def _commonest(marks: str, texts: list[str]) -> str | None:
 
 def _locate_baskets(source: Source, grid: Grid) -> tuple[Row, list[int]]:
     """The header, which may be empty, and the baskets' rows. Items recur, and little else does."""
-    rows, wanted = grid.rows, source.options.header_row
+    rows, wanted = grid.rows or [[]], source.options.header_row
+    known = set(map(cells.plain, source.known))
     some = {*range(len(rows))[:MAX_TITLE_ROWS], *range(0, len(rows), 1 + len(rows) // 10_000)}
     uses = Counter(chain.from_iterable(_pieces(rows[index]) for index in some))
 
+    is_numbered = len(rows[0]) > 2 and rows[0] == list(map(str, range(len(rows[0]))))  # by pandas
+
     def is_basket(index: int) -> bool:
-        is_numbered = len(rows[index]) > 2 and rows[index] == [*map(str, range(len(rows[index])))]
-        pieces = () if is_numbered and not index else _pieces(rows[index])
-        return any(uses[piece] > (index in some) or piece in source.known for piece in pieces)
+        pieces = _pieces(rows[index]) if is_numbered <= index < len(rows) else ()
+        return any(uses[piece] > (index in some) or piece in known for piece in pieces)
 
     def is_header(index: int) -> bool:
-        return any(
-            cells.is_usual_name(re.sub(r"\d+", "", name) or "item" * (not index and at > 1))
+        below = rows[index + 1 : index + BODY_ROWS]
+        return index < is_numbered or any(
+            cells.is_usual_name(re.sub(r"\d+", "", name))
             or name.endswith("?")
-            or (
-                cells.kind(name) == "word"
-                and _holds_codes(column_of(rows[index:][1:BODY_ROWS], at))
-            )
+            or (cells.kind(name) == "word" and _holds_codes(column_of(below, at)))
             for at, name in enumerate(rows[index][:20])
         )
 
-    top = range(min(len(rows) - 1, MAX_TITLE_ROWS))
+    top = range(min(max(1, len(rows) - 1), MAX_TITLE_ROWS))
     top = top[: next((index for index in top if is_basket(index) and is_basket(index + 1)), None)]
     heads = [index for index in top if not is_basket(index) and is_header(index)]
     titles = [index for index in top if not any(rows[index]) or rows[index][0].startswith("# ")]
@@ -147,7 +150,7 @@ def _is_sum(row: Row) -> bool:
 
 
 def _pieces(row: Row) -> set[str]:
-    return {piece.strip() for piece in re.split("[\t;|,\n]", ",".join(row))} - {""}
+    return {cells.plain(piece) for piece in re.split("[\t;|,\n]", ",".join(row))} - {""}
 
 
 def _holds_codes(column: Sequence[str]) -> bool:
@@ -175,7 +178,7 @@ def _items(cell: str, separator: str | None) -> Row:
         parts = [part.strip(" '\"") for part in _rejoined(cell[1:-1].split(separator), separator)]
     else:
         parts = _rejoined(cell.split(separator), separator) if separator else [cell]
-    return [part.strip() for part in parts if cells.kind(part) != "missing"]
+    return [part.strip() for part in parts if cells.plain(part) not in cells.MISSING]
 
 
 def _rejoined(parts: Row, separator: str | None) -> Row:

@@ -74,7 +74,7 @@ def sign(cell: str, column: Row, may_be_name: bool = True) -> int:
     if may_be_name and value in ("text", "label", "id"):
         return 1
     if own == "missing" or not counts:
-        return -(own in ("number", "flag") and not column)
+        return -(not column and (own == "number" or (own == "flag" and not may_be_name)))
     if value in counts:
         # A survey tool's tick box holds the option that heads it.
         return 0 if len(counts) == 1 and own not in ("number", "flag") else -1
@@ -191,7 +191,7 @@ def _goes_on_naming(first: Row, second: Row, below: list[Row]) -> bool:
     keys = {cells.name_key(cell) for cell in second}
     is_marked = any(cells.name_key(a) == cells.name_key(b) != "" for a, b in pairs)
     is_marked = is_marked or not keys.isdisjoint(cells.USUAL_NAMES) or n_spanned > 0
-    if alike or second == first or _is_units(second, below):
+    if 3 * alike > foreign or second == first or _is_units(second, below):
         return False
     has_options = n_spanned > 1 and not any(map(_is_sentence, second))
     return foreign + is_marked > 1 or has_options or (len(pairs) > 1 and bool(keys & _SUBHEADINGS))

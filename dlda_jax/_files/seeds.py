@@ -58,7 +58,7 @@ def _named_rows(source: Source) -> list[Row]:
     elif format == "xlsx":
         rows = read_sheet(source).rows
     elif 2 * sum(map(bool, map(_NAMED_LINE.match, source.lines))) > n_filled(source.lines):
-        rows = [[line] for line in source.lines]
+        rows = [[line.rstrip(",;")] for line in source.lines]
     else:
         delimiter = find_delimiter(source, is_table=True, allow_spaces=False)
         rows = read_grid(source, delimiter or ",").rows

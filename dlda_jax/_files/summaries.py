@@ -19,9 +19,9 @@ def find_summaries(rows: list[Row], gaps: set[int]) -> set[int]:
     labelled, lone = set(), set()
     for at, row in enumerate(rows):
         label = next(filter(None, row), "")
-        if len(label) < _LONGEST_LABEL and SUM.search(label):
+        if len(label) < _LONGEST_LABEL and not label.isdigit() and SUM.search(label):
             labelled.add(at)
-        elif label and len(row) > 2 and sum(map(bool, row)) == 1 and label in row[:2]:
+        elif label and len(row) - 1 == row.count("") > 1 and label in row[:2]:
             lone.add(at)
     others = [
         at for at, row in enumerate(rows) if any(row) and at not in labelled and at not in lone
@@ -35,8 +35,10 @@ def find_summaries(rows: list[Row], gaps: set[int]) -> set[int]:
         filled = [(p, cell) for p, cell in enumerate(rows[at][:60]) if kind(cell) != "missing"]
         found = [_sign(cell, column_of(sample, position)) for position, cell in filled]
         foreign, alike = found.count(1), found.count(-1)
-        numbers = [cell for _, cell in filled[1:] if cell[0] == "=" or _number(cell) is not None]
-        is_sums = len(numbers) == len(filled) - 1
+        numbers = [cell for _, cell in filled if cell[0] == "=" or _number(cell) is not None]
+        is_sums = len(numbers) >= len(filled) - 1
+        if at in labelled and len(numbers) > 2 and foreign > 3 * alike:
+            return True
         if at in labelled:
             is_new = all(cell not in column_of(sample, position) for position, cell in filled)
             return is_sums and (foreign > alike or (is_new and bool(SUM.fullmatch(filled[0][1]))))
@@ -51,12 +53,11 @@ def find_summaries(rows: list[Row], gaps: set[int]) -> set[int]:
     sample = [rows[at] for at in sorted(spread)]
     lone = {at for at in lone if rows[at][0] or not any(column_of(sample, 0))}
     found = {at for at in labelled | lone if is_summary(at, sample)}
-    for at in reversed(tail):
-        above = [rows[other] for other in sorted(spread) if other < at]
-        if any(rows[at]) and at not in found:
-            if len(above) < 3 or not is_summary(at, above):
-                break
-            found.add(at)
+    rest = [at for at in tail if any(rows[at]) and at not in found]
+    for start in rest:
+        above = [rows[at] for at in sorted(spread) if at < start]
+        if len(above) > 2 and all(is_summary(at, above) for at in rest if at >= start):
+            return found | {at for at in rest if at >= start}
     return found
 
 

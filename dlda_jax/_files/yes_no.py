@@ -27,6 +27,9 @@ Answers = dict[str, Value]  # 1, 0, NaN or an unknown word, for each distinct ce
 def choose_features(source: Source, columns: list[Column], coding: Coding) -> list[Column]:
     """The columns to fit: not those that hold identifiers, text or numbers of another kind."""
     reasons = {column.name: "as identifiers" for column in columns if column.is_id}
+    for column in (c for c in columns if len(c.counts) == 1 and len(c.cells) > MOST_ANSWERS):
+        if column.spellings <= cells.YES:  # such as consent
+            reasons[column.name] = "as the same in every row"
     rest = [column for column in columns if column.name not in reasons]
     weights = weight_like(rest)
     # Beside word counts, "weight" is one more word.

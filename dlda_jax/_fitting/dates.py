@@ -17,6 +17,7 @@ _PACKED = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
 _YEAR_LAST = re.compile(r"(?:[^\W\d]+\.?,? )?(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)\.?")
 _MONTH_AND_YEAR = re.compile(r"(\d\d?)[-/](\d{4})")
 _UNIX_TIME = re.compile(r"(1[2-9]\d{8})(?:\d{3})?(?:\.\d+)?")  # seconds or milliseconds, from 2008
+_SPREADSHEET_TIME = re.compile(r"(4\d{4})[.,]\d{4,}")  # a whole number may be a postcode
 _WORDED = re.compile(r"(?=.*\d\d)(?=.*[^\W\d]{3}).{,40}")
 # Forms that only the rest of the column tells from a version, and from a day without its year.
 _SHORT_DOTS = re.compile(r"(?P<other>\d\d?)\.\d\.(?P<year>\d\d)")
@@ -62,6 +63,8 @@ def _without_time(value: Any) -> str | date | None:
         text = " ".join(str(value).split())
         if found := _UNIX_TIME.fullmatch(text):
             return date(1970, 1, 1) + timedelta(seconds=int(found[1]))
+        if found := _SPREADSHEET_TIME.fullmatch(text):
+            return date(1899, 12, 30) + timedelta(int(found[1]))
         head, *rest = _TIME.split(text, maxsplit=1)
         # In "Tue Mar 5 10:00:00 +0000 2024" the year follows the time.
         year = rest and re.search(r" \d{4}$", rest[0])

@@ -16,6 +16,7 @@ FORMS = {
     "weekday and month first": lambda day: f"{day:%A, %m/%d/%y} 9:35 PM",
     "Jira": lambda day: f"{day:%d/%b/%y} 9:35 AM",
     "seconds": lambda day: str((day - date(1970, 1, 1)).days * 86400 + 34500),
+    "spreadsheet": lambda day: f"{(day - date(1899, 12, 30)).days}.3993",
     "milliseconds": lambda day: (day - date(1970, 1, 1)).days * 86400_000,
 }
 

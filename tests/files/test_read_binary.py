@@ -233,6 +233,17 @@ BASKETS = {
     + ",,\n",
     "quoted_cell.csv": csv_of(pd.DataFrame({"items": LINES})),
     "python_lists.csv": pd.DataFrame({"basket": ITEMS}).to_csv(),
+    "form.csv": csv_of(
+        pd.DataFrame(
+            {
+                "Zeit": [f"2025-01-10 09:3{row}:00" for row in range(4)],
+                "Was kaufen Sie": [", ".join(items) for items in ITEMS],
+            }
+        )
+    ),
+    "wide.csv": "customer,date,item1,item2,item3\n"
+    + "".join(f"c{row % 2},2025-01-0{1 + row % 2},{line}\n" for row, line in enumerate(LINES))
+    + "Total,4\n\nSource: our till\n",
     "lists.json": json.dumps(ITEMS),
     "lists.parquet": pd.DataFrame({"id": range(4), "items": ITEMS}).to_parquet(),
     "rows.xlsx": saved(lambda to: pd.DataFrame(ITEMS).to_excel(to, header=False, index=False)),
@@ -277,6 +288,21 @@ def test_spellings_of_an_item_are_one(read):
         [1, 1, 2, 3],
     )
     assert "'Tea'" in table.notes[-1]
+
+
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_a_comma_in_brackets_divides_no_item(read, quote):
+    lines = ["tea, Shared (scooter, bike)", "Shared (scooter, bike), jam", "jam, tea"]
+    content = "\n".join(quote + line + quote for line in lines)
+    table = read(content, options=ReadOptions(format="baskets"))
+    assert table.names == ["Shared (scooter, bike)", "jam", "tea"]
+
+
+def test_a_first_line_that_is_like_no_basket_is_refused(read):
+    content = "Einkauf\n" + "tea,jam\njam,rye\n" * 20
+    with pytest.raises(ValueError, match="line 1 could be the names"):
+        read(content, options=ReadOptions(format="baskets"))
+    assert read(content, options=ReadOptions(format="baskets", header_row=1)).X.shape == (40, 3)
 
 
 def test_a_yes_no_table_is_not_read_as_baskets(read):

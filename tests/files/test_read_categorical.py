@@ -173,3 +173,41 @@ def test_an_item_may_be_named_like_an_id(read):
 def test_a_covariate_that_may_hold_codes_is_pointed_out(read):
     table = read("a,b,region\n1,2,1\n2,1,2\n2,1,3\n", roles=Roles(covariates=["region"]))
     assert "'region' for an amount" in "".join(table.notes)
+
+
+BODY = "".join(f"{1 + row % 3},{1 + row % 2},{1 + row % 4},{1 + row % 5}\n" for row in range(30))
+
+
+def test_two_rows_make_the_names(read):
+    head = "Respondent ID,Price?,,Quality?,Age group\n,tea,jam,tea,Response\n"
+    rows = "".join(f"{7 * row},{line}\n" for row, line in enumerate(BODY.split()))
+    assert read(head + rows).names == [
+        "Price? - tea",
+        "Price? - jam",
+        "Quality? - tea",
+        "Age group",
+    ]
+    assert len(read(head + rows, roles=Roles(label="jam")).labels) == 30
+
+
+def test_a_header_that_could_be_data_is_refused_unless_a_model_knows_it(read):
+    content = "1,2,3,4\n" + BODY
+    with pytest.raises(ValueError, match=r"line 1 could be.*--header-row 1.*--header-row 0"):
+        read(content)
+    assert len(read(content, options=ReadOptions(header_row=1)).records) == 30
+    assert len(read(content, known=dict.fromkeys("1234", ("1", "2"))).records) == 30
+
+
+@pytest.mark.parametrize(
+    ("end", "n_rows"),
+    [
+        ("Total,30,30,30\n", 30),
+        ("Yhteensä,45,73,90\nKeskiarvo,1.5,2.4,3\n", 30),
+        ("60,45,73,90\n", 30),
+        ("n = 30,,,\n\nSource: our survey\n", 30),
+        ("99,99,99,99\n", 31),
+        ("1,,,\n", 31),
+    ],
+)
+def test_totals_and_remarks_are_no_respondents_and_odd_respondents_are(read, end, n_rows):
+    assert len(read("a,b,c,d\n" + BODY + end).records) == n_rows

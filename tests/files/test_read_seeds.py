@@ -14,6 +14,11 @@ FORMS = {
     "lines.txt": f"# Mine\nBilling: invoice, refund\n\nSign-in: password\nBilling: {SENTENCE}\n",
     "cells.csv": f'"Billing: invoice",refund,"{SENTENCE}"\nSign-in: password,,\n,,\n',
     "cases.txt": f"Billing: invoice, refund\nSign-in: password\nBILLING: {SENTENCE}\n",
+    "titled.txt": "Code frame\n\n#draft\nBilling: invoice, refund\nSign-in - password\n"
+    f"Billing: {SENTENCE}",
+    "headings.csv": 'Code,Theme,Keywords\n1,Billing,"invoice, refund"\n2,Sign-in,password\n'
+    f'1,Billing,"{SENTENCE}"',
+    "by_column.csv": f'Billing,Sign-in\ninvoice,password\nrefund,\n"{SENTENCE}",\n',
     "by_name.json": json.dumps({**SEEDS, "Sign-in": "password"}),
     "records.json": FRAME.to_json(orient="records"),
     "labelled.csv": FRAME.to_csv(),
@@ -32,6 +37,12 @@ def test_every_form_gives_the_same_seeds(tmp_path, name):
     assert "'Billing', 'Sign-in'" in notes[-1]
 
 
+@pytest.mark.parametrize("name", ["Business class", "Bills, refunds", "Topic"])
+def test_a_first_name_is_neither_cut_nor_taken_for_a_header(tmp_path, name):
+    (tmp_path / "a.txt").write_text(f"{name}: question, refund\nLogin: password, login\n")
+    assert list(read_seeds(tmp_path / "a.txt")[0]) == [name, "Login"]
+
+
 def test_a_workbook(tmp_path):
     FRAME.to_excel(tmp_path / "a.xlsx", index=False)
     assert read_seeds(tmp_path / "a.xlsx")[0] == SEEDS
@@ -45,6 +56,8 @@ def test_a_workbook(tmp_path):
             "Billing: invoice, refund\nSign-in: password\nShipping, parcel\n",
             "colon, but not 'Shipping",
         ),
+        ("bills,login\ninvoice,password\n", "unclear which cells.*'Billing: invoice, refund'"),
+        ("Frame: March\n\nBills: invoice\nLogin: password\n", "line 1 may be a title"),
         ("name,seed\n", "no seeds for any"),
         ("name,seed\n,invoice\n", "no cluster's name .* 'invoice'"),
     ],

@@ -475,6 +475,13 @@ def test_the_limit_holds_for_the_unpacked_size(write, monkeypatch, content):
         read_texts(write("a", content))
 
 
+def test_too_many_columns_are_refused_before_a_line_is_split(write, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_COLUMNS", 100)
+    monkeypatch.delattr(csv, "reader")
+    with pytest.raises(ValueError, match="limit of 100 columns"):
+        read_texts(write("a.csv", ("1," * 100 + "1\n") * 3))
+
+
 def test_real_files_are_read_row_for_row(data_dir):
     paths = sorted(data_dir.glob("*/short.tsv"))
     assert paths

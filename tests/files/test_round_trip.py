@@ -5,6 +5,7 @@ import datetime
 import io
 import sys
 import zipfile
+from decimal import Decimal
 
 import openpyxl
 import pandas as pd
@@ -17,7 +18,10 @@ from pyarrow import csv as arrow_csv
 from pyarrow import parquet
 
 from dlda_jax._files.binary import read_binary
+from dlda_jax._files.options import ReadOptions
+from dlda_jax._files.source import Source
 from dlda_jax._files.texts import read_texts
+from dlda_jax._files.workbook import read_sheet
 
 PIECES = [*"ab ,;|\t\"\n'é\\#-", "😀", "日本", "007", "1.50", ', "', "yes", "text", "Total"]
 CELLS = st.lists(st.sampled_from(PIECES), max_size=6).map("".join)
@@ -162,3 +166,48 @@ def test_formulas_that_were_never_calculated_are_not_fitted(folder, stand_in, ar
 
 def test_calculated_formulas_give_their_values(folder):
     assert columns_in(uncalculated(folder / "a.xlsx", b"7", False))["upper"] == ["7", "7"]
+
+
+def test_a_sheet_is_read_as_it_is_shown(folder):
+    book = openpyxl.Workbook()
+    sheet = book.active
+    sheet.append(["team", "salary", "bonus", "opened", "text"])
+    for row in range(4):
+        sheet.append([f"team {row // 2}", 30_000, 5, 44259, f"kiwi plum fig {row}"])
+        sheet.cell(row + 2, 4).number_format = "mm-dd-yy"
+        sheet.cell(row + 2, 4)._style.numFmtId = 31  # a Japanese date
+    sheet.merge_cells("A2:A3")
+    sheet.merge_cells("A4:A5")
+    sheet.column_dimensions.group("B", "C", hidden=True)
+    sheet.row_dimensions[4].hidden = True
+    book.create_sheet("Pay").sheet_state = "hidden"
+    book.save(folder / "a.xlsx")
+    read = read_texts(folder / "a.xlsx")
+    assert list(read.records.columns) == ["team", "opened", "text"]
+    assert read.records.columns["team"] == ["team 0", "team 0", "team 1"]
+    assert set(read.records.columns["opened"]) == {"2021-03-04"}
+    said = ("'Pay' (hidden); --sheet", "row (4); --read-hidden rows", "('B', 'C'); --read-hidden")
+    assert all(part in note for part, note in zip(said, read.notes, strict=True))
+    whole = read_texts(folder / "a.xlsx", ReadOptions(read_hidden="all")).records
+    assert (len(whole), len(whole.columns)) == (4, 5)
+
+
+def test_a_stray_cell_far_away_costs_only_itself(folder):
+    book = openpyxl.Workbook()
+    for row in [["id", "text"], *([row, "kiwi plum"] for row in range(200))]:
+        book.active.append(row)
+    book.active["XFD2"] = book.active["A1000000"] = "stray"
+    book.save(folder / "a.xlsx")
+    grid = read_sheet(Source(folder / "a.xlsx"))
+    assert sum(map(len, grid.rows)) < 10_000
+    assert read_texts(folder / "a.xlsx").texts == ["kiwi plum"] * 200
+
+
+def test_parquet_dates_periods_and_decimals_are_as_shown(folder):
+    frame = pd.DataFrame(
+        {"text": ["a"], "month": [pd.Period("2025-01")], "pay": [Decimal("0E-10")]}
+    )
+    table = pa.table(frame).append_column("until", [[datetime.datetime(9999, 12, 31)]])
+    parquet.write_table(table, folder / "a.parquet", use_deprecated_int96_timestamps=True)
+    found = [column[0] for column in columns_in(folder / "a.parquet").values()]
+    assert found == ["a", "2025-01", "0.0000000000", "9999-12-31"]
