@@ -19,12 +19,15 @@ from ._plot import breakdown as _breakdown
 from ._plot import clusters as _clusters
 from ._plot import diagnostics as _diagnostics
 from ._plot import draw as _draw
+from ._plot import estimates as _estimates
 from ._plot import hierarchy as _hierarchy
 from ._plot import kinds as _kinds
 from ._plot import maps as _maps
 from ._plot import rates as _rates
 from ._plot import topics as _topics
+from ._table import Table
 from ._validation import check_counts, check_integer
+from ._wording import listed
 
 __all__ = [
     "auxiliary_relevance",
@@ -35,6 +38,8 @@ __all__ = [
     "convergence",
     "defining_features",
     "hierarchy",
+    "means",
+    "outcomes",
     "profiles",
     "pyldavis_data",
     "selection",
@@ -100,9 +105,30 @@ def profiles(model: Mixture, *, ax: Axes | None = None) -> Axes:
     _kinds.check_model(model, *_kinds.MIXTURES)
     clustering = _clusters.describe(model)
     grid = _rates.class_profiles(clustering)
+    if not clustering.features.n_answers:
+        raise ValueError("This model has only numeric items, which plot.means draws.")
     if not grid.names:
         raise ValueError("This model has too many features to draw, and no defining ones.")
     return _draw.profiles(grid, clustering.table, ax)
+
+
+def means(model: Mixture, item: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """Each cluster's mean of a numeric `item`, which needs no name if there is only one."""
+    _kinds.check_model(model, "LatentClasses")
+    panel = _one_panel(_estimates.mean_panels(model.means()), item, "numeric item")
+    return _draw.estimates(panel, _clusters.describe(model).table, ax)
+
+
+def outcomes(
+    model: TextClusterer | Mixture, table: Table, name: str | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """A `table` from the model's `outcomes`, with its intervals.
+
+    If it has several outcomes or answers, `name` picks one, as "income" or "vote = yes".
+    """
+    clustering = _clusters.describe(model)
+    panels = _estimates.outcome_panels(table, clustering.n_clusters)
+    return _draw.estimates(_one_panel(panels, name, "outcome"), clustering.table, ax)
 
 
 def coefficients(model: Mixture, *, ax: Axes | None = None) -> Axes:
@@ -190,6 +216,17 @@ def pyldavis_data(
         "vocab": np.array(_word_names(topic_model, vocabulary), dtype=object),
         "term_frequency": counts.sum(axis=0),
     }
+
+
+def _one_panel(
+    panels: list[_estimates.EstimatePanel], name: str | None, noun: str
+) -> _estimates.EstimatePanel:
+    if not panels:
+        raise ValueError(f"There is no {noun} to draw.")
+    found = [panel for panel in panels if name in (None, panel.title)]
+    if len(found) != 1:
+        raise ValueError(f"Name one {noun} of {listed(panel.title for panel in panels)}.")
+    return found[0]
 
 
 def _sum_to_one(rows: np.ndarray) -> np.ndarray:

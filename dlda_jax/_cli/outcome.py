@@ -84,6 +84,7 @@ class Outcome:
             labels=self._of_clustered(self.labels),
             row_names=self._of_clustered(self._row_names()),
             selection=self.selection,
+            outcomes=self.tables.get("outcomes.csv"),
             title=self.title,
             groups=self.groups,
             predict=self.is_new,

@@ -71,7 +71,11 @@ class Clustering:
         if self.is_new:
             rows = [row | {"size": self.counts[row["cluster"]], "typical": ()} for row in rows]
         if self.counts[-1]:
-            rows.append({"cluster": -1, "size": self.counts[-1], "name": "not clustered"})
+            size, is_out = self.counts[-1], self.labels < 0
+            if self.weights is not None and not self.is_new:  # on the scale of the model's sizes
+                scale = self.summary.table["size"].sum() / self.weights[~is_out].sum()
+                size = round(scale * self.weights[is_out].sum(), 6)
+            rows.append({"cluster": -1, "size": size, "name": "not clustered"})
         return Table(
             {name: [row[name] for row in rows] for name in ("cluster", "size", "name")}
             | {"terms": [row.get("words", row.get("features", ())) for row in rows]}
@@ -120,9 +124,9 @@ def describe_new(model: Any, data: Any, **predict_params: Any) -> Clustering:
     if is_mixture(model):
         with without_repeated_warnings():
             shares = model.predict_proba(data, **predict_params)
-        return Clustering(
-            **given, is_new=True, labels=shares.argmax(axis=1), confidence=shares.max(axis=1)
-        )
+            labels = model.predict(data, **predict_params)
+        confidence = np.where(labels < 0, 0, shares.max(axis=1))
+        return Clustering(**given, is_new=True, labels=labels, confidence=confidence)
     return Clustering(
         **given, is_new=True, **model.assess(given["texts"], **predict_params)._asdict()
     )

@@ -1,6 +1,6 @@
 """How a fit went: its trace, the choice of the number of clusters, and the auxiliary text."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,8 @@ class Curve:
     y_label: str
     measure: str
     chosen: int | None = None
+    # The first number of clusters that cannot be identified.
+    limit: int | None = None
 
     @property
     def has_dots(self) -> bool:
@@ -49,10 +51,13 @@ def convergence_curve(model: Any) -> Curve | None:
 
 def selection_curve(source: Any) -> Curve | None:
     """From a result of `select_n_clusters`, or a `TextClusterer` that chose its own number."""
+    limit = None
     if is_kind(source, "Selection"):
         table, column, chosen = source.table, source.criterion, source.n_clusters
         name = "Held-out deviance" if column == "heldout" else column.upper()
         label = "p-value of the extra cluster" if column == "blrt" else f"{name} (lower is better)"
+        beyond = table["n_clusters"][~table["identified"]] if "identified" in table else []
+        limit = min(beyond, default=source.stopped_at)
     elif getattr(source, "selection_table_", None) is not None:
         table, column = source.selection_table_, "score"
         # Not n_clusters_, which edits change.
@@ -60,7 +65,8 @@ def selection_curve(source: Any) -> Curve | None:
         label = "Score (higher is better)"
     else:
         return None
-    return _curve(table, "n_clusters", column, "Number of clusters", label, chosen)
+    curve = _curve(table, "n_clusters", column, "Number of clusters", label, chosen)
+    return curve and replace(curve, limit=limit)
 
 
 def relevance_histogram(model: Any) -> Relevance | None:

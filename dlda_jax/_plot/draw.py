@@ -13,6 +13,7 @@ from .._table import Table
 from . import colors, lettering
 from .breakdown import GroupShares
 from .diagnostics import Curve, Relevance
+from .estimates import EstimatePanel
 from .hierarchy import Dendrogram
 from .maps import ClusterMap
 from .rates import RateGrid
@@ -154,9 +155,29 @@ def coefficients(table: Table, ax: Axes | None) -> Axes:
     ax.axvline(0, color=colors.MUTED, linewidth=0.8)
     for place, row in enumerate(rows):
         reach, color = 1.96 * row["standard_error"], colors.cluster_color(row["cluster"])
-        ax.errorbar(row["coefficient"], place, xerr=reach, fmt="o", color=color)
+        if row["note"] != "separation":
+            ax.errorbar(row["coefficient"], place, xerr=reach, fmt="o", color=color)
+        if row["note"]:
+            ax.text(0.01, place, row["note"], transform=ax.get_yaxis_transform(), va="center")
     _label_rows(ax, (f"{row['cluster']}: {row['covariate']}" for row in rows))
     ax.set_xlabel("Log odds against cluster 0, with 95% intervals")
+    return ax
+
+
+def estimates(panel: EstimatePanel, table: Table, ax: Axes | None) -> Axes:
+    ax = ax or _new_axes(8, 1.2 + 0.3 * len(panel.estimates))
+    if panel.baseline is not None:
+        ax.axvline(panel.baseline, color=colors.MUTED, linewidth=0.8)
+    clusters, values, low, high, _ = zip(*panel.estimates, strict=True)
+    shades, places = list(map(colors.cluster_color, clusters)), range(len(clusters))
+    ax.scatter(values, places, c=shades, zorder=3)
+    ax.hlines(places, low, high, colors=shades)
+    rows = list(table)
+    _label_rows(ax, (_cluster_label(rows[cluster]) for cluster in clusters))
+    if panel.scale == "share":
+        ax.xaxis.set_major_formatter(PercentFormatter(1))
+    title = lettering.label(panel.title)
+    ax.set_xlabel(title, **lettering.style([title]))
     return ax
 
 

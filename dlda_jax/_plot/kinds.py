@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-MIXTURES = ("HBBMM", "CategoricalMixture")
+MIXTURES = ("HBBMM", "CategoricalMixture", "LatentClasses")
 CLUSTERERS = ("TextClusterer", *MIXTURES)
 
 

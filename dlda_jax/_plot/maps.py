@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from .clusters import Clustering
+from .features import Presence, standard_scores
 from .kinds import is_mixture
 from .layout import densest_point, place_centers, place_rows, unit_length
 from .rates import observed_rates
@@ -33,11 +34,11 @@ def cluster_map(clustering: Clustering) -> ClusterMap:
     """Of the rows; of the clusters alone for a compact model, or a mixture without its table."""
     model, rows = clustering.model, _sample(clustering)
     if clustering.presence is not None:
-        embedding = _embed_table(model, clustering.presence.has[rows])
+        embedding = _embed_table(clustering, clustering.presence, rows)
     elif clustering.embedding is not None and len(rows):
         embedding = clustering.embedding[rows]
     else:
-        centers = _departures(model) if is_mixture(model) else model.cluster_centers_
+        centers = _embed_clusters(clustering) if is_mixture(model) else model.cluster_centers_
         return ClusterMap(rows=rows[:0], points=np.empty((0, 2)), centers=place_centers(centers))
     labels = clustering.labels[rows]
     points, centers = np.full((len(rows), 2), np.nan), np.full((clustering.n_clusters, 2), np.nan)
@@ -64,7 +65,27 @@ def _departures(model: Any) -> np.ndarray:
     return roots - model.weights_ @ roots
 
 
-def _embed_table(model: Any, has: sparse.csr_array) -> np.ndarray:
+def _embed_clusters(clustering: Clustering) -> np.ndarray:
+    model, amounts = clustering.model, clustering.features.amounts
+    means = model.means()["mean"] if amounts else np.empty(0)
+    scores = standard_scores(means.reshape(clustering.n_clusters, len(amounts)), amounts)
+    return np.hstack([_departures(model), scores / 2])
+
+
+def _embed_table(clustering: Clustering, table: Presence, rows: np.ndarray) -> np.ndarray:
+    features = clustering.features
+    if not features.amounts:
+        return _embed_answers(clustering.model, table.has[rows])
+    # The constant makes the angle between two rows follow the distance between their numbers.
+    parts = [standard_scores(table.numbers[rows], features.amounts)]
+    parts.append(np.full((len(rows), 1), 2 * np.sqrt(len(features.items))))
+    if n_others := len(features.items) - len(features.amounts):
+        has = table.has[rows][:, : features.n_answers]
+        parts.append(np.sqrt(n_others) * _embed_answers(clustering.model, has))
+    return np.hstack(parts)
+
+
+def _embed_answers(model: Any, has: sparse.csr_array) -> np.ndarray:
     """Which clusters a row resembles, and then what tells it from its cluster's other rows."""
     has = unit_length(has)
     sample = has[:: -(-has.shape[0] // _SVD_ROWS)]

@@ -80,12 +80,12 @@ def leading_heat_map(clustering: Clustering) -> RateGrid:
 def class_profiles(clustering: Clustering) -> RateGrid:
     """A mixture's fitted rates in the table's order: all of them, or the defining ones of many."""
     clusters, names = largest_clusters(clustering), clustering.features.names
-    columns = list(range(len(names)))
-    if len(names) > _PROFILE_FEATURES:
-        columns = sorted(set(_terms(clustering, clusters, None).values()))
+    columns = list(range(clustering.features.n_answers))
+    if len(columns) > _PROFILE_FEATURES:
+        columns = sorted(set(columns) & set(_terms(clustering, clusters, None).values()))
     table = clustering.model.profiles()
     grids = {
-        field: table[name].reshape(clustering.n_clusters, -1)[clusters][:, columns].T
+        field: table[name].reshape(clustering.model.feature_probs_.shape)[clusters][:, columns].T
         for field, name in {"rates": "rate", "low": "low", "high": "high"}.items()
         if name in table
     }
@@ -114,13 +114,14 @@ def _heat_map(clustering: Clustering, clusters: list[int], n_terms: int | None) 
         grids = {"counts": counts, "totals": np.tile(sizes, (len(names), 1))}
     else:
         columns = np.array(list(dict.fromkeys(terms.values())), int)
-        names = [features.names[column] for column in columns]
         if (table := clustering.presence) is not None and clustering.sizes_count_rows:
             cells = table.has[:, columns], table.missing[:, features.item_of[columns]]
             counts, missing = (_by_cluster(clustering, own)[clusters].T for own in cells)
             grids = {"counts": counts, "missing": missing, "totals": sizes - missing}
         else:
+            columns = columns[columns < features.n_answers]
             grids = {"rates": observed_rates(model)[clusters][:, columns].T}
+        names = [features.names[column] for column in columns]
     if "counts" in grids:
         grids["rates"] = grids["counts"] / np.where(grids["totals"], grids["totals"], np.nan)
     # By the cluster where a feature is most common, so that the dark cells form a staircase.

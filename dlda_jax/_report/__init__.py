@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
+from itertools import islice
 from typing import Any
 
 import jinja2
@@ -15,6 +16,7 @@ from markupsafe import Markup
 from .._fitting.breakdown import group_rows
 from .._plot import colors
 from .._plot.clusters import describe, describe_new
+from .._plot.estimates import p_text
 from .._storage.atomic import atomic_path
 from . import charts, tables, wording
 from .content import gather
@@ -31,6 +33,7 @@ def write_report(
     row_names: Any = None,
     selection: Any = None,
     title: str | None = None,
+    outcomes: Any = None,
     notes: Iterable[str | Warning] = (),
     groups: Any = None,
     day_first: bool | None = None,
@@ -45,7 +48,7 @@ def write_report(
 
     Parameters
     ----------
-    model : TextClusterer, HBBMM or CategoricalMixture
+    model : TextClusterer, HBBMM, CategoricalMixture or LatentClasses
     path : str or path
     data : texts or table, optional
         What the model was fitted on, in the same order. The rows are copied into the report,
@@ -57,6 +60,8 @@ def write_report(
     selection : optional
         The result of `select_n_clusters` that chose the model, for its curve.
     title : str, optional
+    outcomes : Table, optional
+        A result of the model's `outcomes`, to draw.
     notes : strings and warnings
         What else readers should know. They stand at the top, with the model's own notes.
     groups : sequence, optional
@@ -70,7 +75,7 @@ def write_report(
     covariates : optional
         Of the rows, for a mixture that was fitted with them. The clusters are broken down by each.
     sample_weight : optional
-        The rows' weights, for the breakdowns by `groups` and `covariates`.
+        The rows' weights, for the breakdowns and a mixture's fit statistics.
     """
     if embeddings is not None and not predict:
         raise ValueError("embeddings are for new rows, so they need predict=True.")
@@ -86,6 +91,7 @@ def write_report(
         clustering,
         notes=[notes] if isinstance(notes, str) else list(notes),
         covariates=covariates,
+        outcomes=outcomes,
         labels=labels,
         row_names=row_names,
         selection=selection,
@@ -131,7 +137,10 @@ def _environment() -> jinja2.Environment:
     }
     environment.globals.update(
         zip=zip,
+        islice=islice,
         colors=colors,
+        estimate_axis=charts.estimate_axis,
+        estimate_text=wording.estimate_text,
         make_axis=charts.make_axis,
         curve_axes=charts.curve_axes,
         histogram_axes=charts.histogram_axes,
@@ -139,6 +148,8 @@ def _environment() -> jinja2.Environment:
         heat_colors=tables.HEAT_COLORS,
     )
     environment.filters.update(
+        cell=wording.cell,
+        p_text=p_text,
         number=wording.number,
         plural=wording.plural,
         percent=wording.percent,

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._plot.clusters import Clustering
 from .._plot.colors import cluster_color, ink_on
+from .._plot.features import standard_scores
 from .._plot.layout import unit_length
 from .._text.texts import as_string
 from .wording import shorten
@@ -34,7 +35,7 @@ class Outliers:
 
 def cluster_cards(clustering: Clustering, row_names: list[str] | None) -> list[dict[str, Any]]:
     table, cards = clustering.table, []
-    total = table["size"].sum()
+    total, has_rivals = table["size"].sum(), clustering.n_clusters > 1
     for row in table:
         cluster, color = row["cluster"], cluster_color(row["cluster"])
         members = np.flatnonzero(clustering.labels == cluster) if cluster >= 0 else np.empty(0, int)
@@ -51,7 +52,7 @@ def cluster_cards(clustering: Clustering, row_names: list[str] | None) -> list[d
                 "share": row["size"] / total,
                 "color": color,
                 "ink": ink_on(color),
-                "confidence": confidence.mean() if len(members) else None,
+                "confidence": confidence.mean() if len(members) and has_rivals else None,
                 "n_unsure": np.count_nonzero(confidence < 0.5),
                 "terms": row["terms"],
                 "typical": [shorten(text, _MOST_CHARACTERS) for text in typical],
@@ -104,7 +105,8 @@ def _typical_texts(clustering: Clustering, members: np.ndarray, kept: tuple[str,
     if found and len(found) == len(kept):
         return found
     center = clustering.model.cluster_centers_[clustering.labels[members[0]]]
-    return [as_string(texts[row]) for row in _closest(members, clustering.embedding, center)]
+    closest = _best(unit_length(clustering.embedding[members]) @ center)
+    return [as_string(texts[row]) for row in members[closest].tolist()]
 
 
 def _typical_rows(
@@ -112,11 +114,19 @@ def _typical_rows(
 ) -> list[str]:
     if not len(members) or clustering.presence is None:
         return []
-    has, names, lines = clustering.presence.has, clustering.features.names, []
-    rates = clustering.model.feature_probs_[clustering.labels[members[0]]]
-    for row in _closest(members, has, rates):
-        listed = ", ".join(names[column] for column in has[[row]].indices)
-        lines.append(f"Row {_row_name(row, row_names)}: {listed or '(none)'}")
+    table, features, lines = clustering.presence, clustering.features, []
+    model, cluster = clustering.model, clustering.labels[members[0]]
+    has = table.has[members][:, : features.n_answers]
+    fits = unit_length(has) @ model.feature_probs_[cluster]
+    if features.amounts:
+        scores = standard_scores(table.numbers[members], features.amounts)
+        gaps = np.isnan(table.numbers[members]).mean(axis=1)
+        fits = fits - np.square(scores - scores.mean(axis=0)).mean(axis=1) - gaps
+    for at in _best(fits):
+        listed = [features.names[column] for column in has[[at]].indices]
+        amounts = zip(features.amounts, table.numbers[members[at]], strict=True)
+        listed += [f"{features.items[own.item]}={x:.15g}" for own, x in amounts if not np.isnan(x)]
+        lines.append(f"Row {_row_name(members[at], row_names)}: {', '.join(listed) or '(none)'}")
     return lines
 
 
@@ -124,8 +134,6 @@ def _row_name(row: int, row_names: list[str] | None) -> str:
     return shorten(row_names[row]) if row_names else f"{row + 1:,}"
 
 
-def _closest(members: np.ndarray, vectors: Any, center: np.ndarray) -> list[int]:
-    """Distinct members at the smallest angle to `center`."""
-    # Equal rows score equally, so this keeps one of each.
-    _, firsts = np.unique(-(unit_length(vectors[members]) @ center).round(6), return_index=True)
-    return members[firsts[:_N_TYPICAL]].tolist()
+def _best(scores: np.ndarray) -> list[int]:
+    """The places of the highest. Equal rows score equally, so this keeps one of each."""
+    return np.unique(-scores.round(6), return_index=True)[1][:_N_TYPICAL].tolist()

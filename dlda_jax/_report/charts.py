@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._plot.diagnostics import Curve, Relevance
+from .._plot.estimates import EstimatePanel
 
 _MAX_TICKS = 6
+_RATIOS = (1.01, 1.05, 1.25, 2, 5, 10, 20, 100, 1000)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,9 +18,12 @@ class Axis:
     low: float
     high: float
     ticks: dict[float, str]
+    is_logarithmic: bool = False
 
     def place(self, value: float) -> float:
-        return round(100 * (float(value) - self.low) / (self.high - self.low), 2)
+        scale = math.log if self.is_logarithmic else float
+        low, high = scale(self.low), scale(self.high)
+        return round(100 * (scale(min(max(value, self.low), self.high)) - low) / (high - low), 2)
 
 
 def curve_axes(curve: Curve) -> tuple[Axis, Axis]:
@@ -33,6 +38,22 @@ def histogram_axes(relevance: Relevance) -> tuple[Axis, Axis]:
         make_axis(relevance.x_label, relevance.edges[0], relevance.edges[-1], widen=False),
         make_axis(relevance.y_label, 0, (relevance.used + relevance.left_out).max(), whole=True),
     )
+
+
+def estimate_axis(panel: EstimatePanel) -> Axis:
+    values = np.array([own[1:4] for own in panel.estimates], float).ravel()
+    values = np.append(values, np.nan if panel.baseline is None else panel.baseline)
+    values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
+    if panel.scale == "share":
+        ticks = {step / 4: f"{25 * step}%" for step in range(5)}
+        return Axis(label="", low=0, high=1, ticks=ticks)
+    if panel.scale == "number":
+        return make_axis("", values.min(), values.max())
+    # A ratio and its inverse are equally far from 1.
+    reach = max(values.max(), 1 / max(values.min(), 1e-9))
+    end = next((own for own in _RATIOS if own >= reach), _RATIOS[-1])
+    ticks = {1 / end: f"{1 / end:.3g}", 1.0: "1", end: f"{end:g}"}
+    return Axis(label="", low=1 / end, high=end, ticks=ticks, is_logarithmic=True)
 
 
 def make_axis(

@@ -21,6 +21,8 @@ _MEANINGS = {
 
 def explain_choice(curve: Curve, n_clusters: int) -> str:
     """`n_clusters` is the model's number now, which edits may have changed."""
+    if curve.limit and curve.limit == curve.chosen:
+        return f"{curve.chosen} is the smallest number tried, and even it cannot be identified."
     if curve.measure == "blrt":
         verdict = f"{curve.chosen} is the last number that was.{_at_the_edge(curve)} {_RING}"
         if curve.chosen not in curve.x:
@@ -31,6 +33,7 @@ def explain_choice(curve: Curve, n_clusters: int) -> str:
             f"cluster is needed, and {verdict}"
         )
     ranked = np.argsort(-curve.y if curve.measure == "score" else curve.y, kind="stable")
+    ranked = ranked[curve.x[ranked] < (curve.limit or np.inf)]
     digits = 3 if curve.measure == "score" else 1
     scored = {int(curve.x[at]): f"{curve.x[at]} ({curve.y[at]:,.{digits}f})" for at in ranked}
     best, chosen = next(iter(scored)), scored.pop(int(curve.chosen or 0))
@@ -45,6 +48,8 @@ def explain_choice(curve: Curve, n_clusters: int) -> str:
 
 
 def _at_the_edge(curve: Curve) -> str:
+    if curve.limit:
+        return f" With these items, {curve.limit} or more clusters cannot be identified."
     if curve.chosen == curve.x.max():
         return f" But {curve.chosen} is the largest number tried, so a larger one may be better."
     if curve.chosen == curve.x.min() > 1:

@@ -7,8 +7,9 @@ import numpy as np
 
 from .. import __version__
 from .._plot import diagnostics, rates
-from .._plot.breakdown import covariate_shares, group_shares
+from .._plot.breakdown import group_shares
 from .._plot.clusters import Clustering
+from .._plot.estimates import outcome_panels
 from .._plot.hierarchy import dendrogram
 from .._plot.kinds import is_kind, is_mixture
 from .._plot.maps import cluster_map
@@ -17,6 +18,7 @@ from .._text.texts import is_missing
 from .agreement import compare_with_labels
 from .cards import cluster_cards, find_outliers
 from .choice import explain_choice
+from .mixtures import of_mixture
 from .payload import make_payload, term_query
 from .wording import number, percent, plural, shorten
 
@@ -31,6 +33,7 @@ def gather(
     notes: list[str | Warning],
     groups: Any,
     covariates: Any,
+    outcomes: Any,
 ) -> dict[str, Any]:
     """The templates' variables. Their `payload` goes to the script as JSON."""
     model, summary, n_clusters = clustering.model, clustering.summary, clustering.n_clusters
@@ -58,6 +61,12 @@ def gather(
     payload["n_outliers"] = outliers and outliers.count
     total = plural(clustering.table["size"].sum(), "new " * clustering.is_new + clustering.unit)
     optional = {"breakdown": breakdown, "outliers": outliers, "hierarchy": hierarchy}
+    own = (
+        of_mixture(clustering, covariates, selection)
+        if is_mixture(model)
+        else _of_texts(clustering)
+    )
+    own["outcomes"] = [] if outcomes is None else outcome_panels(outcomes, n_clusters)
     choice = diagnostics.selection_curve(selection or model)
     return {
         "title": title or f"{plural(n_clusters, 'cluster')} in {total}",
@@ -84,8 +93,9 @@ def gather(
         "payload": payload,
         "queries": lambda terms: [term_query(payload, clustering, term) for term in terms],
         "has_gaps": clustering.presence is not None and clustering.presence.missing.nnz > 0,
-        "sections": _sections(clustering, optional),
-        **(_of_mixture(clustering, covariates) if is_mixture(model) else _of_texts(clustering)),
+        "amounts": [clustering.features.items[own.item] for own in clustering.features.amounts],
+        "sections": _sections(clustering, optional, own),
+        **own,
     }
 
 
@@ -108,7 +118,9 @@ def _sentence(note: str | Warning) -> str:
     return text[0].upper() + text[1:] if is_common else text
 
 
-def _sections(clustering: Clustering, optional: dict[str, Any]) -> dict[str, str]:
+def _sections(
+    clustering: Clustering, optional: dict[str, Any], own: dict[str, Any]
+) -> dict[str, str]:
     """The templates that follow the cards, with the words for their links."""
     is_text = clustering.unit == "text"
     return {
@@ -116,6 +128,8 @@ def _sections(clustering: Clustering, optional: dict[str, Any]) -> dict[str, str
         **{name: name.capitalize() for name, content in optional.items() if content},
         "features": "Defining words" if is_text else "Defining features",
         **({"topics": "Topics"} if is_text else {"profiles": "Profiles"}),
+        **({"covariates": "Covariates"} if own.get("odds") else {}),
+        **({"outcomes": "Outcomes"} if own["outcomes"] else {}),
         "checks": "Checks",
     }
 
@@ -130,18 +144,6 @@ def _of_texts(clustering: Clustering) -> dict[str, Any]:
         "topics": topic_shares(model),
         "relevance": diagnostics.relevance_histogram(model),
         "auxiliary_notes": [note for note in clustering.summary.notes if "auxiliary" in note],
-    }
-
-
-def _of_mixture(clustering: Clustering, covariates: Any) -> dict[str, Any]:
-    model = clustering.model
-    return {
-        "profiles": rates.class_profiles(clustering),
-        "n_features": len(clustering.features.names),
-        "shares": list(model.shares()),
-        "level": getattr(model, "interval_level_", None),
-        "coefficients": list(model.coefficients()),
-        "by_covariate": {} if covariates is None else covariate_shares(clustering, covariates),
     }
 
 
@@ -184,7 +186,7 @@ def _facts(clustering: Clustering) -> list[tuple[str, str]]:
         facts.append((number(len(model.vocabulary_)), "distinct words"))
         if model.auxiliary_used_ is not None and len(model.auxiliary_used_):
             facts.append((number(model.auxiliary_used_.sum()), "auxiliary texts used"))
-    if len(confidence := clustering.confidence[clustering.labels >= 0]):
+    if n_clusters > 1 and len(confidence := clustering.confidence[clustering.labels >= 0]):
         facts.append((percent(confidence.mean()), "mean confidence"))
     return facts
 

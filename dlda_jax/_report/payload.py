@@ -47,6 +47,10 @@ def make_payload(
         payload["features"] = {"names": features.names, "items": features.items}
         payload["features"]["item"] = features.item_of.tolist()
         columns["has"] = _listed(clustering.presence.has[rows])
+        payload["features"]["amounts"] = [amount.item for amount in features.amounts]
+        if features.amounts:
+            numbers = clustering.presence.numbers[rows]
+            columns["amounts"] = np.where(np.isnan(numbers), None, numbers).tolist()
         columns["missing"] = _listed(missing) if missing.nnz else None
     else:
         return payload

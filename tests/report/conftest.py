@@ -14,7 +14,7 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
 
-from dlda_jax import HBBMM, CategoricalMixture, TextClusterer, select_n_clusters, write_report
+from dlda_jax import HBBMM, LatentClasses, TextClusterer, select_n_clusters, write_report
 from dlda_jax._plot.colors import cluster_color
 
 SUBJECTS = {
@@ -65,21 +65,27 @@ def table():
 
 @pytest.fixture(scope="session")
 def selection(table):
-    return select_n_clusters(HBBMM(random_state=0), table, [2, 3, 4])
+    return select_n_clusters(HBBMM(random_state=0), table, [2, 3, 4], criterion="icl")
 
 
 @pytest.fixture(scope="session")
 def survey():
-    """Two classes that answer five items differently, with gaps, and the second is older."""
+    """Two classes that differ in five answers and a number, with gaps and a last row without any.
+
+    The second class is older, and more content.
+    """
     rng = np.random.default_rng(0)
     classes = np.repeat([0, 1], [50, 30])
     codes = np.where(rng.random((80, 5)) < 0.7, 2 * classes[:, None], rng.integers(3, size=(80, 5)))
     answers = pd.DataFrame(np.array(["never", "seldom", "often"])[codes], columns=list("abcde"))
-    answers = answers.mask(rng.random(answers.shape) < 0.1)
+    answers["income"] = (30 + 20 * classes + 4 * rng.normal(size=80)).round(1)
+    answers = answers.mask((rng.random(answers.shape) < 0.1) | (np.arange(80) == 79)[:, None])
     covariates = {"age": classes + rng.normal(size=80)}
-    model = CategoricalMixture(2, random_state=0).fit(answers, covariates=covariates)
+    model = LatentClasses(2, random_state=0).fit(answers, covariates=covariates)
     model.bootstrap(answers, covariates=covariates, n_replicates=40, random_state=0)
-    return SimpleNamespace(model=model, answers=answers, covariates=covariates)
+    y = {"content": 3 * classes + rng.normal(size=80), "vote": np.array(["no", "yes"])[classes]}
+    outcomes = model.outcomes(answers, y, covariates=covariates, n_replicates=40, random_state=0)
+    return SimpleNamespace(model=model, answers=answers, covariates=covariates, outcomes=outcomes)
 
 
 @pytest.fixture

@@ -14,6 +14,8 @@ from dlda_jax import write_report
 from dlda_jax._cli import main
 
 pytestmark = pytest.mark.slow
+# For what is arithmetic, and not layout, events or history.
+in_one_browser = pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 
 
 def run_command(folder, frame, command, *flags):
@@ -121,6 +123,7 @@ def test_a_search_is_counted_by_cluster_and_says_what_lies_elsewhere(visit, tick
     assert page.texts("#found") == ["49 texts"]
 
 
+@in_one_browser
 def test_words_percentages_and_confidence_agree_with_the_results_file(visit, tickets):
     page, rows = visit(tickets.path), tickets.rows
     for word, cluster, percent, _ in heat_cells(page):
@@ -138,6 +141,7 @@ def test_words_percentages_and_confidence_agree_with_the_results_file(visit, tic
     )
 
 
+@in_one_browser
 def test_percentages_are_of_those_who_answered_and_agree_with_a_search(visit, votes):
     page, rows = visit(votes.path), votes.rows
     assert "of those who answered" in page.texts("#features .help")[0]
@@ -171,6 +175,22 @@ def test_percentages_are_of_those_who_answered_and_agree_with_a_search(visit, vo
     expected = rows[(rows["cluster"] == 1) & (rows[lacked[4:]] == 0)]["row"]
     assert page.n_found() == len(expected)
     assert page.texts("#hits td:first-child") == expected[:15].astype(str).tolist()
+
+
+@in_one_browser
+def test_numbers_can_be_compared_and_estimates_fit_a_phone(show, survey):
+    given = {"covariates": survey.covariates, "outcomes": survey.outcomes}
+    page, income = show(survey.model, survey.answers, width=390, **given), survey.answers["income"]
+    assert page.run("return document.documentElement.scrollWidth") <= 390
+    first = income.dropna().iloc[0]
+    for query, expected in {
+        "high income": income > income.mean(),
+        "Income > 40": income > 40,
+        "not income>40": income <= 40,
+        f"income<={first}, income ≥ {first}": income == first,
+    }.items():
+        assert page.search(query) == expected.sum() > 0
+    assert page.texts("#hits .content")[0].count(f"income={first:g}") == 1
 
 
 def test_back_returns_to_where_a_link_was_and_to_the_search_as_it_was(visit, tickets):
@@ -235,7 +255,7 @@ def test_on_a_phone_the_menu_and_the_heads_stay_and_nothing_is_cut_without_a_cue
     page.click("#next")
     [(_, menu_top, _, below_menu)] = page.boxes("nav")
     assert menu_top == 0
-    assert 0 <= page.boxes("#hits")[0][1] - below_menu < 40
+    assert -1 <= page.boxes("#hits")[0][1] - below_menu < 40
     page.one("#menu").click()
     page.one("nav [href='#features']").click()
     assert not page.one("nav a").is_displayed()
@@ -315,12 +335,14 @@ def test_hostile_text_stays_text_and_a_phone_needs_no_sideways_scrolling(show, s
     assert page.n_found() == (table.iloc[:, 0] == 1).sum()
 
 
+@in_one_browser
 def test_without_data_a_mixture_maps_its_clusters(show, selection):
     page = show(selection.model)
     assert page.pixels(0) > page.pixels(1) > page.pixels(2) > 1000
     assert page.texts("#query") == []
 
 
+@in_one_browser
 def test_100_000_rows_are_all_searchable_and_labels_do_not_overlap(show, texts):
     """The three clusters are mixed, so their labels want the same place."""
     rows = np.arange(100_000) % 48

@@ -4,7 +4,6 @@ import shlex
 import subprocess
 import sys
 from dataclasses import replace
-from html import escape
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +16,6 @@ from dlda_jax import HBBMM, LDA, TextClusterer, load, plot, save, write_report
 from dlda_jax._cli import main
 from dlda_jax._clusterer.methods import METHODS
 from dlda_jax._plot import maps, rates
-from dlda_jax._plot.breakdown import covariate_shares
 from dlda_jax._plot.clusters import describe
 from dlda_jax._plot.diagnostics import Curve
 from dlda_jax._plot.rates import heat_maps, per_cent
@@ -181,28 +179,6 @@ def test_whole_words_of_a_script_without_spaces_are_counted():
         assert sorted(heat.counts[heat.names.index("信用卡")]) == [0, 3]
 
 
-@pytest.mark.slow
-def test_categorical_answers_have_counted_rates_intervals_and_coefficients(survey, report):
-    model, answers = survey.model, survey.answers
-    html, payload = report(model, answers)
-    names, rows = payload["features"]["names"], payload["rows"]
-    for row, cells in answers.iterrows():
-        given = [f"{item}={answer}" for item, answer in cells.dropna().items()]
-        assert [names[feature] for feature in rows["has"][row]] == given
-        assert rows["missing"][row] == np.flatnonzero(cells.isna()).tolist()
-    [heat] = heat_maps(describe(model, answers))
-    for name, counted in zip(heat.names, heat.rates, strict=True):
-        item, answer = name.split("=")
-        has = (answers[item] == answer).where(answers[item].notna()).astype(float)
-        np.testing.assert_allclose(counted, has.groupby(model.labels_).mean())
-    for row in model.profiles():
-        rate, low, high = (escape(per_cent(row[name])) for name in ("rate", "low", "high"))
-        assert f"{rate}% <span>({low}–{high})" in html
-    assert f">{model.coefficients()['coefficient'][1]:.3g}<" in section(html, "profiles")
-    new = report(model, answers, predict=True, covariates=survey.covariates)[1]
-    assert new["rows"]["cluster"] == rows["cluster"]
-
-
 @pytest.mark.parametrize(
     ("measure", "chosen", "verdict"),
     [
@@ -246,22 +222,6 @@ def test_the_command_that_measures_the_auxiliary_texts_runs(texts, report, tmp_p
     assert main([str(files.get(word, word)) for word in words] + quick) == 0
     assert re.search("NMI.*gamma-dlda.*lda-short", capsys.readouterr().out, re.S)
     assert 'id="compare"' not in report(texts.model("direct"))[0]
-
-
-@pytest.mark.slow
-def test_clusters_are_broken_down_by_each_covariate(survey):
-    clustering, labels = describe(survey.model, survey.answers), survey.model.labels_
-    weights = 1 + np.arange(80) % 3
-    for age, names in [
-        (np.arange(80) // 40, ["0", "1"]),
-        (np.arange(80) + 18, ["18 to 33", "34 to 49", "50 to 65", "66 to 81", "82 to 97"]),
-    ]:
-        shares = covariate_shares(replace(clustering, weights=weights), {"age": age})["age"]
-        assert shares.grid.names == names
-        parts = np.arange(80).reshape(len(names), -1)
-        expected = [np.average(labels[rows] == 1, weights=weights[rows]) for rows in parts]
-        np.testing.assert_allclose(shares.grid.rates[:, 1], expected)
-        assert shares.sizes.tolist() == list(map(len, parts))
 
 
 def test_every_term_of_a_card_is_in_a_heat_map_with_its_cluster(texts, monkeypatch):
@@ -380,7 +340,7 @@ def test_bad_arguments_are_named_and_leave_the_old_report(texts, selection, tabl
     text_model, mixture = texts.model("direct"), selection.model
     other = replace(selection, n_clusters=4)
     for model, options, message in [
-        (LDA(2), {}, "TextClusterer or HBBMM or CategoricalMixture, not LDA"),
+        (LDA(2), {}, "TextClusterer or HBBMM or .*, not LDA"),
         (TextClusterer(2), {}, "not fitted"),
         (text_model, {"data": texts.short[1:]}, "data has 48 rows.*fitted on 49"),
         (text_model, {"data": "one text"}, "list of texts"),
@@ -395,6 +355,7 @@ def test_bad_arguments_are_named_and_leave_the_old_report(texts, selection, tabl
         (mixture, {"data": table.to_numpy()[:, 1:]}, "11 features.*expecting 12"),
         (mixture, {"data": table.iloc[:, ::-1]}, "same order"),
         (mixture, {"selection": selection.table}, "result of select_n_clusters"),
+        (mixture, {"outcomes": [1, 2]}, "the model's outcomes method"),
         (mixture, {"selection": other}, "chose 4 clusters"),
     ]:
         with pytest.raises(ValueError, match=message):

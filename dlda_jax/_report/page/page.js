@@ -28,7 +28,13 @@ const rowName = (row) => data.rows.name?.[row] ?? count(data.rows.number[row]);
 function rowText(row) {
   const { text, has } = data.rows;
   if (text || !has) return text?.[row] ?? "";
-  return has[row].map((feature) => data.features.names[feature]).join(", ") || "(none)";
+  // A numeric item is shown by its number, and not as the "high" or "low" that it also has.
+  const { names, items, item, amounts } = data.features;
+  const answers = has[row].filter((own) => !amounts.includes(item[own])).map((own) => names[own]);
+  const numbers = (data.rows.amounts?.[row] ?? []).flatMap((number, at) =>
+    number === null ? [] : `${items[amounts[at]]}=${number}`,
+  );
+  return [...answers, ...numbers].join(", ") || "(none)";
 }
 
 const menu = byId("menu");

@@ -1,7 +1,7 @@
 // What a typed query means. Returns a function from the query to its test of a row.
 function setUpQueries() {
   const { text, name, number, has, missing } = data.rows;
-  const { names, items, item } = data.features;
+  const { names, items, item, amounts } = data.features;
   const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}";
   const LETTER = `(?![${UNSPACED}])[\\p{L}\\p{M}\\p{N}]`;
   const IS_LETTER = RegExp(LETTER, "u");
@@ -69,6 +69,17 @@ function setUpQueries() {
     return having([...names.keys()].filter((feature) => wanted.test(folded[feature])), pattern);
   }
 
+  function comparing(place, sign, limit) {
+    const holds = (number) =>
+      number !== null &&
+      (number === limit ? /[=≤≥]/ : number < limit ? /[<≤]/ : /[>≥]/).test(sign);
+    return {
+      item: amounts[place],
+      pattern: whole(fold(items[amounts[place]])),
+      test: (row) => holds(data.rows.amounts[row][place]),
+    };
+  }
+
   // Who gave no answer has not said no.
   const negated = ({ test, item: own, isAboutGaps }) => ({
     item: isAboutGaps ? undefined : own,
@@ -78,9 +89,13 @@ function setUpQueries() {
   function known(typed) {
     const feature = findFeature(typed);
     if (feature !== undefined) {
-      const shown = fold(names[feature]).trim();
+      const isAmount = amounts?.includes(item[feature]);
+      const shown = fold(isAmount ? items[item[feature]] : names[feature]).trim();
       return having([feature], shown && whole(shown, text ? "\\p{L}{0,3}?" : ""));
     }
+    const [, left, sign, right] = typed.match(/^(.+?)\s*([<>]=?|[=≤≥])\s*(-?[\d.]+)$/) ?? [];
+    const place = left && amounts ? amounts.indexOf(findItem(left)) : -1;
+    if (place >= 0) return comparing(place, sign, Number(right));
     const skipped = findItem(typed.match(/^(.+?)[\s=]+(?:is )?missing$/i)?.[1] ?? "");
     return skipped === undefined ? null : { isAboutGaps: true, test: (row) => isMissing(row, skipped) };
   }
