@@ -27,7 +27,8 @@ class Outcome:
 
     `records` and `labels` cover the whole input. `data`, `covariates`, `weights`, `clusters` and
     `confidence` leave out any rows that `is_clustered` does. `is_new` says that the model was
-    fitted on other rows, and `reading` goes into its file. Each of `tables` becomes a CSV file.
+    fitted on other rows, and `reading` goes into its file. Each of `tables` becomes a CSV file,
+    `columns` end clusters.csv, and `for_report` are further arguments of `write_report`.
     """
 
     model: Any
@@ -46,6 +47,8 @@ class Outcome:
     is_new: bool = False
     notes: Sequence[str] = ()
     tables: Mapping[str, results.Columns | Table] = field(default_factory=dict)
+    columns: results.Columns = field(default_factory=dict)
+    for_report: Mapping[str, Any] = field(default_factory=dict)
     selection: Any = None
     reading: dict[str, Any] = field(default_factory=dict)
 
@@ -53,7 +56,8 @@ class Outcome:
         clusters = _spread(self.clusters, self.is_clustered, -1)
         confidence = _spread(self.confidence, self.is_clustered, 0)
         names = self.model.cluster_names_
-        return results.assignments(self.records, clusters, names, confidence, self.is_outlier)
+        last = {**({} if self.is_outlier is None else {"outlier": self.is_outlier}), **self.columns}
+        return results.assignments(self.records, clusters, names, confidence, last)
 
     @cached_property
     def summary(self) -> Summary:
@@ -92,6 +96,7 @@ class Outcome:
             covariates=self.covariates,
             sample_weight=self.weights,
             notes=list(map(_without_folder, remarks)),
+            **self.for_report,
         )
 
     def _of_clustered(self, values: Sequence[Any] | None) -> Sequence[Any] | None:

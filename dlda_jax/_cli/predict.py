@@ -102,14 +102,15 @@ def _assign_rows(
     # The reader has matched the columns.
     warnings.filterwarnings("ignore", "X does not have valid feature names")
     shares = model.predict_proba(complete.X, covariates=complete.covariates or None)
+    clusters = model.predict(complete.X, covariates=complete.covariates or None)
     outcome = Outcome(
         model=model,
         data=complete.X,
         records=table.records,
         is_clustered=table.is_complete,
         covariates=complete.covariates or None,
-        clusters=shares.argmax(axis=1),
-        confidence=shares.max(axis=1),
+        clusters=clusters,
+        confidence=shares.max(axis=1) * (clusters >= 0),
         labels=table.labels,
         title=title_for(arguments.input),
         is_new=True,

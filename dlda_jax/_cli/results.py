@@ -45,9 +45,12 @@ def assignments(
     clusters: np.ndarray,
     names: Sequence[str],
     confidence: np.ndarray,
-    is_outlier: np.ndarray | None = None,
+    last: Columns,
 ) -> Columns:
-    """Each record's number and cluster, the user's own columns, and whether it is an outlier."""
+    """Each record's number and cluster, the user's own columns, and then the `last` ones.
+
+    Those stand there so that scripts which count the user's columns from the left still find them.
+    """
     # `row` comes first so that a byte-order mark never sticks to a name that a script looks up.
     columns: dict[str, Sequence[Any] | np.ndarray] = {
         "row": range(1, len(records) + 1),
@@ -55,8 +58,6 @@ def assignments(
         "name": np.array(["", *names], dtype=object)[clusters + 1],
         "confidence": np.round(confidence.astype(np.float64), 4),
     }
-    # Last, so that scripts which count the user's columns from the left still find them.
-    last = {} if is_outlier is None else {"outlier": is_outlier}
     taken = {*columns, *last, *records.columns}
     for name, column in records.columns.items():
         if name in columns or name in last:

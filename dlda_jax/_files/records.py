@@ -114,6 +114,6 @@ def find_column(source: Source, names: Sequence[str], wanted: str, flag: str) ->
 
 def sample(column: Sequence[str]) -> list[str]:
     """Some of a column's filled cells, from all over it."""
-    filled = [cell for cell in column if cell]
+    filled = list(filter(None, column))
     spread = filled[:: 1 + len(filled) // SAMPLE_ROWS]
     return [cell for cell in spread if plain(cell) not in MISSING]

@@ -56,8 +56,10 @@ def find_summaries(rows: list[Row], gaps: set[int]) -> set[int]:
     rest = [at for at in tail if any(rows[at]) and at not in found]
     for start in rest:
         above = [rows[at] for at in sorted(spread) if at < start]
-        if len(above) > 2 and all(is_summary(at, above) for at in rest if at >= start):
-            return found | {at for at in rest if at >= start}
+        ends = {at for at in rest if at >= start}
+        remarks = {at for at in ends if _sign(rows[at][0], column_of(above, 0)) > 0} - {start}
+        if len(above) > 2 and all(is_summary(at, above) for at in ends - remarks):
+            return found | ends
     return found
 
 

@@ -23,7 +23,7 @@ def write_assignments(path, **columns):
     n_rows = len(next(iter(columns.values())))
     clusters = np.arange(n_rows) % 2 - 1
     records = Records(columns, range(n_rows))
-    results.write_csv(path, results.assignments(records, clusters, ["kiwi"], clusters + 1.0))
+    results.write_csv(path, results.assignments(records, clusters, ["kiwi"], clusters + 1.0, {}))
 
 
 @pytest.mark.parametrize("word", ["cafe", "café"])
