@@ -59,7 +59,7 @@ def encode(
     """Further texts' vectors, by the encoder that made the `probe`."""
     model = _as_model(encoder, may_download)
     # Many encoders have vectors of one width. A function is not asked: it may be a look-up.
-    if isinstance(encoder, str | PathLike):
+    if isinstance(encoder, str | PathLike) and probe["text"]:
         found = model.encode_one(probe["text"], probe["prompt"])
         now, then = check_vectors(found, 1, None, "The encoder's result")[0], probe["vector"]
         least = _SAME_ENCODER * np.linalg.norm(now) * np.linalg.norm(then)
