@@ -7,7 +7,7 @@ from scipy import sparse
 
 from .._text.forms import FormCounts
 from .._text.texts import Text
-from .._text.vectorizer import Vocabulary, choose_vocabulary, count_forms
+from .._text.vectorizer import Vocabulary, choose_and_count, count_forms
 from .progress import stage
 from .settings import TextSettings
 from .vectors.relevance import auxiliary_relevance, is_worth_using
@@ -35,8 +35,7 @@ def count_texts(texts: list[Text], auxiliary: list[Text], settings: TextSettings
     n_short, auxiliary = len(texts), auxiliary if settings.method.uses_auxiliary else []
     with stage("Counting words", n_short + len(auxiliary), "text", settings.verbose) as bar:
         forms = count_forms([*texts, *auxiliary], settings.tokenizer, bar.update)
-    vocabulary = choose_vocabulary(forms, n_short, **settings.words)
-    counts = vocabulary.count(forms)
+    vocabulary, counts = choose_and_count(forms, n_short, **settings.words)
     if not auxiliary:
         return CountedTexts(vocabulary=vocabulary, forms=forms, short=counts, auxiliary=counts[:0])
 
@@ -47,8 +46,7 @@ def count_texts(texts: list[Text], auxiliary: list[Text], settings: TextSettings
         is_used = np.ones(len(auxiliary), bool)
     if not is_used.all():
         forms = forms.rows(np.concatenate([np.arange(n_short), n_short + np.flatnonzero(is_used)]))
-        vocabulary = choose_vocabulary(forms, n_short, **settings.words)
-        counts = vocabulary.count(forms)
+        vocabulary, counts = choose_and_count(forms, n_short, **settings.words)
     return CountedTexts(
         vocabulary=vocabulary,
         forms=forms.rows(np.arange(n_short)),

@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from .._text.stems import fold, stem_words
 from .._text.texts import Text
 from .._text.tokenizer import Tokenizer
 from .._text.vectorizer import FormCounts, Vocabulary, count_forms, extend_vocabulary
@@ -56,14 +55,4 @@ class Reading:
     @cached_property
     def n_unknown(self) -> np.ndarray:
         """How many of each text's words are outside the vocabulary, though no rule drops them."""
-        words, forms = self.vocabulary, self.forms.forms
-        outside = np.flatnonzero(words.columns_of(forms) < 0).tolist()
-        stems = stem_words([forms[at] for at in outside], words.stem_language, words.rules)
-        is_unknown = np.zeros(len(forms), np.int32)
-        for at, stem in zip(outside, stems, strict=True):
-            is_stopped = (
-                stem in words.stop_stems or fold(forms[at], words.rules) in words.stop_words
-            )
-            is_dropped = is_stopped or forms[at].isdecimal() or words.is_function_word(forms[at])
-            is_unknown[at] = not is_dropped
-        return self.forms.counts @ is_unknown
+        return self.vocabulary.count_unknown(self.forms)

@@ -1,7 +1,7 @@
-"""Reading texts into counts of their forms: tokens as written, before any is dropped or stemmed.
+"""Reading texts into their forms: tokens as written, before any is dropped or stemmed.
 
-Texts are read once. All later work is per distinct form, and a vocabulary can be chosen again
-from fewer rows without reading anything twice.
+Texts are read once. All later work is per distinct form or on whole arrays, and a vocabulary can
+be chosen again from fewer rows without reading anything twice.
 """
 
 from array import array
@@ -13,6 +13,7 @@ from itertools import count
 import numpy as np
 from scipy import sparse
 
+from .marks import END, Token
 from .pieces import PieceReader
 from .rules import WordRules
 from .texts import Text
@@ -24,53 +25,68 @@ _BATCH_CHARACTERS = 1 << 17
 
 @dataclass(frozen=True, kw_only=True)
 class FormCounts:
-    """How often each text holds each form."""
+    """`counts` has an entry of 1 for each token, in order, so it must never be sorted in place.
+
+    `marks` has each entry's marks. The empty form is no word.
+    """
 
     counts: sparse.csr_array
+    marks: np.ndarray
     forms: list[str]
     rules: WordRules
 
     def rows(self, chosen: np.ndarray) -> "FormCounts":
-        return replace(self, counts=self.counts[chosen])
+        counts = self.counts
+        marked = sparse.csr_array((self.marks, counts.indices, counts.indptr), counts.shape)[chosen]
+        return replace(
+            self, counts=_ones(marked.indices, marked.indptr, counts.shape[1]), marks=marked.data
+        )
 
 
 def count_forms(
     texts: Iterable[Text], tokenizer: Tokenizer, progress: Callable[[int], object] | None = None
 ) -> FormCounts:
-    """Tokenize texts, in eight bytes a token. `progress` hears how many more texts are done."""
+    """Tokenize texts, in nine bytes a token. `progress` hears how many more texts are done."""
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
-    number = numbers.__getitem__
-    read_pieces = PieceReader(lambda piece: map(number, tokenizer.words(piece)))
+
+    def pack(found: list[Token]) -> list[int]:
+        return [numbers[form] << 8 | marks for form, marks in found]
+
+    read_pieces = PieceReader(lambda piece: pack(tokenizer.read_piece(piece)))
     # Without this rule, one piece can change how another's URL is read.
     by_piece = tokenizer.split is None and tokenizer.rules.urls_in_any_case
-    tokens, lengths = array("i"), array("q", [0])
-    for batch in _batches(texts):
-        strings = [text for text in batch if isinstance(text, str)]
-        if by_piece and len(strings) == len(batch):
-            found, n_found = read_pieces(map(tokenizer.without_tags, strings))
-            tokens.frombytes(found.tobytes())
-            lengths.extend(n_found.tolist())
+    tokens, marks, lengths = array("i"), array("B"), array("q", [0])
+    for batch in _batches(list(texts)):
+        if by_piece and tuple not in set(map(type, batch)):
+            found, n_found = read_pieces(tokenizer.all_without_tags(batch))
         else:
-            for words in map(tokenizer, batch):
-                tokens.extend(map(number, words))
-                lengths.append(len(words))
+            packed = [pack(tokenizer.read(text)) for text in batch]
+            found = np.array([token for text in packed for token in text], np.int64)
+            n_found = np.array([len(text) for text in packed], np.int64)
+        found[np.cumsum(n_found)[n_found > 0] - 1] |= END
+        tokens.frombytes((found >> 8).astype(np.int32).tobytes())
+        marks.frombytes(found.astype(np.uint8).tobytes())
+        lengths.frombytes(n_found.astype(np.int64).tobytes())
         if progress is not None:
             progress(len(batch))
-    ends = np.cumsum(lengths)
-    indptr = ends.astype(np.int32 if len(tokens) < 2**31 else np.int64)
-    counts = sparse.csr_array(
-        (np.ones(len(tokens), np.int32), np.asarray(tokens), indptr),
-        shape=(len(indptr) - 1, len(numbers)),
+    indptr = np.cumsum(lengths).astype(np.int32 if len(tokens) < 2**31 else np.int64)
+    return FormCounts(
+        counts=_ones(np.asarray(tokens), indptr, len(numbers)),
+        marks=np.asarray(marks),
+        forms=list(numbers),
+        rules=tokenizer.rules,
     )
-    return FormCounts(counts=counts, forms=list(numbers), rules=tokenizer.rules)
 
 
-def _batches(texts: Iterable[Text]) -> Iterator[list[Text]]:
-    batch, size = [], 0
-    for text in texts:
-        batch.append(text)
-        size += len(text) + 1
-        if size > _BATCH_CHARACTERS:
-            yield batch
-            batch, size = [], 0
-    yield batch
+def _ones(tokens: np.ndarray, indptr: np.ndarray, n_forms: int) -> sparse.csr_array:
+    shape = len(indptr) - 1, n_forms
+    return sparse.csr_array((np.ones(len(tokens), np.int32), tokens, indptr), shape)
+
+
+def _batches(texts: list[Text]) -> Iterator[list]:
+    ends = np.cumsum(np.fromiter(map(len, texts), int, len(texts)) + 1)
+    start = 0
+    for stop in (np.flatnonzero(np.diff(ends // _BATCH_CHARACTERS)) + 1).tolist():
+        yield texts[start:stop]
+        start = stop
+    yield texts[start:]

@@ -12,8 +12,9 @@ from .rules import RULES, WordRules
 from .stems import fold
 from .tokenizer import normalize
 
-_FUNCTION_WORDS = tomllib.loads(
-    resources.files(__package__).joinpath("function_words.toml").read_text(encoding="utf-8")
+_FUNCTION_WORDS, _GRAMMAR = (
+    tomllib.loads(resources.files(__package__).joinpath(name).read_text(encoding="utf-8"))
+    for name in ("function_words.toml", "grammar.toml")
 )
 LANGUAGES = tuple(sorted(_FUNCTION_WORDS))
 
@@ -29,7 +30,23 @@ StopLists = Mapping[str, Collection[str]]
 @cache
 def function_words() -> dict[str, frozenset[str]]:
     """Each language's, in the spelling of `fold`."""
-    return as_stop_lists({name: text.split() for name, text in _FUNCTION_WORDS.items()}, RULES)
+    strays = {
+        name: own["function_words"] for name, own in _GRAMMAR.items() if name not in LANGUAGES
+    }
+    lists = {name: text.split() for name, text in (_FUNCTION_WORDS | strays).items()}
+    return as_stop_lists(lists, RULES)
+
+
+def grammar_of(language: str, without: Collection[str] = ()) -> dict[str, list[str]]:
+    """The lists of grammar.toml, in the spelling of `fold`."""
+    lists = {
+        kind: fold(normalize(text), RULES).split() for kind, text in _GRAMMAR[language].items()
+    }
+    lists.pop("function_words", None)
+    return {
+        kind: [word for word in words if word not in without or kind == "pairs"]
+        for kind, words in lists.items()
+    }
 
 
 def as_stop_lists(lists: StopLists, rules: WordRules) -> dict[str, frozenset[str]]:

@@ -83,16 +83,20 @@ class MailReader:
         self._senders, self._subjects = set(phrases["senders"]), set(phrases["subjects"])
         self._headers = {*phrases["headers"], *self._senders, *self._subjects}
         self._first_person = set(phrases["first_person"])
-        self._last_words = {
-            phrase.split()[-1]
-            for kind in ("formal_closings", "closings")
-            for phrase in phrases[kind]
-        }
+        ends = {one[-3:].rjust(3) for one in (*phrases["formal_closings"], *phrases["closings"])}
+        self._may_close = re.compile(
+            f", (?![a-z])(?<=(?i:{'|'.join(map(re.escape, ends))}), )"
+        ).search
+        self._starts = tuple({one[:8] for one in phrases["greetings"]})
         self.personal_fields = set(phrases["personal_fields"])
         self.has_footer_mark = pattern(rf"\b{any_of('footer_marks')}").search
 
     def is_personal(self, line: str) -> bool:
         return not self._first_person.isdisjoint(words_in(line.lower()))
+
+    def may_be_letter(self, line: str) -> bool:
+        """A quick test of a single line, in which a comma follows any greeting or closing."""
+        return line[:8].lower().startswith(self._starts) or bool(self._may_close(line))
 
     def without_quotes(self, lines: Lines) -> Lines:
         """An earlier message goes. A forwarded one is the subject, and loses only its headers."""
@@ -191,11 +195,7 @@ class MailReader:
         start = max(len(line) - _SIGNATURE_CHARACTERS, 0)
         if "Sent " in line and (found := self._inline_device(line, start)):
             line = line[: found.start()]
-        # Far cheaper than the pattern, which few lines need.
-        parts = line[start:].lower().split(", ")[:-1]
-        if self._last_words.isdisjoint(part.rpartition(" ")[2] for part in parts):
-            return line
-        if not (found := self._inline_closing(line, start)):
+        if not (found := self._may_close(line, start) and self._inline_closing(line, start)):
             return line
         before, after = line[: found.start()].rstrip(), line[found.end() :]
         if self._is_formal(found[0]):

@@ -4,10 +4,8 @@ A text is in the language that most of its stop words belong to, and loses only 
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
 from .forms import FormCounts
 from .language import StopLists
@@ -15,6 +13,34 @@ from .stems import fold
 
 # A stop word tells a text's language only if less than this share of its uses are in others.
 _MOST_FOREIGN_SHARE = 0.1
+# A stray language shows in this many texts, this share of them, and this many stop words.
+_STRAY_TEXTS, _STRAY_SHARE, _STRAY_FORMS = 3, 0.001, 5
+
+
+def find_stray_languages(texts: FormCounts, lists: StopLists, known: Collection[str]) -> list[str]:
+    """The languages of a few of the texts, besides the `known` ones."""
+    columns, words, is_listed = _listed_forms(texts, lists)
+    is_known = is_listed[:, [name in known for name in lists]].any(axis=1)
+    is_letter = np.array([len(word) == 1 and word.islower() for word in words], bool)
+    is_foreign = np.zeros(len(texts.forms), np.int32)
+    is_foreign[columns] = ~is_known & ~is_letter
+    uses = texts.counts[texts.counts @ is_foreign > 1][:, columns].sign()
+    own = is_listed & is_foreign[columns, None].astype(bool)
+    votes = uses @ is_listed.astype(np.int32)
+    # Words that two languages share speak for both.
+    is_in = (uses @ own.astype(np.int32) > 1) & (votes > (uses @ is_known.astype(int))[:, None])
+    votes *= is_in
+    found = []
+    while votes.any():
+        best = int(votes.sum(axis=0).argmax())
+        rows = (votes[:, best] > 0) & (votes[:, best] == votes.max(axis=1))
+        n_forms = np.count_nonzero((rows.astype(int) @ uses) * own[:, best])
+        fewest = max(_STRAY_TEXTS, _STRAY_SHARE * texts.counts.shape[0])
+        if rows.sum() >= fewest and n_forms >= _STRAY_FORMS:
+            found.append([*lists][best])
+            votes[rows] = 0
+        votes[:, best] = 0
+    return found
 
 
 def find_homographs(texts: FormCounts, lists: StopLists) -> list[str]:
@@ -31,26 +57,13 @@ def find_homographs(texts: FormCounts, lists: StopLists) -> list[str]:
     return sorted({words[index] for index in np.flatnonzero(is_homograph).tolist()})
 
 
-def without_own_stop_words(
-    texts: FormCounts, lists: StopLists | None, homographs: Collection[str]
-) -> FormCounts:
-    """Each text without the stop words of its language, or of all that tie."""
-    if not lists:
-        return texts
+def text_languages(texts: FormCounts, lists: StopLists, homographs: Collection[str]) -> np.ndarray:
+    """(texts, lists): each text's language, or all that tie, or none if it has no stop word."""
     columns, words, is_listed = _listed_forms(texts, lists)
-    may_vote = ~np.isin(words, list(homographs))
-    votes = texts.counts[:, columns] @ (is_listed & may_vote[:, None]).astype(np.int32)
-    is_in = (votes == votes.max(axis=1, keepdims=True)) & (votes > 0)
-
-    listed_in = np.zeros(len(texts.forms), np.uint64)
-    listed_in[columns] = _as_bits(is_listed)
-    counts = texts.counts
-    is_stopped = np.repeat(_as_bits(is_in), np.diff(counts.indptr)) & listed_in[counts.indices]
-    kept = sparse.csr_array(
-        (counts.data * (is_stopped == 0), counts.indices, counts.indptr), counts.shape, copy=True
-    )
-    kept.eliminate_zeros()
-    return replace(texts, counts=kept)
+    speaks_for = np.zeros((len(texts.forms), len(lists)), np.int32)
+    speaks_for[columns] = is_listed & ~np.isin(words, list(homographs))[:, None]
+    votes = texts.counts @ speaks_for
+    return (votes == votes.max(axis=1, keepdims=True)) & (votes > 0)
 
 
 def _listed_forms(
@@ -63,7 +76,3 @@ def _listed_forms(
     found = {column: word for column, word in enumerate(folded) if word in on_any}
     is_listed = np.array([[word in listed for listed in sets] for word in found.values()], bool)
     return np.array(list(found), int), list(found.values()), is_listed.reshape(-1, len(sets))
-
-
-def _as_bits(flags: np.ndarray) -> np.ndarray:
-    return flags @ (np.uint64(1) << np.arange(flags.shape[1], dtype=np.uint64))

@@ -16,42 +16,47 @@ _KEY_BYTES = 16
 
 
 class PieceReader:
-    """Remembers what `read` makes of each piece: the numbers of its tokens."""
+    """Remembers what `read` makes of each piece: a number for each of its tokens."""
 
     def __init__(self, read: Callable[[str], Iterable[int]]) -> None:
         self._read = read
         self._forget()
 
-    def __call__(self, texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """All the texts' tokens, and how many each text has."""
         if len(self._numbers) > 1 << _SLOT_BITS:
             self._forget()
-        encoded = [text.encode("utf-8", "surrogatepass") for text in texts]
-        data = b" ".join([b"", *encoded, b" " * _KEY_BYTES])
+        joined = "\0".join(["", *texts, " " * _KEY_BYTES])
+        data = joined.encode("utf-8", "surrogatepass")
+        codes = np.frombuffer(data, np.uint8)
+        text_ends = np.flatnonzero(codes == 0)[1:]
+        if len(text_ends) > len(texts):
+            return self([text.replace("\0", " ") for text in texts])
         # Control characters part words just as spaces do.
-        is_space = np.frombuffer(data, np.uint8) <= ord(" ")
+        is_space = codes <= ord(" ")
         starts, ends = (np.flatnonzero(is_space[1:] != is_space[:-1]) + 1).reshape(-1, 2).T
         pieces = self._look_up(data, starts, ends)
 
         bounds = np.asarray(self._bounds)
-        first, lengths = bounds[pieces], bounds[pieces + 1] - bounds[pieces]
+        first = bounds.take(pieces)
+        lengths = bounds[1:].take(pieces) - first
         before = np.concatenate([[0], np.cumsum(lengths)])
         places = np.repeat(first - before[:-1], lengths) + np.arange(before[-1])
-        text_ends = np.cumsum(np.fromiter(map(len, encoded), int) + 1)
         token_ends = before[np.searchsorted(starts, text_ends)]
-        return np.asarray(self._tokens)[places], np.diff(token_ends, prepend=0)
+        return np.asarray(self._tokens).take(places), np.diff(token_ends, prepend=0)
 
     def _forget(self) -> None:
         self._numbers: dict[bytes, int] = {}
-        self._tokens, self._bounds = array("i"), array("q", [0])
+        self._tokens, self._bounds = array("q"), array("q", [0])
         # A slot holds the last piece that hashed to it: its bytes as two numbers, and its number.
         self._slots = np.zeros((1 << _SLOT_BITS, 3), np.uint64)
 
     def _look_up(self, data: bytes, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
         sizes = ends - starts
         eight_from: np.ndarray = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
-        head = eight_from[starts] & _FIRST_BYTES[np.minimum(sizes, 8)]
-        tail = eight_from[starts + 8] & _FIRST_BYTES[np.clip(sizes - 8, 0, 8)]
+        head = eight_from[starts] & _FIRST_BYTES.take(sizes, mode="clip")
+        tail, long = np.zeros_like(head), np.flatnonzero(sizes > 8)
+        tail[long] = eight_from[starts[long] + 8] & _FIRST_BYTES.take(sizes[long] - 8, mode="clip")
         slots = ((head * _MULTIPLIERS[0] + tail * _MULTIPLIERS[1]) >> (64 - _SLOT_BITS)).astype(int)
         held = self._slots.take(slots, axis=0)
         pieces = held[:, 2].astype(int)

@@ -25,6 +25,14 @@ class WordRules:
     stop_words_by_text: bool = True
     # Signatures, quoted replies and the like are set aside.
     unwraps: bool = True
+    # "wi-fi", "2.4" and "U.S." are one word each.
+    compounds: bool = True
+    # "not good" and "off" are words.
+    opposites: bool = True
+    # So are "IT", and the "7" of "Windows 7".
+    short_names: bool = True
+    # A language of a few texts loses its stop words too.
+    stray_languages: bool = True
 
 
 RULES = WordRules()

@@ -9,6 +9,7 @@ from functools import cache
 
 import regex
 
+from .marks import CAPITALS, END, INITIALS, Token, joint_after, joint_between
 from .rules import RULES, WordRules
 from .texts import Text, as_string
 
@@ -24,6 +25,8 @@ _SPACED = rf"[{_LETTER}--{_UNSPACED}--{_KATAKANA}]"
 _WORD = rf"(?!\p{{M}}){_SPACED}++(?:_++{_SPACED}++)*+"
 # "c++" and "c#" are words; "a+b" and "issue#3" are not.
 _SYMBOL_WORD = r"[a-z]{1,8}\+\+(?!\+)|[a-z]#(?![a-z]{2})"
+# "2.4", "v1.2.3b" and "u.s."
+_DOTTED_WORD = rf"[a-z]*+[0-9]++(?:\.[0-9]++)++[a-z]*+|(?<!\.)[a-z](?:\.[a-z])+(?!{_SPACED}|[#+])"
 
 
 def _compile(pattern: str) -> regex.Pattern:
@@ -31,11 +34,13 @@ def _compile(pattern: str) -> regex.Pattern:
 
 
 @cache
-def word_pattern(rules: WordRules = RULES, *, with_symbols: bool = True) -> regex.Pattern:
+def _word_pattern(rules: WordRules, with_symbols: bool) -> regex.Pattern:
     """Finds the words of a normalised text. A run of a script without spaces is one match."""
     symbols = [_SYMBOL_WORD] if with_symbols else []
     others = [_UNSPACED_RUN if rules.han_characters else f"{_UNSPACED}+", *[_EMOJI] * rules.emoji]
-    return _compile("|".join([*symbols, _WORD, f"{_KATAKANA}+", *others]))
+    return _compile(
+        "|".join([*symbols, *[_DOTTED_WORD] * rules.compounds, _WORD, f"{_KATAKANA}+", *others])
+    )
 
 
 is_emoji = _compile(_EMOJI).fullmatch
@@ -46,7 +51,12 @@ _HAN = _compile(r"\p{Han}")
 _HAS_LETTER = _compile(r"[\p{L}\p{N}\p{So}]").search
 _EMOJI_STYLE = re.compile("[\ufe0e\ufe0f\u20e3]")
 _INVISIBLE = _compile(r"[\p{Cf}--\u200b]|(?<=i)\u0307")
-_ASCII_SEPARATORS = {code: " " for code in range(128) if not chr(code).isalnum()}
+_PIECES = re.compile(r"[^\0- ]+").findall
+_IN_CAPITALS = _compile(r"\b\p{Lu}[\p{Lu}\d]*\b").findall
+_CONTRACTED_NOT = re.compile(
+    r"\b(?:(ca|wo|sha|ai)|(do|does|did|is|are|was|were|has|have|had|[a-z]+ould|must|need))n['’`´]t\b"
+)
+_UNCONTRACTED = {"ca": "can", "wo": "will", "sha": "shall", "ai": "is"}
 
 _ENTITY = re.compile(r"&#?\w{1,32};")
 # Only real tags, so that "List<String>" and "<IBM>" keep their words.
@@ -64,7 +74,7 @@ _CAMEL_BOUNDARY = _compile(r"(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2}
 
 @dataclass(frozen=True, kw_only=True)
 class Tokenizer:
-    """Call it on a text for its tokens, whose order is not kept.
+    """Call it on a text for its tokens, or `read` them with their marks.
 
     `split` replaces every rule here except normalisation, and `rules` is the `Vocabulary`'s. The
     other fields are the `TextClusterer` arguments of the same names.
@@ -79,8 +89,11 @@ class Tokenizer:
     rules: WordRules = RULES
 
     def __call__(self, text: Text) -> list[str]:
+        return [form for form, _ in self.read(text) if form]
+
+    def read(self, text: Text) -> list[Token]:
         if isinstance(text, str):
-            return self._tokenize(text) if self.split is None else self._ask(self.split, text)
+            return self._read(text) if self.split is None else self._ask(self.split, text)
         if self.split is not None:
             return _as_given(text)
         # Tokens go through the same rules as a string, except where the user has done what the
@@ -90,10 +103,10 @@ class Tokenizer:
         for token in text:
             is_whole = " " in token.strip() or (not token.isascii() and _HAS_UNSPACED(token))
             (given if is_whole else rest).append(token)
-        return _as_given(given) + self._tokenize(as_string(tuple(rest)))
+        return _as_given(given) + self._read(as_string(tuple(rest)))
 
     @staticmethod
-    def _ask(split: Callable[[str], Iterable[str]], text: str) -> list[str]:
+    def _ask(split: Callable[[str], Iterable[str]], text: str) -> list[Token]:
         result = split(text) if text else []
         if isinstance(result, Iterable) and not isinstance(result, str):
             result = list(result)
@@ -101,28 +114,54 @@ class Tokenizer:
                 return _as_given(result)
         raise ValueError(f"tokenizer must return a list of strings, not {result!r:.60}.")
 
-    def _tokenize(self, text: str) -> list[str]:
-        return self.words(self.without_tags(text))
+    def _read(self, text: str) -> list[Token]:
+        text = self.without_tags(text)
+        pieces = _PIECES(text) if self.rules.urls_in_any_case else [text]
+        return [token for piece in pieces for token in self.read_piece(piece)]
 
     def without_tags(self, text: str) -> str:
         """The only rule that reaches across white space."""
         return _TAG.sub(" ", text) if self.strip_html and "<" in text else text
 
-    def words(self, text: str) -> list[str]:
+    def all_without_tags(self, texts: list[str]) -> list[str]:
+        return [self.without_tags(text) if "<" in text else text for text in texts]
+
+    def read_piece(self, piece: str) -> list[Token]:
         """The tokens of a string without tags, or of any part of it between spaces."""
-        if text.isascii() and text.isalnum():
-            return [text.lower()]
-        text, kept = self.clean(text)
+        word = piece.rstrip(",.:;?!)")
+        if word.isascii() and word.isalnum() and "www." not in piece.lower():
+            return [(word.lower(), CAPITALS * word.isupper() | END * (word != piece))]
+        text, kept = self.clean(piece)
+        if self.rules.opposites and "t" in text:
+            text = _CONTRACTED_NOT.sub(
+                lambda verb: f"{verb[2] or _UNCONTRACTED[verb[1]]} not", text
+            )
         has_symbols = self.keep_symbols and ("++" in text or "#" in text)
-        if text.isascii() and not has_symbols and "_" not in text:
-            return text.translate(_ASCII_SEPARATORS).split() + kept
-        words = word_pattern(self.rules, with_symbols=has_symbols).findall(text)
+        found = list(_word_pattern(self.rules, has_symbols).finditer(text))
+        capitals = (
+            ()
+            if piece[1:].islower() and piece[1].isalpha()
+            else {word.lower() for word in _IN_CAPITALS(piece)}
+        )
+        tokens = [("", END)] if joint_after(text[: found[0].start()] if found else text) else []
+        for at, match in enumerate(found, 1):
+            is_last, form = at == len(found), match[0]
+            gap = text[match.end() : None if is_last else found[at].start()]
+            marks = joint_after(gap) if is_last else joint_between(gap)
+            if form[1:2] == "." and form[-1].isalpha() and form[2].isalpha():
+                marks = joint_after(gap.removeprefix(".")) | INITIALS * (form[0] in capitals)
+                form = form.replace(".", "")
+            is_capital = form in capitals or piece.isupper()
+            tokens.append((form, marks | CAPITALS * is_capital))
         if not text.isascii() and _HAS_UNSPACED(text):
-            pairs = [pair for word in words for pair in _character_pairs(word)]
-            # A Chinese character has a meaning of its own, which recurs when its pairs do not.
-            runs = (word for word in words if len(word) > 1 and self.rules.han_characters)
-            words = pairs + _HAN.findall("".join(runs))
-        return words + kept
+            tokens = self._in_characters(tokens)
+        return tokens + [(token, END) for token in kept]
+
+    def _in_characters(self, tokens: list[Token]) -> list[Token]:
+        pairs = [(pair, marks) for word, marks in tokens for pair in _character_pairs(word)]
+        # A Chinese character has a meaning of its own, which recurs when its pairs do not.
+        runs = (word for word, _ in tokens if len(word) > 1 and self.rules.han_characters)
+        return pairs + [(character, 0) for character in _HAN.findall("".join(runs))]
 
     def clean(self, text: str) -> tuple[str, list[str]]:
         """A string without tags as normalised prose, and the tokens that its markup gives."""
@@ -165,8 +204,12 @@ def normalize(text: str) -> str:
     return _INVISIBLE.sub("", unicodedata.normalize("NFKC", text).lower())
 
 
-def _as_given(tokens: Iterable[str]) -> list[str]:
-    return [normalize(token).strip() for token in tokens if _HAS_LETTER(token)]
+def _as_given(tokens: Iterable[str]) -> list[Token]:
+    return [
+        (normalize(token).strip(), CAPITALS * token.isupper()) if _HAS_LETTER(token) else ("", END)
+        for token in tokens
+        if token.strip()
+    ]
 
 
 def _split_hashtag(hashtag: regex.Match) -> str:

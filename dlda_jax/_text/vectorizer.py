@@ -1,28 +1,43 @@
 """One vocabulary for the short and the auxiliary texts, and count matrices over it."""
 
+import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from operator import add
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
+from .compounds import find_compounds
+from .context import TokenStream, negated_word
 from .forms import FormCounts, count_forms
-from .language import StopLists, as_stop_lists, detect_languages, function_words
-from .mixed_languages import find_homographs, without_own_stop_words
+from .kinds import NEGATIONS, PARTICLES, token_kinds
+from .language import StopLists, as_stop_lists, detect_languages, function_words, grammar_of
+from .mixed_languages import find_homographs, find_stray_languages, text_languages
 from .rules import WordRules
 from .stems import fold, stem_words
 from .tokenizer import Tokenizer, is_emoji, normalize
 from .wrapping import Wrapping
 
-__all__ = ["FormCounts", "Vocabulary", "choose_vocabulary", "count_forms", "extend_vocabulary"]
+__all__ = [
+    "FormCounts",
+    "Vocabulary",
+    "choose_and_count",
+    "choose_vocabulary",
+    "count_forms",
+    "extend_vocabulary",
+]
 
 MAX_WORD_LENGTH = 48
 # With min_texts="auto", a vocabulary keeps words seen in one text only if it would otherwise be
 # smaller than the first number, and at most the second number of words.
 _SMALL_VOCABULARY = 200
 _MAX_VOCABULARY = 100_000
+# What the stem of a negated word begins with.
+_NOT = "¬"
+_VERSION_MARK = re.compile(r"^v(?=\d+\.\d)").sub
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,25 +60,85 @@ class Vocabulary:
     stop_lists: StopLists | None = None
     """For a mix of languages, the words that are dropped only from texts in their language."""
     homographs: frozenset[str] = frozenset()
+    grammar: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    """Each language's lists of grammar.toml."""
+    compounds: dict[str, bool] = field(default_factory=dict)
+    """For a word that the texts also wrote with a hyphen, whether the two count as one."""
     wrapping: Wrapping | None = None
     """What is taken off the texts before they are read."""
 
     def count(self, texts: FormCounts) -> sparse.csr_array:
         """(texts, words) counts, as canonical int32 CSR."""
-        counts = without_own_stop_words(texts, self.stop_lists, self.homographs).counts
-        return _merge_columns(counts, self.columns_of(texts.forms), len(self.words))
+        return self._tally(self.in_context(texts))
+
+    def in_context(self, texts: FormCounts) -> FormCounts:
+        """Each token in the form in which it counts, given its neighbours and its language."""
+        kinds = token_kinds(texts, self.stop_words, self.stop_lists, self.homographs, self.grammar)
+        stream = TokenStream(texts, kinds)
+        if self.stop_lists:
+            stream.drop_stop_words()
+        if self.rules.compounds:
+            stream.join_compounds(lambda word: self.compounds.get(word, word in self._columns[0]))
+        if self.rules.short_names and self.drops_fragments:
+            stream.keep_short_names()
+        if self.grammar:
+            stream.keep_opposites()
+        return stream.counts()
 
     def columns_of(self, forms: Sequence[str]) -> np.ndarray:
-        """Each form's column, or -1."""
-        stems = stem_words(
-            [self._printable(form) for form in forms], self.stem_language, self.rules
-        )
+        """The column of each form that `in_context` gave, or -1."""
         by_word, by_stem = self._columns
-        columns = [
-            -1 if self._is_stopped(form) else by_word.get(form, by_stem.get(stem, -1))
-            for form, stem in zip(forms, stems, strict=True)
+        columns = np.array([by_word.get(form, -1) for form in forms], np.int32)
+        others = [at for at in np.flatnonzero(columns < 0).tolist() if forms[at]]
+        stems = self._stems([self._printable(forms[at]) for at in others])
+        columns[others] = [
+            -1 if self._is_stopped(forms[at]) else by_stem.get(stem, -1)
+            for at, stem in zip(others, stems, strict=True)
         ]
-        return np.array(columns, np.int32)
+        return columns
+
+    def count_unknown(self, texts: FormCounts) -> np.ndarray:
+        """How many of each text's words have no column, though no rule drops them."""
+        read = self.in_context(texts)
+        outside = np.flatnonzero(self.columns_of(read.forms) < 0)
+        forms = [read.forms[at] for at in outside.tolist()]
+        is_unknown = np.zeros(len(read.forms), np.int32)
+        is_unknown[outside] = ~self._is_unwanted(self._stems(forms)) & np.array(
+            [
+                bool(form)
+                and not (form.isdecimal() or self._is_stopped(form) or self.is_function_word(form))
+                for form in forms
+            ],
+            bool,
+        )
+        return read.counts @ is_unknown
+
+    def languages_of(self, texts: FormCounts) -> np.ndarray:
+        """(texts, `stop_lists`): the languages that each text of a mix may be in."""
+        return text_languages(texts, self.stop_lists or {}, self.homographs)
+
+    @cached_property
+    def opposites(self) -> np.ndarray:
+        """(pairs, 2): the columns of "good" and "not good", of "on" and "off", and so on."""
+        by_word, by_stem = self._columns
+        negated = [(stem[1:], at) for stem, at in by_stem.items() if stem.startswith(_NOT)]
+        pairs = {(by_stem.get(stem, -1), at) for stem, at in negated}
+        for lists in self.grammar.values():
+            columns = [by_word.get(word, -1) for word in lists.get("pairs", ())]
+            pairs.update(zip(columns[::2], columns[1::2], strict=True))
+            pairs.update(
+                (by_word.get(word[1:], -1), at)
+                for word, at in (by_word.items() if "hides" in lists else ())
+                if word[0] in lists["hides"]
+            )
+        return np.array(sorted(pair for pair in pairs if min(pair) >= 0), int).reshape(-1, 2)
+
+    def is_negation(self, form: str) -> bool:
+        return fold(form, self.rules) in self._negations
+
+    def is_opposite(self, form: str) -> bool:
+        """Whether the form is a function word that may count, as "off" and a lone "no" do."""
+        return fold(form, self.rules) in self._opposite_words
 
     def is_function_word(self, form: str) -> bool:
         """Whether the built-in rules drop the form, from some texts at least."""
@@ -72,7 +147,7 @@ class Vocabulary:
         return self.drops_fragments and (is_listed or _is_single_letter(form))
 
     def to_dict(self) -> dict[str, Any]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values = {one.name: getattr(self, one.name) for one in fields(self)}
         records = {name: values[name] and dict(vars(values[name])) for name in _RECORDS}
         return values | records | {name: sorted(values[name]) for name in _SETS}
 
@@ -92,8 +167,43 @@ class Vocabulary:
     def _listed(self) -> frozenset[str]:
         return frozenset().union(*(self.stop_lists or {}).values()) - self.homographs
 
+    @cached_property
+    def _negations(self) -> frozenset[str]:
+        return self._in_grammar(*NEGATIONS)
+
+    @cached_property
+    def _opposite_words(self) -> frozenset[str]:
+        return self._in_grammar(*NEGATIONS, *PARTICLES)
+
+    def _in_grammar(self, *kinds: str) -> frozenset[str]:
+        lists = (own.get(kind, ()) for own in self.grammar.values() for kind in kinds)
+        return frozenset().union(*lists)
+
+    def _tally(self, read: FormCounts) -> sparse.csr_array:
+        counts = _merge_columns(read.counts, self.columns_of(read.forms), len(self.words))
+        counts.sort_indices()
+        return counts
+
+    def _stems(self, forms: Sequence[str]) -> list[str]:
+        plain, prefixes = list(forms), [""] * len(forms)
+        # Without stop words and stems, each token stays as it is.
+        joins = self.rules.compounds and (self.drops_fragments or self.stem_language)
+        for at, form in enumerate(forms):
+            if " " in form or form in self._negations:
+                word = negated_word(form, self.is_negation)
+                plain[at], prefixes[at] = (form, "") if word is None else (word, _NOT)
+            if joins and not form.isalnum():
+                plain[at] = _VERSION_MARK("", plain[at].replace("-", ""))
+        return list(map(add, prefixes, stem_words(plain, self.stem_language, self.rules)))
+
+    def _is_unwanted(self, stems: Sequence[str]) -> np.ndarray:
+        """Whether the user's extra stop words have these stems, negated or in capitals."""
+        unwanted = (stem.removeprefix(_NOT).lower() in self.stop_stems for stem in stems)
+        return np.fromiter(unwanted, bool, len(stems))
+
     def _is_stopped(self, form: str) -> bool:
-        return fold(form, self.rules) in self.stop_words
+        word = fold(form, self.rules)
+        return word in self.stop_words and word not in self._opposite_words
 
     def _printable(self, form: str) -> str:
         """The form, or "" for an encoded blob or broken Unicode, which no array can hold."""
@@ -102,11 +212,14 @@ class Vocabulary:
         return form if is_printable and len(form) <= MAX_WORD_LENGTH else ""
 
     def _may_be_word(self, form: str) -> bool:
-        if self._is_stopped(form) or self._printable(form) != form:
+        if not form or self._is_stopped(form) or self._printable(form) != form:
             return False
         if form.isdecimal():
             # Leading zeros mostly follow a separator, as in "12,000" and "8:05".
-            return not self.drops_fragments or (len(form.lstrip("0")) > 1 and self.rules.numbers)
+            is_number = len(form.lstrip("0")) > 1 and self.rules.numbers
+            return (
+                not self.drops_fragments or is_number or (len(form) == 1 and self.rules.short_names)
+            )
         return not (self.drops_fragments and _is_single_letter(form))
 
 
@@ -114,7 +227,11 @@ _SETS = ("stop_words", "stop_stems", "homographs")
 _RECORDS = {"rules": WordRules, "wrapping": Wrapping}
 
 
-def choose_vocabulary(
+def choose_vocabulary(texts: FormCounts, n_short: int, **options: Any) -> Vocabulary:
+    return choose_and_count(texts, n_short, **options)[0]
+
+
+def choose_and_count(
     texts: FormCounts,
     n_short: int,
     *,
@@ -124,14 +241,14 @@ def choose_vocabulary(
     stem: bool = True,
     min_texts: int | str = "auto",
     stop_lists: StopLists | None = None,
-) -> Vocabulary:
-    """The vocabulary of `texts`, whose first `n_short` rows are short and the rest auxiliary.
+) -> tuple[Vocabulary, sparse.csr_array]:
+    """The vocabulary and counts of `texts`, whose first `n_short` are short and the rest auxiliary.
 
     Columns are in alphabetical order of their stems, whatever the order of the texts.
     `stop_lists` takes the place of the built-in list of each language.
     """
     rules = texts.rules
-    short_totals, totals = _column_totals(texts.counts, n_short)
+    short_totals, totals = _form_totals(texts, n_short)
     # Each corpus weighs about the same, however much longer the auxiliary texts are.
     shares = (short_totals / max(short_totals.sum(), 1) + totals / max(totals.sum(), 1)) / 2
     lists = function_words() if stop_lists is None else as_stop_lists(stop_lists, rules)
@@ -149,14 +266,16 @@ def choose_vocabulary(
         stop_words=frozenset(fold(normalize(word), rules) for word in listed),
         stem_language=stem_language,
         rules=rules,
-        stop_stems=frozenset(stem_words(extra, stem_language, rules)),
         drops_fragments=False,
+        compounds=find_compounds(texts, totals) if rules.compounds else {},
     )
+    empty = replace(empty, stop_stems=frozenset(empty._stems(extra)))
     # The built-in lists give way where they would leave nothing.
-    own = {name: sorted(lists[name]) for name in languages}
-    attempts = [_with_lists(empty, texts, own)] if isinstance(stop_words, str) else []
+    is_auto = isinstance(stop_words, str)
+    attempts = [_with_lists(empty, texts, lists, languages, extra)] if is_auto else []
     for attempt in (*attempts, empty):
-        found, n_texts, n_short_texts = _candidates(attempt, texts, n_short)
+        read = attempt.in_context(texts)
+        found, n_texts, n_short_texts = _candidates(attempt, read, n_short)
         if n_short_texts.any():
             break
     else:
@@ -167,14 +286,16 @@ def choose_vocabulary(
     chosen = _frequent_words(n_texts, n_short_texts, min_texts)
     if not n_short_texts[chosen].any():
         raise ValueError(f"The vocabulary is empty: no word is in min_texts={min_texts} texts.")
-    return replace(found, words=found.words[chosen], stems=found.stems[chosen])
+    vocabulary = replace(found, words=found.words[chosen], stems=found.stems[chosen])
+    return vocabulary, vocabulary._tally(read)
 
 
 def extend_vocabulary(
     vocabulary: Vocabulary, texts: FormCounts, min_texts: int | str = "auto"
 ) -> Vocabulary:
     """The vocabulary, followed by the new words of further short texts, under its own rules."""
-    found, n_texts, _ = _candidates(vocabulary, texts, texts.counts.shape[0])
+    vocabulary = _with_new_languages(vocabulary, texts)
+    found, n_texts, _ = _candidates(vocabulary, vocabulary.in_context(texts), texts.counts.shape[0])
     new = np.flatnonzero(vocabulary.columns_of(found.words.tolist()) < 0)
     new = new[_frequent_words(n_texts[new], n_texts[new], min_texts, len(vocabulary.words))]
     return replace(
@@ -188,25 +309,52 @@ def _is_single_letter(form: str) -> bool:
     return len(form) == 1 and form.islower()
 
 
-def _with_lists(empty: Vocabulary, texts: FormCounts, lists: StopLists) -> Vocabulary:
-    if len(lists) == 1 or not texts.rules.stop_words_by_text:
-        return replace(empty, drops_fragments=True, stop_words=frozenset().union(*lists.values()))
-    homographs = frozenset(find_homographs(texts, lists))
-    return replace(empty, drops_fragments=True, stop_lists=lists, homographs=homographs)
+def _with_lists(
+    empty: Vocabulary, texts: FormCounts, lists: StopLists, main: Sequence[str], extra: list[str]
+) -> Vocabulary:
+    rules = texts.rules
+    strays = find_stray_languages(texts, lists, main) if rules.stray_languages else []
+    own = {language: sorted(lists[language]) for language in (*main, *strays)}
+    grammar = {language: grammar_of(language, extra) for language in own if rules.opposites}
+    vocabulary = replace(empty, drops_fragments=True, grammar=grammar)
+    if len(main) == 1 or not rules.stop_words_by_text:
+        stop_words = frozenset().union(*(lists[language] for language in main))
+        vocabulary = replace(vocabulary, stop_words=stop_words)
+        if not strays:
+            return vocabulary
+    return replace(vocabulary, stop_lists=own, homographs=frozenset(find_homographs(texts, own)))
+
+
+def _with_new_languages(vocabulary: Vocabulary, texts: FormCounts) -> Vocabulary:
+    """A word that already has a column keeps it, so that older texts count as they did."""
+    if not (vocabulary.rules.stray_languages and vocabulary.grammar):
+        return vocabulary
+    lists, known = function_words(), set(vocabulary.words.tolist())
+    strays = find_stray_languages(texts, lists, vocabulary.grammar)
+    if not strays:
+        return vocabulary
+    old = vocabulary.stop_lists or dict.fromkeys(vocabulary.grammar, sorted(vocabulary.stop_words))
+    new = {language: sorted(lists[language] - known) for language in strays}
+    homographs = set(find_homographs(texts, {**old, **new})).difference(*old.values())
+    return replace(
+        vocabulary,
+        stop_lists={**old, **new},
+        homographs=vocabulary.homographs | homographs,
+        grammar=vocabulary.grammar | {language: grammar_of(language, known) for language in strays},
+    )
 
 
 def _candidates(
     vocabulary: Vocabulary, texts: FormCounts, n_short: int
 ) -> tuple[Vocabulary, np.ndarray, np.ndarray]:
     """Every word that the vocabulary's rules allow, and how many texts and short texts hold it."""
-    texts = without_own_stop_words(texts, vocabulary.stop_lists, vocabulary.homographs)
     short_totals, totals = _column_totals(texts.counts, n_short)
     kept = [
         at for at in np.flatnonzero(totals).tolist() if vocabulary._may_be_word(texts.forms[at])
     ]
     forms = [texts.forms[at] for at in kept]
     words = np.array(forms, str)
-    stems = np.array(stem_words(forms, vocabulary.stem_language, vocabulary.rules), str)
+    stems = np.array(vocabulary._stems(forms), str)
     stems, stem_of = np.unique(stems, return_inverse=True)
     by_use = np.lexsort((words, -totals[kept], -short_totals[kept], stem_of))
     commonest = by_use[np.unique(stem_of[by_use], return_index=True)[1]]
@@ -214,8 +362,8 @@ def _candidates(
     columns = np.full(len(texts.forms), -1, np.int32)
     columns[kept] = stem_of
     counts = _merge_columns(texts.counts, columns, len(stems))
-    n_short_texts, n_texts = _column_totals(counts.sign(), n_short)
-    allowed = ~np.isin(stems, list(vocabulary.stop_stems))
+    n_short_texts, n_texts = _column_totals(counts, n_short)
+    allowed = ~vocabulary._is_unwanted(stems.tolist())
     if vocabulary.drops_fragments and vocabulary.rules.numbers:
         allowed &= ~np.char.isdecimal(words[commonest]) | (n_short_texts > 1)
     found = replace(vocabulary, words=words[commonest][allowed], stems=stems[allowed])
@@ -236,10 +384,18 @@ def _frequent_words(
     return np.sort(chosen[by_use[:_MAX_VOCABULARY]])
 
 
+def _form_totals(texts: FormCounts, n_short: int) -> tuple[np.ndarray, np.ndarray]:
+    is_word = np.array([bool(form) for form in texts.forms], bool)
+    short_totals, totals = _column_totals(texts.counts, n_short)
+    return short_totals * is_word, totals * is_word
+
+
 def _column_totals(counts: sparse.csr_array, n_short: int) -> tuple[np.ndarray, np.ndarray]:
-    """In the short texts, and in all."""
-    is_short = (np.arange(counts.shape[0]) < n_short).astype(np.int32)
-    return is_short @ counts, np.ones_like(is_short) @ counts
+    """How many entries each column has in the short texts, and in all."""
+    ends = np.array([0, counts.indptr[n_short], counts.nnz], counts.indptr.dtype)
+    entries = np.ones(counts.nnz, np.int32), counts.indices, ends
+    short, auxiliary = sparse.csr_array(entries, (2, counts.shape[1])).toarray()
+    return short, short + auxiliary
 
 
 def _merge_columns(
@@ -251,6 +407,4 @@ def _merge_columns(
     merge = sparse.csr_array(
         (np.ones(indptr[-1], np.int32), columns[kept], indptr), shape=(len(columns), n_columns)
     )
-    merged = counts @ merge
-    merged.sort_indices()
-    return merged
+    return counts @ merge

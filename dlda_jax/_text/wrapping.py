@@ -15,7 +15,8 @@ from .mail import Lines, MailReader, is_card, split_lines, words_in
 from .recurring import Recurrences, key_of, split_field
 from .texts import Text
 
-_SAMPLE_SIZE = 10_000
+_SAMPLE_SIZE, _BATCH_TEXTS = 10_000, 512
+_LINE_BREAKS = ("\n", "<br")
 _QUOTES, _GREETINGS, _SIGNATURES = "quoted mail", "greetings", "signatures"
 _FOOTERS, _LABELS = "recurring footers", "form labels"
 
@@ -36,7 +37,7 @@ class Wrapping:
 
         A batch may be all on one subject, so by default a line's recurrence alone is not trusted.
         """
-        letters = [text for text in texts if isinstance(text, str) and _has_lines(text)]
+        letters = [str(texts[row]) for row in _rows_with(texts, _LINE_BREAKS)]
         if not letters:
             return self
         peeler = _Peeler(self)
@@ -78,16 +79,13 @@ def unwrap(texts: list[Text], wrapping: Wrapping | None) -> Unwrapped:
     if wrapping is None:
         return Unwrapped(texts, ())
     peeler, messages, n_texts = _Peeler(wrapping), list(texts), Counter[str]()
-    # A single line has a greeting or a closing only before a comma, so titles cost one glance.
-    for row, text in enumerate(texts):
-        if isinstance(text, str) and (
-            "\n" in text or ", " in text or "Sent " in text or "<br" in text
-        ):
-            kinds: set[str] = set()
-            lines = peeler.peel(text, kinds)
-            if kinds:
-                messages[row] = "\n".join(lines)
-                n_texts.update(kinds)
+    rows = {row for row in _rows_with(texts, [","]) if peeler.mail.may_be_letter(str(texts[row]))}
+    for row in rows.union(_rows_with(texts, [*_LINE_BREAKS, "Sent "])):
+        kinds: set[str] = set()
+        lines = peeler.peel(str(texts[row]), kinds)
+        if kinds:
+            messages[row] = "\n".join(lines)
+            n_texts.update(kinds)
     parts = [
         f"{kind} in {counted(n_texts[kind], 'text')}"
         for kind in (_SIGNATURES, _QUOTES, _GREETINGS, _FOOTERS, _LABELS)
@@ -113,7 +111,7 @@ class _Peeler:
 
     def peel(self, text: str, kinds: set[str]) -> Lines:
         """The message's lines. What was taken off is added to `kinds`."""
-        lines = _trimmed(split_lines(text)) if _has_lines(text) else [text.strip()]
+        lines = _trimmed(split_lines(text))
         for kind, step in self._steps if len(lines) > 1 else self._ends:
             left = step(lines) if lines else lines
             if left != lines and any(map(_says_something, left)):
@@ -147,8 +145,19 @@ def _mail_reader(phrases: tuple[tuple[str, tuple[str, ...]], ...]) -> MailReader
     return MailReader(dict(phrases))
 
 
-def _has_lines(text: str) -> bool:
-    return "\n" in text or "<br" in text
+def _rows_with(texts: Sequence[Text], marks: Sequence[str]) -> list[int]:
+    """Searching a batch at once is what makes a million titles cheap."""
+    rows: set[int] = set()
+    for start in range(0, len(texts), _BATCH_TEXTS):
+        batch: Sequence = texts[start : start + _BATCH_TEXTS]
+        try:
+            joined = "".join(batch)
+        except TypeError:  # Lists of tokens are left as they are.
+            batch = [text if isinstance(text, str) else "" for text in batch]
+            joined = "".join(batch)
+        for mark in (mark for mark in marks if mark[0] in joined and mark in joined):
+            rows.update([row for row, text in enumerate(batch, start) if mark in text])
+    return sorted(rows)
 
 
 def _says_something(line: str) -> bool:

@@ -5,7 +5,7 @@ from dlda_jax._text.language import LANGUAGES, detect_languages, function_words
 from dlda_jax._text.rules import RULES
 from dlda_jax._text.stems import fold
 from dlda_jax._text.tokenizer import Tokenizer, normalize
-from dlda_jax._text.vectorizer import Vocabulary, choose_vocabulary, count_forms
+from dlda_jax._text.vectorizer import Vocabulary, choose_vocabulary, count_forms, extend_vocabulary
 
 # A complaint in each language. The words that must count are starred.
 SENTENCES = {
@@ -39,7 +39,7 @@ SENTENCES = {
     "slovak": "Prečo nie je môj *účet vo *firme, keď som tam bol pred *prácou",
     "spanish": "No puedo *usar mi *cuenta porque el *valor del *trabajo es muy *alto",
     "swedish": "Varför har jag inte *fått mitt *stora *kort och vad är det för *dag",
-    "turkish": "Bu *hesap neden benim için *açık değil ve *yüz *lira var MI",
+    "turkish": "Bu *hesap neden benim için *açık değil ve *yüz *lira VAR MI",
     "ukrainian": "Чому я не можу *відкрити мій *рахунок, якщо цей *час ще для *роботи",
     "vietnamese": "Tại sao tôi không *mở được *thẻ của mình khi đã có *tiền",
 }
@@ -69,7 +69,9 @@ def test_a_language_is_found_and_keeps_its_subjects(language):
     ) == (language,)
     starred = " ".join(word for word in SENTENCES[language].split() if "*" in word)
     # Single characters of Chinese function words are left in.
-    kept = {word for word in choose([text]).words if len(word) > 1}
+    vocabulary = choose([text])
+    words = (word for word in " ".join(vocabulary.words).split() if len(word) > 1)
+    kept = {word for word in words if not vocabulary.is_opposite(word)}
     assert kept == {word for word in Tokenizer()(starred) if len(word) > 1}
 
 
@@ -86,6 +88,30 @@ def test_one_language_spares_the_nouns_of_another():
     assert counted(vocabulary, "car") == counted(vocabulary, "my car") == {"car"}
     assert counted(vocabulary, "le chat") == {"chat"}
     assert counted(vocabulary, "") == set()
+
+
+STRAYS = {
+    "spanish": ["la app es muy lenta", "pero el pago fue muy malo", "lo que pasa con los pagos"],
+    "romanized hindi": ["app bahut accha hai", "ye app hi slow hai", "paisa kab aur kaise aaye ho"],
+    "arabic": ["هذا التطبيق في غاية السوء", "كان الدفع على الهاتف", "من أجل هذا الدفع"],
+}
+REVIEWS = [f"the app is slow and it has bug{number} for me" for number in range(100)]
+
+
+@pytest.mark.parametrize("at_first", [True, False])
+def test_a_few_texts_in_other_languages_lose_their_stop_words(at_first):
+    strays = [text for texts in STRAYS.values() for text in texts]
+    vocabulary = choose(REVIEWS + strays * at_first)
+    vocabulary = extend_vocabulary(vocabulary, count_forms(REVIEWS + strays, Tokenizer()))
+    assert set(vocabulary.stop_lists) == {"english", *STRAYS}
+    assert counted(vocabulary, strays[0]) == {"app", "lenta"}
+    assert counted(vocabulary, strays[4]) == {"app", "slow"}
+    assert counted(vocabulary, strays[7]) == {"الدفع", "الهاتف"}
+
+
+def test_foreign_names_are_no_language():
+    names = ["Los Angeles to Las Vegas", "El Paso", "van der Waals"]
+    assert choose(REVIEWS + names * 9).stop_lists is None
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,12 @@ def terms(*groups, **options):
         ("{}, my top-up is", "top-up"),
         ("an X-ray {}", "x-ray"),
         ("black, white. {}", "black"),
+        ("it never arrived, {}", "never arrived"),
+        ("{}: card doesn't work", "card does not work"),
+        ("{}, turn on", "turn on"),
+        ("the IT helpdesk, {}", "IT helpdesk"),
+        ("wi-fi router, {}", "wi-fi router"),
+        ("firmware 2.4, {}", "firmware 2.4"),
     ],
 )
 def test_a_name_begins_with_the_phrase_that_the_texts_share(pattern, term):
@@ -94,6 +100,23 @@ def test_repeats_of_one_text_name_only_a_cluster_of_their_own():
     assert describe(flood, OTHER)["typical"][0] == (flood[0],)
 
 
+def test_a_cluster_that_is_all_in_another_language_says_so():
+    english = [f"the {word} is in my app" for word in FILLERS] * 20
+    spanish = [f"que {word} es muy de la tienda, pero el pago" for word in FILLERS]
+    names = describe(english, spanish)["name"]
+    assert "texts" not in names[0]
+    assert names[1].startswith("Spanish texts: ")
+    assert {"tienda", "pago"} < set(names[1].replace(",", "").split())
+
+
+def test_descriptions_ignore_the_order_of_the_texts():
+    rng = np.random.default_rng(0)
+    words = [*FILLERS, "Rally", "votes", "not", "the", "city,"]
+    groups = [[" ".join(rng.choice(words, 3)) for _ in range(300)] for _ in range(3)]
+    shuffled = [rng.permutation(group).tolist() for group in groups]
+    assert describe(*groups).to_records() == describe(*shuffled).to_records()
+
+
 def test_no_two_names_are_alike():
     alike = ["fig, plum, pear"] * 2
     names = describe([*alike, "lime"], [*alike, "date"], alike, alike, [], [], OTHER * 9)["name"]
@@ -111,4 +134,4 @@ def test_some_clusters_can_be_named_beside_names_in_use():
 
 def test_a_cluster_without_known_words_has_a_name_and_a_typical_text():
     table = describe(["???", "!!!"], OTHER)
-    assert (table["name"][0], table["typical"][0]) == ("(no known words)", ("???",))
+    assert (table["name"][0], table["typical"][0]) == ("(no known words)", ("!!!",))

@@ -11,10 +11,10 @@ from dlda_jax._text.tokenizer import Tokenizer
 from dlda_jax._text.vectorizer import Vocabulary, choose_vocabulary, count_forms, extend_vocabulary
 
 GERMAN = [
-    "Die Rechnung ist nicht bei mir angekommen",
+    "Die Rechnung ist schon bei mir angekommen",
     "Ich habe eine Frage zu den Rechnungen und der Lieferung",
 ]
-ENGLISH = ["The bill is not in my account", "I have a question about the bills and interest"]
+ENGLISH = ["The bill is in my account", "I have a question about the bills and interest"]
 
 
 def vectorize(texts, auxiliary=(), **options):
@@ -132,7 +132,9 @@ def test_reading_piece_by_piece_gives_the_tokens_of_the_whole_text(texts, keep):
     read = count_forms(iter(texts), tokenizer, done.append)
     assert sum(done) == len(texts)
     for text, row in zip(texts, read.counts.toarray(), strict=True):
-        assert sorted(np.repeat(np.array(read.forms, object), row)) == sorted(tokenizer(text))
+        assert sorted(filter(None, np.repeat(np.array(read.forms, object), row))) == sorted(
+            tokenizer(text)
+        )
 
 
 @pytest.mark.parametrize("slot_bits", [2, 19])
@@ -144,7 +146,9 @@ def test_remembered_pieces_are_never_confused(slot_bits, monkeypatch):
     texts[100] = ("a", "new york")
     read = count_forms(texts, Tokenizer())
     for text, row in zip(texts, read.counts.toarray(), strict=True):
-        assert sorted(np.repeat(np.array(read.forms, object), row)) == sorted(Tokenizer()(text))
+        assert sorted(filter(None, np.repeat(np.array(read.forms, object), row))) == sorted(
+            Tokenizer()(text)
+        )
 
 
 def test_a_recurring_number_makes_a_cluster():

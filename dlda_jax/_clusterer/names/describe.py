@@ -1,20 +1,21 @@
 """Telling the user what `TextClusterer` found: words, names, typical texts and notes."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain, count
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.preprocessing import normalize
 
 from ..._fitting.labels import membership
 from ..._table import Table
 from ..._text.texts import Text, as_string
 from ..._text.tokenizer import Tokenizer
-from ..._text.vectorizer import Vocabulary
+from ..._text.vectorizer import Vocabulary, count_forms
 from ..._wording import counted
 from ...metrics import topic_coherence, topic_diversity
-from .phrases import PhraseFinder, Seed
+from .phrases import Candidate, PhraseFinder
 
 _N_WORDS = 10
 # Pairs of characters merge into far fewer words.
@@ -22,8 +23,20 @@ _N_CANDIDATES = 80
 _N_NAME_TERMS = 3
 _N_NAME_WORDS = 7
 _SAMPLE_SIZE = 4000
+# Phrases are sought round this many of a cluster's best words, each in so many texts.
+_N_PHRASE_WORDS, _TEXTS_PER_WORD = 8, 40
+# A cluster is in a language if, of so many texts, this share shows it and next to none another.
+_LANGUAGE_TEXTS, _LANGUAGE_SHARE = 100, 0.3
 _N_TYPICAL = 3
 _TYPICAL_LENGTH = 300
+
+
+class _Members(NamedTuple):
+    """A sample of a cluster's distinct texts, its best words, and its typical texts."""
+
+    rows: np.ndarray
+    candidates: list[Candidate]
+    typical: tuple[str, ...]
 
 
 def count_cluster_words(
@@ -54,42 +67,87 @@ def describe_clusters(
     totals = word_texts.sum(axis=0)
     # A cluster has at least as many texts as hold its commonest word.
     known_sizes = np.maximum(sizes, word_texts.max(axis=1).toarray().ravel())
-    finder = PhraseFinder(vocabulary, tokenizer)
-    used = {_gist(name) for name in taken}
-    names, words, typical = [], [], []
-    for cluster in numbers:
-        rows, weights = _distinct_sample(np.flatnonzero(labels == cluster), weighted)
-        present = weighted[rows].sign()
+    # Texts with the same words share a key, whatever their places.
+    lots = np.random.default_rng(0).integers(2**64, size=weighted.shape[1], dtype=np.uint64)
+    ones = np.ones(weighted.nnz, np.uint64)
+    keys = sparse.csr_array((ones, weighted.indices, weighted.indptr), weighted.shape) @ lots
+
+    def survey(cluster: int) -> _Members:
+        rows, weights = _distinct_sample(texts, np.flatnonzero(labels == cluster), keys)
+        sample = weighted[rows]
+        present = sample.sign()
         inside = word_texts[[cluster]].toarray()[0]
         size = max(known_sizes[cluster], 1)
         shares = (weights / weights.sum()) @ present if len(rows) else inside / size
         columns = _distinctive_words(shares, size, totals - inside, known_sizes.sum())
-        sample = [
-            (as_string(texts[row]), weight)
-            for row, weight in zip(rows, weights.tolist(), strict=True)
-        ]
-        holders = sparse.lil_array(present[:, columns].T).rows
-        seeds = (
-            Seed(column, shares[column], [sample[place] for place in places])
-            for column, places in zip(columns.tolist(), holders, strict=True)
-        )
-        top, terms = finder.describe(seeds, _N_WORDS)
-        names.append(_new_name(terms or ["(no known words)" if len(rows) else "(empty)"], used))
+        holders, pairs = present.tocsc(), list(zip(rows.tolist(), weights.tolist(), strict=True))
+        candidates = []
+        for column in columns.tolist():
+            places = holders.indices[holders.indptr[column] : holders.indptr[column + 1]]
+            held = [pairs[at] for at in places[:_TEXTS_PER_WORD].tolist()]
+            candidates.append(Candidate(column, shares[column], held))
+        return _Members(rows, candidates, _typical_texts(texts, rows, sample, confidence[rows]))
+
+    members = [survey(cluster) for cluster in numbers]
+    best = (candidate for one in members for candidate in one.candidates[:_N_PHRASE_WORDS])
+    needed = dict.fromkeys(row for candidate in best for row, _ in candidate.rows)
+    finder = PhraseFinder(texts, needed, vocabulary, tokenizer)
+    used = {_gist(name) for name in taken}
+    names, words = [], []
+    for one, language in zip(
+        members, _languages(texts, members, vocabulary, tokenizer), strict=True
+    ):
+        stop_words = (vocabulary.stop_lists or {}).get(language, ())
+        top, terms = finder.describe(one.candidates, _N_WORDS, stop_words)
+        terms = terms or ["(no known words)" if len(one.rows) else "(empty)"]
+        terms[0] = f"{language.title()} texts: {terms[0]}" if language else terms[0]
+        names.append(_new_name(terms, used))
         used.add(_gist(names[-1]))
         words.append(tuple(top))
-        typical.append(_typical_texts(texts, rows, weighted[rows], confidence[rows]))
-    columns_by_name = {"name": names, "words": words, "typical": typical}
+    columns_by_name = {"name": names, "words": words, "typical": [one.typical for one in members]}
     return Table({"cluster": numbers, "size": sizes[numbers], **columns_by_name})
 
 
-def _distinct_sample(rows: np.ndarray, weighted: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    """Rows that differ in their words, and weights that grow only slowly with their repeats."""
-    if len(rows) > _SAMPLE_SIZE:
-        rows = np.sort(np.random.default_rng(0).choice(rows, _SAMPLE_SIZE, replace=False))
-    signatures = weighted[rows].sign() @ np.random.default_rng(0).random(weighted.shape[1])
-    _, first, repeats = np.unique(signatures, return_index=True, return_counts=True)
-    order = np.argsort(first)
-    return rows[first[order]], 1 + np.log(repeats[order])
+def _distinct_sample(
+    texts: Sequence[Text], rows: np.ndarray, keys: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rows that differ in their words, and weights that grow only slowly with their repeats.
+
+    Each has the commonest wording of its words. The keys shuffle them, whatever the texts' order.
+    """
+    rows = rows[np.argsort(keys[rows])]
+    first, repeats = (
+        part[:_SAMPLE_SIZE]
+        for part in np.unique(keys[rows], return_index=True, return_counts=True)[1:]
+    )
+    chosen = rows[first]
+    for at in np.flatnonzero(repeats > 1).tolist():
+        alike = rows[first[at] : first[at] + repeats[at]].tolist()
+        wordings = [texts[row] for row in alike]
+        uses = Counter(wordings)
+        commonest = min(uses, key=lambda text: (-uses[text], as_string(text)))
+        chosen[at] = alike[wordings.index(commonest)]
+    return chosen, 1 + np.log(repeats)
+
+
+def _languages(
+    texts: Sequence[Text], members: list[_Members], vocabulary: Vocabulary, tokenizer: Tokenizer
+) -> list[str]:
+    """Each cluster's language, or "" unless it is all in one other than the corpus's main one."""
+    found = [""] * len(members)
+    if not vocabulary.stop_lists or not members:
+        return found
+    samples = [one.rows[:_LANGUAGE_TEXTS] for one in members]
+    is_in = vocabulary.languages_of(count_forms((texts[row] for row in chain(*samples)), tokenizer))
+    languages = list(vocabulary.stop_lists)
+    for at, part in enumerate(np.split(is_in, np.cumsum([len(rows) for rows in samples])[:-1])):
+        # A text that could as well be in the main language shows none.
+        part = part[part.sum(axis=1) == 1]
+        n_texts = part.sum(axis=0)
+        fewest = max(_LANGUAGE_SHARE * len(samples[at]), 0.9 * len(part), 1)
+        if (best := n_texts.argmax()) and n_texts[best] >= fewest:
+            found[at] = languages[best]
+    return found
 
 
 def _distinctive_words(
@@ -125,8 +183,9 @@ def _typical_texts(
         return ()
     # Word presence, unlike the cosine, does not put texts of one common word first.
     n_words = np.diff(weighted.indptr)
-    center = normalize(weighted.sum(axis=0)[None])[0]
+    center = weighted.sum(axis=0)
     score = confidence * (weighted.sign() @ center) / np.sqrt(n_words + max(np.median(n_words), 1))
+    score = (score / max(score.max(), 1e-30)).round(4)
     best = [as_string(texts[row]) for row in rows[np.argsort(-score, kind="stable")[:_N_TYPICAL]]]
     return tuple(
         text if len(text) <= _TYPICAL_LENGTH else text[: _TYPICAL_LENGTH - 1] + "…" for text in best

@@ -4,21 +4,23 @@ A word grows by the neighbour that most of its uses share, which turns "lives" i
 matter".
 """
 
-import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from os.path import commonprefix
 from typing import NamedTuple
 
-from ..._text.stems import without_particles
-from ..._text.tokenizer import Tokenizer, is_emoji, is_unspaced, word_pattern
-from ..._text.vectorizer import Vocabulary
+import numpy as np
+
+from ..._text import marks
+from ..._text.stems import fold, without_particles
+from ..._text.texts import Text, as_string
+from ..._text.tokenizer import Tokenizer, is_emoji, is_unspaced
+from ..._text.vectorizer import Vocabulary, count_forms
 from .uses import Use, commonest, extended, weight_of
 from .whole_words import whole_word
 
-_TEXTS_PER_WORD = 40
 _CHARACTERS_PER_TEXT = 500
 _MIN_SHARE = 0.5
 # Fewer texts than this make a phrase by chance.
@@ -26,20 +28,17 @@ _MIN_WEIGHT = 3
 _MOST_WORDS = 4
 # A long phrase around a rarer word is one text's wording, not the cluster's subject.
 _COMMON_SHARE = 0.2
-
-_JOINS = re.compile(r"\s*|[-'’./]").fullmatch
 # The only function words that may end a phrase, as in "top up".
 _VERB_PARTICLES = frozenset({"up", "down", "out", "off"})
+_SIGNS = dict(enumerate(marks.JOINTS, marks.HYPHEN))
 
-WeightedTexts = Sequence[tuple[str, float]]
 
-
-class Seed(NamedTuple):
-    """A column, the share of the cluster that holds it, and some of those texts."""
+class Candidate(NamedTuple):
+    """A column, the share of the cluster that holds it, and some of those rows with weights."""
 
     column: int
     share: float
-    texts: WeightedTexts
+    rows: Sequence[tuple[int, float]]
 
 
 class _Term(NamedTuple):
@@ -49,95 +48,140 @@ class _Term(NamedTuple):
 
 
 class _Word(NamedTuple):
-    start: int
-    end: int
+    """`counted` differs from `written` for a compound, an abbreviation or a negated word."""
+
+    written: str
+    counted: str
+    joint: int
     column: int
     is_function_word: bool
 
 
 @dataclass(frozen=True, eq=False)
 class _Prose:
-    text: str
     words: list[_Word]
+    columns: list[int]
 
 
 class PhraseFinder:
-    """Reads only the texts that it needs, and each once."""
+    """Finds phrases among the given `rows` of the texts, which it reads all at once."""
 
-    def __init__(self, vocabulary: Vocabulary, tokenizer: Tokenizer) -> None:
-        self._vocabulary, self._tokenizer = vocabulary, tokenizer
-        self._read = lru_cache(4096)(self._parse)
-        self._look_up = cache(self._classify)
-        self._forms: defaultdict[int, list[str]] = defaultdict(list)
+    def __init__(
+        self,
+        texts: Sequence[Text],
+        rows: Iterable[int],
+        vocabulary: Vocabulary,
+        tokenizer: Tokenizer,
+    ) -> None:
+        self._texts, self._vocabulary, self._tokenizer = texts, vocabulary, tokenizer
+        # A user's own tokens are words already, and need not occur in the texts.
+        self._places = {} if tokenizer.split else {row: at for at, row in enumerate(rows)}
+        written = count_forms(map(self._start_of, self._places), tokenizer)
+        counted = vocabulary.in_context(written)
+        self._forms, self._columns = counted.forms, vocabulary.columns_of(counted.forms).tolist()
+        self._bounds = written.counts.indptr.tolist()
+        joints = written.marks & marks.JOINT
+        self._tokens = np.stack([written.counts.indices, counted.counts.indices, joints], axis=1)
+        self._read, self._word = cache(self._parse), cache(self._classify)
+        self._spellings: defaultdict[int, list[str]] = defaultdict(list)
+        for form, column in zip(self._forms, self._columns, strict=True):
+            self._spellings[column].append(form)
 
-    def describe(self, seeds: Iterable[Seed], n_words: int) -> tuple[list[str], list[str]]:
+    def describe(
+        self, candidates: Iterable[Candidate], n_words: int, stop_words: Collection[str]
+    ) -> tuple[list[str], list[str]]:
         """Whole words, and terms that share no word, from a cluster's best columns."""
         words: list[str] = []
         terms: list[_Term] = []
         skipped: list[str] = []
-        for seed in seeds:
-            counted = str(self._vocabulary.words[seed.column])
-            word = self._whole_word(counted, seed, words) if is_unspaced(counted) else counted
-            if not word or self._vocabulary.is_function_word(counted):
+        for candidate in candidates:
+            counted = str(self._vocabulary.words[candidate.column])
+            word = self._whole_word(counted, candidate, words) if is_unspaced(counted) else counted
+            if not word or self._names_nothing(counted, stop_words):
                 skipped.append(counted)
                 continue
             words.append(word)
-            alone = _Term(word, {seed.column}, seed.share)
-            if not any(seed.column in known.columns for known in terms):
-                terms = _with_term(terms, self._phrase(seed) or alone, alone)
+            alone = _Term(word, {candidate.column}, candidate.share)
+            if not any(candidate.column in known.columns for known in terms):
+                terms = _with_term(terms, self._phrase(candidate) or alone, alone)
             if len(words) == n_words:
                 break
         return words or skipped[:n_words], [term.text for term in terms] or skipped
 
-    def _phrase(self, seed: Seed) -> _Term | None:
+    def _names_nothing(self, word: str, stop_words: Collection[str]) -> bool:
+        vocabulary = self._vocabulary
+        is_listed = vocabulary.is_function_word(word) or fold(word, vocabulary.rules) in stop_words
+        return is_listed and bool(is_unspaced(word) or not vocabulary.is_opposite(word))
+
+    def _phrase(self, candidate: Candidate) -> _Term | None:
         """The phrase around a word, in its commonest spelling."""
+        texts = [(self._read(row), weight) for row, weight in candidate.rows if row in self._places]
         uses = [
             Use(prose, weight, place, place)
-            for prose, weight in self._read_all(seed.texts)
-            for place, word in enumerate(prose.words)
-            if word.column == seed.column
+            for prose, weight in texts
+            for place, column in enumerate(prose.columns)
+            if column == candidate.column
         ]
-        if not uses:
+        if not uses or len(texts) < len(candidate.rows):
             return None
         weight = weight_of(uses)
-        for _ in range(_MOST_WORDS - 1 if seed.share >= _COMMON_SHARE else 1):
-            uses = extended(uses, _next_word, max(_MIN_SHARE * weight, _MIN_WEIGHT)) or uses
-        text, (prose, _, first, last) = commonest(uses, _spelling)
+        for _ in range(_MOST_WORDS - 1 if candidate.share >= _COMMON_SHARE else 1):
+            if not (longer := extended(uses, _next_word, max(_MIN_SHARE * weight, _MIN_WEIGHT))):
+                break
+            uses = longer
+        text, (prose, _, first, last) = commonest(uses, self._spelling)
         end = prose.words[last]
-        if without_particles(form := prose.text[end.start : end.end]) != form:
+        if " " not in end.counted and without_particles(end.written) != end.written:
             # A stem may have lost the noun's own last syllable, which all its forms keep.
-            noun = commonprefix([form, *self._forms[end.column]])  # noqa: RUF071
-            text = text.removesuffix(form) + noun
-        columns = {word.column for word in prose.words[first : last + 1]} - {-1}
-        return _Term(text, columns, seed.share * weight_of(uses) / weight)
+            noun = commonprefix(self._spellings[end.column])  # noqa: RUF071
+            text = text.removesuffix(end.written) + noun
+        columns = set(prose.columns[first : last + 1]) - {-1}
+        return _Term(text, columns, candidate.share * weight_of(uses) / weight)
 
-    def _whole_word(self, piece: str, seed: Seed, known: list[str]) -> str | None:
-        texts = [(prose.text, weight) for prose, weight in self._read_all(seed.texts)]
+    def _spelling(self, use: Use[_Prose]) -> str:
+        """As written, and a negated word brings its negation even from outside."""
+        words = use.source.words[use.first : use.last + 1]
+        has_negation = any(self._vocabulary.is_negation(word.written) for word in words)
+        text = ""
+        for word in words:
+            is_plain = not word.counted or (has_negation and " " in word.counted)
+            text += (word.written if is_plain else word.counted) + _SIGNS.get(word.joint, " ")
+        return text[:-1]
+
+    def _whole_word(self, piece: str, candidate: Candidate, known: list[str]) -> str | None:
+        tokenizer = self._tokenizer
+        texts = [
+            (tokenizer.clean(tokenizer.without_tags(self._start_of(row)))[0], weight)
+            for row, weight in (() if tokenizer.split else candidate.rows)
+        ]
         word = whole_word(piece, texts, known, self._vocabulary.is_function_word)
         return None if word and any(word in other for other in known) else word
 
-    def _read_all(self, texts: WeightedTexts) -> list[tuple[_Prose, float]]:
-        # A user's own tokens are words already, and need not occur in the texts.
-        spread = () if self._tokenizer.split else texts[:: len(texts) // _TEXTS_PER_WORD + 1]
-        return [(self._read(text[:_CHARACTERS_PER_TEXT]), weight) for text, weight in spread]
+    def _start_of(self, row: int) -> str:
+        return as_string(self._texts[row])[:_CHARACTERS_PER_TEXT]
 
-    def _parse(self, text: str) -> _Prose:
-        tokenizer = self._tokenizer
-        prose, _ = tokenizer.clean(tokenizer.without_tags(text))
-        pattern = word_pattern(tokenizer.rules, with_symbols=tokenizer.keep_symbols)
-        found = pattern.finditer(prose)
-        words = [_Word(word.start(), word.end(), *self._look_up(word[0])) for word in found]
-        return _Prose(prose, words)
+    def _parse(self, row: int) -> _Prose:
+        at = self._places[row]
+        words: list[_Word] = []
+        for token in self._tokens[self._bounds[at] : self._bounds[at + 1]].tolist():
+            word = self._word(*token)
+            if words and not word.counted and words[-1].counted.endswith(f"-{word.written}"):
+                written = f"{words[-1].written}-{word.written}"
+                words[-1] = words[-1]._replace(written=written, joint=word.joint)
+            else:
+                words.append(word)
+        return _Prose(words, [word.column for word in words])
 
-    def _classify(self, form: str) -> tuple[int, bool]:
+    def _classify(self, written_at: int, counted_at: int, joint: int) -> _Word:
+        written, counted = self._forms[written_at], self._forms[counted_at]
         # These take no part in phrases.
-        if is_unspaced(form) or is_emoji(form):
-            return -1, False
-        if self._vocabulary.is_function_word(form):
-            return -1, True
-        column = int(self._vocabulary.columns_of([form])[0])
-        self._forms[column].append(form)
-        return column, False
+        if not written or is_unspaced(written) or is_emoji(written):
+            return _Word(written, counted, marks.END, -1, False)
+        column = -1 if self._names_nothing(counted, ()) else self._columns[counted_at]
+        is_small = self._vocabulary.is_function_word(written) or self._vocabulary.is_negation(
+            written
+        )
+        return _Word(written, counted, joint, column, column < 0 and is_small)
 
 
 def _with_term(terms: list[_Term], phrase: _Term, word: _Term) -> list[_Term]:
@@ -152,28 +196,18 @@ def _with_term(terms: list[_Term], phrase: _Term, word: _Term) -> list[_Term]:
 
 def _next_word(use: Use[_Prose], side: int) -> tuple[Hashable, Use[_Prose]] | None:
     """The nearest counted word, beyond at most two function words and no punctuation."""
-    text, words = use.source.text, use.source.words
-    place = use.last if side > 0 else use.first
-    inside = {word.column for word in words[use.first : use.last + 1]}
+    prose, weight, first, last = use
+    place = last if side > 0 else first
     for _ in range(3):
         place += side
-        if not 0 <= place < len(words):
+        # The last word's joint ends the search on both sides.
+        if prose.words[place - (side > 0)].joint == marks.END:
             break
-        word, left, right = words[place], *sorted((place, place - side))
-        if not _JOINS(text[words[left].end : words[right].start]):
-            break
-        grown = use._replace(first=min(use.first, place), last=max(use.last, place))
-        form = text[word.start : word.end]
-        is_particle = place == use.last + 1 and form in _VERB_PARTICLES
-        is_prefix = place == use.first - 1 and word.is_function_word and text[word.end] == "-"
-        if is_particle or (is_prefix and len(form) == 1):
-            return form, grown
+        word = prose.words[place]
+        if place == last + 1 and word.written in _VERB_PARTICLES:
+            return word.written, Use(prose, weight, first, place)
         if not word.is_function_word:
-            is_new = word.column >= 0 and word.column not in inside
-            return ((side, word.column), grown) if is_new else None
+            if word.column < 0 or word.column in prose.columns[first : last + 1]:
+                break
+            return (side, word.column), Use(prose, weight, min(first, place), max(last, place))
     return None
-
-
-def _spelling(use: Use[_Prose]) -> str:
-    words = use.source.words
-    return " ".join(use.source.text[words[use.first].start : words[use.last].end].split())

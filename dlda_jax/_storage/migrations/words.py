@@ -7,12 +7,12 @@ _SINCE = {
     **dict.fromkeys(("emoji", "numbers", "han_characters", "urls_in_any_case"), 2),
     **dict.fromkeys(("folds_letters", "korean_particles"), 2),
     **dict.fromkeys(("languages_by_script", "stop_words_by_text"), 2),
-    **dict.fromkeys(("unwraps",), 3),
+    **dict.fromkeys(("unwraps", "compounds", "opposites", "short_names", "stray_languages"), 3),
 }
 
 # The fields that each format lacks.
 _ADDED_IN_2 = {"stop_stems": [], "drops_fragments": True, "stop_lists": None, "homographs": []}
-_ADDED_IN_3 = {"wrapping": None}
+_ADDED_IN_3 = {"wrapping": None, "grammar": {}, "compounds": {}}
 
 # Format 1 took the first words off scikit-learn's English list, and added the second.
 _ENGLISH_CONTENT = """amount back bill bottom call cry detail empty fill fire front full interest
