@@ -131,12 +131,12 @@ def outcomes(
     return _draw.estimates(_one_panel(panels, name, "outcome"), clustering.table, ax)
 
 
-def coefficients(model: Mixture, *, ax: Axes | None = None) -> Axes:
-    """How each covariate moves the log odds of each cluster against cluster 0."""
+def coefficients(model: Mixture, *, reference: int = 0, ax: Axes | None = None) -> Axes:
+    """How each covariate moves the log odds of each cluster against the `reference`."""
     _kinds.check_model(model, *_kinds.MIXTURES)
-    if not len(table := model.coefficients()):
+    if not len(table := model.coefficients(reference=reference)):
         raise ValueError("This model has no covariates, or only one cluster.")
-    return _draw.coefficients(table, ax)
+    return _draw.coefficients(table, reference, ax)
 
 
 def topics(

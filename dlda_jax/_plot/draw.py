@@ -149,7 +149,7 @@ def profiles(grid: RateGrid, table: Table, ax: Axes | None) -> Axes:
     return ax
 
 
-def coefficients(table: Table, ax: Axes | None) -> Axes:
+def coefficients(table: Table, reference: int, ax: Axes | None) -> Axes:
     rows = [row for row in table if row["covariate"] != "intercept"]
     ax = ax or _new_axes(7, 1.2 + 0.3 * len(rows))
     ax.axvline(0, color=colors.MUTED, linewidth=0.8)
@@ -160,7 +160,7 @@ def coefficients(table: Table, ax: Axes | None) -> Axes:
         if row["note"]:
             ax.text(0.01, place, row["note"], transform=ax.get_yaxis_transform(), va="center")
     _label_rows(ax, (f"{row['cluster']}: {row['covariate']}" for row in rows))
-    ax.set_xlabel("Log odds against cluster 0, with 95% intervals")
+    ax.set_xlabel(f"Log odds against cluster {reference}, with 95% intervals")
     return ax
 
 

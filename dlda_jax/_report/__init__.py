@@ -40,6 +40,7 @@ def write_report(
     predict: bool = False,
     embeddings: Any = None,
     covariates: Any = None,
+    reference: int = 0,
     sample_weight: Any = None,
 ) -> None:
     """Write a report on a fitted or loaded `TextClusterer` or mixture, as one HTML file.
@@ -74,6 +75,8 @@ def write_report(
         Of the new texts, for a model whose `predict` needs them.
     covariates : optional
         Of the rows, for a mixture that was fitted with them. The clusters are broken down by each.
+    reference : int
+        The cluster that the covariates' odds ratios compare the others with.
     sample_weight : optional
         The rows' weights, for the breakdowns and a mixture's fit statistics.
     """
@@ -91,6 +94,7 @@ def write_report(
         clustering,
         notes=[notes] if isinstance(notes, str) else list(notes),
         covariates=covariates,
+        reference=reference,
         outcomes=outcomes,
         labels=labels,
         row_names=row_names,

@@ -33,6 +33,7 @@ def gather(
     notes: list[str | Warning],
     groups: Any,
     covariates: Any,
+    reference: int,
     outcomes: Any,
 ) -> dict[str, Any]:
     """The templates' variables. Their `payload` goes to the script as JSON."""
@@ -62,7 +63,7 @@ def gather(
     total = plural(clustering.table["size"].sum(), "new " * clustering.is_new + clustering.unit)
     optional = {"breakdown": breakdown, "outliers": outliers, "hierarchy": hierarchy}
     own = (
-        of_mixture(clustering, covariates, selection)
+        of_mixture(clustering, covariates, reference, selection)
         if is_mixture(model)
         else _of_texts(clustering)
     )

@@ -24,10 +24,12 @@ _SELECTION_HEADS = {
 }
 
 
-def of_mixture(clustering: Clustering, covariates: Any, selection: Any) -> dict[str, Any]:
+def of_mixture(
+    clustering: Clustering, covariates: Any, reference: int, selection: Any
+) -> dict[str, Any]:
     model = clustering.model
     goodness = _goodness(clustering, covariates)
-    has_odds = len(coefficients := model.coefficients()) > 0
+    has_odds = len(coefficients := model.coefficients(reference=reference)) > 0
     return {
         "profiles": rates.class_profiles(clustering),
         "n_features": clustering.features.n_answers,
@@ -36,6 +38,7 @@ def of_mixture(clustering: Clustering, covariates: Any, selection: Any) -> dict[
         "level": getattr(model, "interval_level_", None),
         "is_identified": model.is_identified_,
         "odds": estimates.odds_panels(coefficients) if has_odds else [],
+        "reference": reference,
         "covariate_tests": list(model.covariate_tests()) if has_odds else [],
         "by_covariate": {} if covariates is None else covariate_shares(clustering, covariates),
         "goodness": goodness,

@@ -50,7 +50,7 @@ def make_payload(
         payload["features"]["amounts"] = [amount.item for amount in features.amounts]
         if features.amounts:
             numbers = clustering.presence.numbers[rows]
-            columns["amounts"] = np.where(np.isnan(numbers), None, numbers).tolist()
+            columns["amounts"] = [[x if x == x else None for x in row] for row in numbers.tolist()]
         columns["missing"] = _listed(missing) if missing.nnz else None
     else:
         return payload

@@ -76,6 +76,8 @@ def test_every_estimate_is_the_models_own(survey, report):
         "outcomes": survey.outcomes.to_frame()[ends][:2],
     }.items():
         np.testing.assert_allclose(intervals_in(words_of(html, name))[:2], table, rtol=0.006)
+    inverse = intervals_in(words_of(report(model, reference=1)[0], "odds"))[0, 0]
+    assert inverse == pytest.approx(1 / model.coefficients()["odds_ratio"][1], rel=0.006)
     assert "vote = yes p < 0.001" in words_of(html, "outcomes")
     fit, text = model.goodness_of_fit(survey.answers, **given), words_of(html, "fit-statistics")
     assert f"{fit.n_parameters} parameters" in text
