@@ -1,6 +1,5 @@
 """What can be refused before a fit, so that no long run ends in an error."""
 
-import csv
 import os
 import re
 import tempfile
@@ -10,6 +9,7 @@ from pathlib import Path
 from .._files.options import STDIN
 from .._storage import folder as result_folder
 from .._wording import counted
+from .results import has_changed
 
 Inputs = Iterable[str | Path | None]
 
@@ -52,15 +52,11 @@ def check_file(path: Path, inputs: Inputs) -> None:
     advice = "Move it away, or choose another name."
     if path.name in result_folder.read_record(path.parent).get("files", ()):
         raise FileExistsError(f"{path} belongs to the results of a fit. Choose another name.")
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as stream:
-        start = _OUR_START.match(stream.read(1000))
-        if not start:
+    with path.open(encoding="utf-8-sig", errors="replace") as stream:
+        if not _OUR_START.match(stream.read(1000)):
             raise FileExistsError(f"{path} exists, and is not a result of dlda. {advice}")
-        stream.seek(0)
-        if start[0].endswith("confidence"):
-            pairs = {tuple(row[1:3]) for row in csv.reader(stream)}
-            if len(pairs) > len({pair[:1] for pair in pairs}):
-                raise FileExistsError(f"the clusters in {path} were changed by hand. {advice}")
+    if has_changed(path):
+        raise FileExistsError(f"{path} has changed since dlda wrote it. {advice}")
 
 
 def check_writable(outputs: Iterable[Path], inputs: Inputs) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import flags
-from .console import progress, say
+from .console import progress, remarks, say
 from .startup import load_libraries
 
 if TYPE_CHECKING:
@@ -26,10 +26,12 @@ def run(arguments: argparse.Namespace) -> None:
     for folder in folders:
         checks.check_folder(folder, [])
     load_libraries()
-    fits = [_cluster_texts(), _cluster_table()]
-    for fit, folder in zip(fits, folders, strict=False):
-        outputs.write_results(fit, folder)
-        say(f"wrote {folder / 'report.html'} and the tables beside it")
+    for number, show in enumerate([_cluster_texts, _cluster_table]):
+        remarks.clear()
+        fit = show()
+        if folders:
+            outputs.write_results(fit, folders[number])
+            say(f"wrote {folders[number] / 'report.html'} and the tables beside it")
     if not folders:
         say("for reports to open in a browser, run: dlda demo --out DIR")
 

@@ -1,6 +1,7 @@
 """Tables of results, safe to open in a spreadsheet and to print in a terminal."""
 
 import csv
+import hashlib
 import math
 import os
 import re
@@ -12,10 +13,12 @@ from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
+from platformdirs import user_state_path
 
 from .._files.cells import without_surrogates
 from .._files.records import Records
 from .._storage.atomic import atomic_path, uninterrupted
+from .._storage.folder import digest
 from .._table import Table
 from .._wording import counted
 
@@ -103,6 +106,23 @@ def write_together(writers: Mapping[Path, Writer]) -> None:
             write(temporary)
         last.enter_context(uninterrupted())
         staged.close()
+        for path in filter(Path.is_file, writers):
+            with suppress(OSError, RuntimeError):  # the latter for a user without a home
+                _receipt(path).parent.mkdir(parents=True, exist_ok=True)
+                _receipt(path).write_text(digest(path))
+
+
+def has_changed(path: Path) -> bool:
+    """Whether `write_together` wrote a file there, and this is no longer it."""
+    with suppress(OSError, RuntimeError):
+        return _receipt(path).read_text() != digest(path)
+    return False
+
+
+def _receipt(path: Path) -> Path:
+    """A single result has no summary.json to hold its digest."""
+    name = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()
+    return user_state_path("dlda_jax", appauthor=False) / "written" / name
 
 
 def _as_text(columns: Columns | Table) -> tuple[dict[str, Sequence[str]], list[str]]:

@@ -85,7 +85,7 @@ def _columns(source: Source, items: list[Any]) -> dict[str, Any]:
 
 
 def _flatten(item: dict[str, Any], prefix: str) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in item.items():
         flat |= (
             _flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}

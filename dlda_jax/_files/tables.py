@@ -212,7 +212,7 @@ def _weights(source: Source, column: Column) -> np.ndarray:
     rule = "a --weight-column holds numbers from 0 up"
     weights = column.amounts(source, rule)
     if not (is_good := weights >= 0).all():
-        raise source.error(f"{column.where(column.cells[is_good.argmin()])}, but {rule}.")
+        raise source.error(f"{column.where(column.cells[int(is_good.argmin())])}, but {rule}.")
     return weights
 
 

@@ -238,7 +238,7 @@ def _tick_boxes(columns: list[Column], answers: list[Answers]) -> list[int]:
             by_mark.setdefault(mark, []).append(position)
     says_no = [0 in answer.values() for answer in answers]
     gaps = [column.count(cells.MISSING.__contains__) for column in columns]
-    boxes = set()
+    boxes: set[int] = set()
     for alike in by_mark.values():
         usual_gaps = [gaps[position] for position in alike if says_no[position]]
         most_gaps = 2 * max(usual_gaps) if 2 * len(usual_gaps) > len(alike) else -1

@@ -19,12 +19,13 @@ from .atomic import sync, uninterrupted
 
 RECORD = "summary.json"
 _STAGE = "dlda-unfinished"
+_ATTEMPTS = 100
 
 
 def read_record(folder: Path) -> dict[str, Any]:
     """The `summary.json` of the run that is there, or nothing if there is none that is whole."""
     if (folder / _STAGE).exists():
-        with suppress(PermissionError), _staging(folder):
+        with suppress(OSError), _staging(folder):
             pass
     return _record(folder)
 
@@ -46,7 +47,7 @@ def write_folder(
         new.mkdir(parents=True)
         for name, write in writers.items():
             write(new / name)
-        digests = {name: _digest(new / name) for name in writers}
+        digests = {name: digest(new / name) for name in writers}
         names = [*writers, RECORD]
         record = describe() | {"edits": list(edits), "files": sorted(names), "sha256": digests}
         record = json.loads(json.dumps(record, allow_nan=False, default=_plain))
@@ -87,12 +88,15 @@ def _staging(folder: Path) -> Iterator[Path]:
             for part in ("old", "new", "ready"):
                 shutil.rmtree(stage / part, ignore_errors=True)
 
-    folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(stage / "lock")
-    while not lock.is_locked:
-        with suppress(FileNotFoundError):  # the run before has just removed the subfolder
+    for n_left in reversed(range(_ATTEMPTS)):
+        try:
             stage.mkdir(parents=True, exist_ok=True)
             lock.acquire()
+            break
+        except (FileNotFoundError, FileExistsError):  # the run before is removing the subfolder
+            if not n_left:
+                raise
     try:
         settle()
         yield stage
@@ -110,7 +114,8 @@ def _staging(folder: Path) -> Iterator[Path]:
 def _move_all(source: Path, folder: Path, move: Callable[[Path, Path], None]) -> None:
     """The record comes last, so that a folder which has one is whole."""
     for path in sorted(source.glob("*"), key=lambda path: path.name == RECORD):
-        move(path, folder / path.name)
+        if not os.path.lexists(folder / path.name):  # the user may have been there since a crash
+            move(path, folder / path.name)
 
 
 def _record(folder: Path) -> dict[str, Any]:
@@ -133,7 +138,7 @@ def _replaceable(
         raise FileExistsError(
             f"{folder} holds {listed(foreign)}, which is not from a known run. {advice}"
         )
-    if changed := [name for name in ours[1:] if _digest(folder / name) != digests[name]]:
+    if changed := [name for name in ours[1:] if digest(folder / name) != digests[name]]:
         raise FileExistsError(f"{listed(changed)} in {folder} changed after the run. {advice}")
     if "model.npz" in ours and (lost := [edit for edit in record["edits"] if edit not in edits]):
         raise FileExistsError(
@@ -142,13 +147,13 @@ def _replaceable(
     return ours
 
 
-def _digest(path: Path) -> str:
+def digest(path: Path) -> str:
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _own_digest(record: dict[str, Any]) -> str:
-    others = {name: digest for name, digest in record["sha256"].items() if name != RECORD}
+    others = {name: value for name, value in record["sha256"].items() if name != RECORD}
     return hashlib.sha256(json.dumps(record | {"sha256": others}).encode()).hexdigest()
 
 

@@ -64,7 +64,7 @@ def scale_order(answers: Iterable[str]) -> list[str] | None:
     # "Not at all important" and "very important" differ only in how they begin.
     shared = {text.rpartition(" ")[2] for text in texts}
     starts = [text.rpartition(" ")[0] if len(shared) == 1 else text for text in texts]
-    readings = [
+    readings: list[list[float | None]] = [
         [_amount(answer) for answer in words],
         *([_pole_rank(text, *poles) for text in texts] for poles in _POLES.items()),
         *([ranks.get(start) for start in starts] for ranks in _RANKS),

@@ -19,12 +19,13 @@ def write_csv(path, rows):
 
 
 @pytest.fixture
-def files(tmp_path, monkeypatch):
+def files(tmp_path, tmp_path_factory, monkeypatch):
     """The current folder, holding the files that the manual's examples name.
 
     All tests share these shapes, so that each kernel compiles once.
     """
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
     rng = np.random.default_rng(0)
     teams = ["billing"] * 14 + ["access"] * 10
     texts = [" ".join(rng.choice(WORDS[team], 4, replace=False)) for team in teams]

@@ -14,6 +14,11 @@ from dlda_jax._files.records import Records
 from dlda_jax._table import Table
 
 
+@pytest.fixture(autouse=True)
+def own_receipts(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+
+
 def rows_of(path):
     with open(path, encoding="utf-8", newline="") as stream:
         return list(csv.DictReader(stream))
@@ -126,10 +131,10 @@ def test_escape_codes_reach_no_file_or_terminal(capsys):
 
 def test_a_single_result_replaces_only_an_unchanged_one_of_ours(tmp_path):
     path = tmp_path / "a.csv"
-    write_assignments(path, text=[*"abcé"])
+    results.write_together({path: lambda aside: write_assignments(aside, text=[*"abcé"])})
     check_file(path, [])
-    path.write_bytes(path.read_bytes().replace(b"kiwi", b"plum", 1))
-    with pytest.raises(FileExistsError, match="changed by hand"):
+    path.write_bytes(path.read_bytes().replace(b"kiwi", b"plum"))
+    with pytest.raises(FileExistsError, match="has changed"):
         check_file(path, [])
     path.write_text("my,own\n")
     with pytest.raises(FileExistsError, match="not a result of dlda"):
