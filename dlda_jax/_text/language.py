@@ -44,7 +44,7 @@ def grammar_of(language: str, without: Collection[str] = ()) -> dict[str, list[s
     }
     lists.pop("function_words", None)
     return {
-        kind: [word for word in words if word not in without or kind == "pairs"]
+        kind: [word for word in words if word not in without or kind in ("pairs", "pasts")]
         for kind, words in lists.items()
     }
 

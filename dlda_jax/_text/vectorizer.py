@@ -117,21 +117,18 @@ class Vocabulary:
         """(texts, `stop_lists`): the languages that each text of a mix may be in."""
         return text_languages(texts, self.stop_lists or {}, self.homographs)
 
-    @cached_property
+    @property
     def opposites(self) -> np.ndarray:
         """(pairs, 2): the columns of "good" and "not good", of "on" and "off", and so on."""
-        by_word, by_stem = self._columns
-        negated = [(stem[1:], at) for stem, at in by_stem.items() if stem.startswith(_NOT)]
-        pairs = {(by_stem.get(stem, -1), at) for stem, at in negated}
+        by_stem = self._columns[1]
+        pairs = [(stem[1:], stem) for stem in by_stem if stem.startswith(_NOT)]
         for lists in self.grammar.values():
-            columns = [by_word.get(word, -1) for word in lists.get("pairs", ())]
-            pairs.update(zip(columns[::2], columns[1::2], strict=True))
-            pairs.update(
-                (by_word.get(word[1:], -1), at)
-                for word, at in (by_word.items() if "hides" in lists else ())
-                if word[0] in lists["hides"]
-            )
-        return np.array(sorted(pair for pair in pairs if min(pair) >= 0), int).reshape(-1, 2)
+            words, verbs = (self._stems(lists.get(name, [])) for name in ("pairs", "pasts"))
+            pairs += zip(words[::2], words[1::2], strict=True)
+            pairs += zip(verbs[1::2], (_NOT + verb for verb in verbs[::2]), strict=True)
+            pairs += [(stem[1:], stem) for stem in by_stem if stem[:1] in lists.get("hides", ())]
+        known = {(by_stem[a], by_stem[b]) for a, b in pairs if a in by_stem and b in by_stem}
+        return np.array(sorted(known), int).reshape(-1, 2)
 
     def is_negation(self, form: str) -> bool:
         return fold(form, self.rules) in self._negations
