@@ -21,7 +21,7 @@ class Entry(NamedTuple):
 def tabulate(
     tables: Sequence[Array], entries: Callable[[Any], Sequence[Sequence[Entry]]], tokens: Any
 ) -> list[Array]:
-    """Adds each table's `entries` to it, in one pass over the blocks, the first axis of `tokens`."""
+    """Adds each table's `entries` to it, block by block along the first axis of `tokens`."""
     shapes, numbers = [table.shape for table in tables], lax.ScatterDimensionNumbers((), (0,), (0,))
     for shape in shapes:
         check_table_size(*shape)

@@ -40,7 +40,8 @@ def draw_in_turn(
     turn: Turn, part: Part, topic: Array, last_topic: Array, weights: Weights, priors: Priors
 ) -> Array:
     """For a sample, each token instead sees its neighbours as they stood."""
-    assert part.strips is not None and priors._switch is not None
+    assert part.strips is not None
+    assert priors._switch is not None
     strips, sizes, (n_words, width) = part.strips, block_sizes(priors), weights.word.shape
     scale, by_word, table = weights.scale[0], weights.word.ravel(), prior_table(weights, priors)
     gamma, alpha_total = priors._switch[0], priors._doc_topic_totals[0]

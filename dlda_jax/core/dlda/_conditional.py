@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
+from .._kernels.staging import apart
 from .._kernels.tables import plain_block_totals, ratio
 from .._kernels.tabulation import Entry
 from ._corpus import Corpus, Part, Topics, without_padding
@@ -24,7 +25,9 @@ from ._weights import RowWeights, Weights
 # The warm-up extrapolates counts by this much of their last change, in sixteenths of a token.
 _MOMENTUM, _STEPS_PER_TOKEN = 0.875, 16
 # A rare word barely moves under a small prior, so the prior first has a floor, which falls.
-_FIRST_WORD_PRIOR, _WORD_PRIOR_FALL = 0.2, 0.25
+_FIRST_WORD_PRIOR, _WORD_PRIOR_FALL = 0.1, 0.25
+# A long document would commit to its first topics too soon, so α starts this many times as large.
+_FIRST_TOPIC_PRIOR = 3
 # The rest of the warm-up settles under the true priors, without momentum.
 _ANNEALED_SHARE = 0.85
 
@@ -50,8 +53,11 @@ def count_weights(
     beta, beta_total = word_priors(replace(priors, _topic_word=raised), corpus)
     word = without_padding(jnp.maximum(by_word, 0) * step + beta, corpus)
     total = topic_totals(word)
+    heat = jnp.maximum(1 - progress, 0)
     rows = tuple(
-        row_weights(jnp.maximum(tables[0], 0), step, 1, part, corpus, priors) if tables else None
+        row_weights(jnp.maximum(tables[0], 0), part, corpus, priors, step=step, n_own=1, heat=heat)
+        if tables
+        else None
         for part, tables in zip(corpus._parts, by_row, strict=True)
     )
     return Weights(
@@ -66,11 +72,24 @@ def count_weights(
 
 
 def row_weights(
-    counts: Array, step: Array | float, n_own: int, part: Part, corpus: Corpus, priors: Priors
+    counts: Array,
+    part: Part,
+    corpus: Corpus,
+    priors: Priors,
+    *,
+    step: Array | float = 1,
+    n_own: int = 0,
+    heat: Array | float = 0,
 ) -> RowWeights:
-    """From counts in units of `step`. The switch leaves `n_own` tokens out of their block."""
+    """From counts in units of `step`. The switch leaves `n_own` tokens out of their block.
+
+    With a `heat` of 1, α is raised in full, though not past the document's tokens.
+    """
     is_auxiliary, sizes = part.document >= corpus._n_targets, block_sizes(priors)
     alpha, alpha_total, gamma = document_priors(priors, is_auxiliary, part.document)
+    most = jnp.clip(ratio(part.length, alpha_total.sum(axis=1)), 1, _FIRST_TOPIC_PRIOR)
+    factor = apart(lambda: (most**heat)[:, None])
+    alpha, alpha_total = alpha * factor, alpha_total * factor
     if len(sizes) == 1:
         return RowWeights(counts * step + alpha, None)
     m_dx = (plain_block_totals(counts, sizes) * step).astype(jnp.float32)

@@ -34,7 +34,9 @@ class Part:
     row: Int[Array, "blocks tokens"]
     # Twice a token's number in its own corpus over all devices, plus one if it is auxiliary.
     identity: UInt32[Array, "blocks tokens"]
+    # Each row's document, and its tokens.
     document: Int[Array, " rows"]
+    length: Int[Array, " rows"]
     strips: Strips | None = None
 
 

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from .._layout.backends import CPU, backend
 from .._layout.counts import canonical_counts, check_indexable
-from .._layout.padding import padded_size
+from .._layout.padding import pad, padded_size
 from ._corpus import Corpus, Part, Strips
 
 # The collapsed sweep costs a token's neighbours, where the other costs the topics. So it takes the
@@ -145,7 +145,8 @@ def lay_out(
         document = np.full(size.rows, shape[0], np.int32)
         document[: len(documents)] = documents
         arrays: dict[str, Any] = {"word": word, "row": row, "identity": identity}
-        return Part(**arrays, document=document, strips=strips)  # type: ignore[arg-type]
+        arrays |= {"document": document, "length": pad(length[documents], (size.rows,), np.int32)}
+        return Part(**arrays, strips=strips)
 
     scalars: dict[str, Any] = {
         "_n_targets": np.int32(n_targets),

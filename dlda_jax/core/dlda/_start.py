@@ -64,7 +64,7 @@ def _settle(turn: Turn, phi: Array, n_rounds: int, corpus: Corpus, priors: Prior
 
         by_row = tabulate_parts(entries, [topic], corpus, priors)[1]
         rows = tuple(
-            row_weights(tables[0], 1, 0, part, corpus, priors) if tables else None
+            row_weights(tables[0], part, corpus, priors) if tables else None
             for part, tables in zip(corpus._parts, by_row, strict=True)
         )
         given = make_turn(turn.seeds[2], at, START), topic, topic, parameters(word, scale, rows)
