@@ -17,18 +17,22 @@ _PERIODS = {"day": 1.0, "week": 7.0, "month": 30.44, "quarter": 91.31, "year": 3
 
 
 class Groups(NamedTuple):
-    """Each row's place in `names`, which are in the order to show, and the period of dates."""
+    """Each row's place in `names`, which are in the order to show.
+
+    For dates, also their period, and each row's day or NaT.
+    """
 
     codes: np.ndarray
     names: list[str]
     period: str | None
+    days: np.ndarray | None = None
 
 
 def breakdown(
     labels: np.ndarray, names: Sequence[str], groups: Any, *, day_first: bool | None = None
 ) -> Table:
     """A row for each group and cluster, with its `size` and its `share` of the group."""
-    codes, group_names, _ = group_rows(groups, day_first=day_first)
+    codes, group_names, *_ = group_rows(groups, day_first=day_first)
     if len(codes) != len(labels):
         raise ValueError(
             f"groups has {counted(len(codes), 'value')}, but needs one for each of the "
@@ -76,7 +80,8 @@ def group_rows(groups: Any, *, day_first: bool | None = None) -> Groups:
             f"most {_MOST_GROUPS:,}. Use dates, or a column with fewer values."
         )
     places = {name: place for place, name in enumerate(ordered)}
-    return Groups(np.array([places[name] for name in names], int)[codes], ordered, period)
+    by_name = np.array([places[name] for name in names], int)
+    return Groups(by_name[codes], ordered, period, days[codes] if period else None)
 
 
 def _distinct(groups: Any) -> tuple[list[Any], np.ndarray]:
