@@ -31,6 +31,8 @@ def read_basket_records(source: Source, format: str) -> Records:
     if format in ("json", "parquet"):
         return read_records(source, format, for_texts=True)
     grid = read_sheet(source) if format == "xlsx" else read_grid(source, _delimiter(source))
+    if not grid.rows:
+        raise source.error("there are no rows.")
     header, body = _locate_baskets(source, grid)
     if len(header) > 1:
         is_kept = any if has_ids([grid.rows[index] for index in body[:SAMPLE_ROWS]]) else bool
@@ -102,7 +104,7 @@ def _commonest(marks: str, texts: list[str]) -> str | None:
 
 def _locate_baskets(source: Source, grid: Grid) -> tuple[Row, list[int]]:
     """The header, which may be empty, and the baskets' rows. Items recur, and little else does."""
-    rows, wanted = grid.rows or [[]], source.options.header_row
+    rows, wanted = grid.rows, source.options.header_row
     known = set(map(cells.plain, source.known))
     some = {*range(len(rows))[:MAX_TITLE_ROWS], *range(0, len(rows), 1 + len(rows) // 10_000)}
     uses = Counter(chain.from_iterable(_pieces(rows[index]) for index in some))

@@ -123,26 +123,24 @@ def _is_header(row: Row, below: list[Row]) -> tuple[bool | None, bool]:
         return (foreign > alike if is_clear else None), len(names) > 1 or plain(names[0]) == "text"
     if not row[0].strip() and column_of(below[:3], 0) in (["0", "1", "2"], ["1", "2", "3"]):
         return True, True  # pandas and R leave their index unnamed
-    # Every column holds free words, so only the wording tells.
-    texts = {name: [c for c in column_of(below, row.index(name)) if c.strip()] for name in names}
-    over_prose = [
-        n for n in names if sum(kind(c) == "prose" for c in texts[n]) > 0.9 * len(texts[n])
-    ]
-    is_text = any(map(_is_sentence, names))
-    if len(names) > 1:
-        is_named = any(map(cells.is_usual_name, names))
-        is_alike = any(
-            kind(n) == "prose" and n[-1] != "?" and n not in texts[n] for n in over_prose
-        )
-        is_doubtful = is_text if is_named else is_alike and not is_text
-        return (None if is_doubtful else not is_text), is_named
-    [(name, column)] = texts.items()
-    is_question = name.rstrip().endswith(("?", ":"))
-    return (
-        cells.ends_like(name, cells.TEXT_NAMES)
-        or (is_question and 20 * sum(text.endswith("?") for text in column) < len(column))
-        or (len(name.split()) == 1 and kind(name) != "prose" and name in over_prose)
-    ), False
+    return _by_wording({name: column_of(below, row.index(name)) for name in names})
+
+
+def _by_wording(columns: dict[str, Row]) -> tuple[bool | None, bool]:
+    """`_is_header` for the keys, where every column holds free words."""
+    asking, over_prose = set(), set()
+    for name, column in columns.items():
+        texts = [cell.strip() for cell in column if cell.strip() and cell != name]
+        if name.rstrip().endswith(("?", ":")) and 20 * sum("?" in t for t in texts) <= len(texts):
+            asking.add(name)
+        elif sum(kind(text) == "prose" for text in texts) > 0.8 * len(texts):
+            over_prose.add(name)
+    if len(columns) == 1:
+        is_short = name in over_prose and len(name.split()) == 1 and kind(name) != "prose"
+        return bool(asking) or is_short or cells.ends_like(name, cells.TEXT_NAMES), False
+    is_text, is_named = any(map(_is_sentence, columns)), any(map(cells.is_usual_name, columns))
+    is_doubtful = is_text if is_named else not is_text and "prose" in map(kind, over_prose)
+    return (None if is_doubtful else not is_text), is_named
 
 
 def _is_sentence(cell: str) -> bool:
@@ -193,8 +191,11 @@ def _goes_on_naming(first: Row, second: Row, below: list[Row]) -> bool:
     is_marked = is_marked or not keys.isdisjoint(cells.USUAL_NAMES) or n_spanned > 0
     if 3 * alike > foreign or second == first or _is_units(second, below):
         return False
-    has_options = n_spanned > 1 and not any(map(_is_sentence, second))
-    return foreign + is_marked > 1 or has_options or (len(pairs) > 1 and bool(keys & _SUBHEADINGS))
+    if any(map(_is_sentence, second)):
+        return foreign > 1
+    return (
+        foreign + is_marked > 1 or n_spanned > 1 or (len(pairs) > 1 and bool(keys & _SUBHEADINGS))
+    )
 
 
 def _is_units(row: Row, below: list[Row]) -> bool:

@@ -215,6 +215,7 @@ def test_a_fits_yes_value_is_not_forced_on_plain_rows(read):
 
 
 ITEMS = [[NAMES[j] for j in row.nonzero()[0]] for row in B]
+PADDED = [[*items, None][:3] for items in ITEMS]
 LINES = [",".join(items) for items in ITEMS]
 BASKETS = {
     "lines.csv": "\n".join(LINES),
@@ -223,8 +224,8 @@ BASKETS = {
     "title.csv": "\n".join(["March sales,", ",", *LINES]),
     "semicolons.txt": "\n".join(LINES).replace(",", "; "),
     "numbers.dat": "\n".join(" ".join(map(str, row.nonzero()[0] + 1)) for row in B),
-    "padded.csv": csv_of(pd.DataFrame(ITEMS)),
-    "numbered.csv": csv_of(pd.DataFrame(ITEMS, columns=["Item 1", "Item 2", "Item 3"])),
+    "padded.csv": csv_of(pd.DataFrame(PADDED)),
+    "numbered.csv": csv_of(pd.DataFrame(PADDED, columns=["Item 1", "Item 2", "Item 3"])),
     "ids.csv": "\n".join(f"b{row},{line}" for row, line in enumerate(LINES)),
     "one_cell.csv": "id,shop,items\n"
     + "\n".join(f"{row},north,{';'.join(items)}" for row, items in enumerate(ITEMS)),
@@ -246,7 +247,7 @@ BASKETS = {
     + "Total,4\n\nSource: our till\n",
     "lists.json": json.dumps(ITEMS),
     "lists.parquet": pd.DataFrame({"id": range(4), "items": ITEMS}).to_parquet(),
-    "rows.xlsx": saved(lambda to: pd.DataFrame(ITEMS).to_excel(to, header=False, index=False)),
+    "rows.xlsx": saved(lambda to: pd.DataFrame(PADDED).to_excel(to, header=False, index=False)),
 }
 
 
