@@ -44,6 +44,7 @@ __all__ = [
     "pyldavis_data",
     "selection",
     "topics",
+    "trends",
 ]
 
 
@@ -98,6 +99,16 @@ def breakdown(
     clustering = _clusters.describe(model)
     shares = _breakdown.group_shares(clustering, _groups.group_rows(groups, day_first=day_first))
     return _draw.breakdown(shares, clustering.table, clustering.unit, ax)
+
+
+def trends(
+    model: TextClusterer, dates: Any, *, day_first: bool | None = None, ax: Axes | None = None
+) -> Axes:
+    """The change in each cluster's share, with its interval, as the model's `trends` gives it."""
+    _kinds.check_model(model, "TextClusterer")
+    clustering = _clusters.describe(model)
+    panel = _estimates.trend_panel(clustering, _groups.group_rows(dates, day_first=day_first))
+    return _draw.estimates(panel, clustering.table, ax)
 
 
 def profiles(model: Mixture, *, ax: Axes | None = None) -> Axes:

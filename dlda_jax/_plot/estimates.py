@@ -1,4 +1,4 @@
-"""One number for each cluster, with its interval: means, odds ratios and outcomes."""
+"""One number for each cluster, with its interval: means, odds ratios, outcomes and trends."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -6,6 +6,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from .._fitting.breakdown import Groups
+from .._fitting.trends import trends
 from .._table import Table
 
 
@@ -25,7 +27,7 @@ class EstimatePanel:
 
     title: str
     estimates: list[Estimate]
-    scale: Literal["number", "share", "ratio"] = "number"
+    scale: Literal["number", "share", "ratio", "points"] = "number"
     baseline: float | None = None
     p_value: float = np.nan
 
@@ -81,6 +83,23 @@ def outcome_panels(outcomes: Any, n_clusters: int) -> list[EstimatePanel]:
         )
         for (outcome, answer), rows in rows_by(outcomes, "outcome", "answer").items()
     ]
+
+
+def trend_panel(clustering: Any, dates: Groups) -> EstimatePanel:
+    """From the steepest rise to the steepest fall."""
+    table = trends(clustering.labels, clustering.summary.table["name"], dates)
+    estimates = [
+        Estimate(
+            row["cluster"], 100 * row["change"], 100 * row["low"], 100 * row["high"], row["verdict"]
+        )
+        for row in table
+    ]
+    return EstimatePanel(
+        title="Change in share, in percentage points",
+        estimates=sorted(estimates, key=lambda own: -own.value),
+        scale="points",
+        baseline=0.0,
+    )
 
 
 def rows_by(table: Table, *names: str) -> dict[tuple[str, ...], list[dict[str, Any]]]:

@@ -47,7 +47,7 @@ def estimate_axis(panel: EstimatePanel) -> Axis:
     if panel.scale == "share":
         ticks = {step / 4: f"{25 * step}%" for step in range(5)}
         return Axis(label="", low=0, high=1, ticks=ticks)
-    if panel.scale == "number":
+    if panel.scale != "ratio":
         return make_axis("", values.min(), values.max())
     # A ratio and its inverse are equally far from 1.
     reach = max(values.max(), 1 / max(values.min(), 1e-9))

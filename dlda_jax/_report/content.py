@@ -20,6 +20,7 @@ from .cards import cluster_cards, find_outliers
 from .choice import explain_choice
 from .mixtures import of_mixture
 from .payload import make_payload, term_query
+from .trends import find_trends
 from .wording import number, percent, plural, shorten
 
 
@@ -61,7 +62,12 @@ def gather(
     payload["groups"] = breakdown and breakdown.groups.names
     payload["n_outliers"] = outliers and outliers.count
     total = plural(clustering.table["size"].sum(), "new " * clustering.is_new + clustering.unit)
-    optional = {"breakdown": breakdown, "outliers": outliers, "hierarchy": hierarchy}
+    optional = {
+        "breakdown": breakdown,
+        "trends": find_trends(clustering, breakdown),
+        "outliers": outliers,
+        "hierarchy": hierarchy,
+    }
     own = (
         of_mixture(clustering, covariates, reference, selection)
         if is_mixture(model)

@@ -25,6 +25,8 @@ def percent(share: float) -> str:
 
 def estimate_text(panel: EstimatePanel, estimate: Estimate) -> str:
     def text(value: float) -> str:
+        if panel.scale == "points":
+            return f"{value:+.1f}".replace("-", "−")
         return percent(value) if panel.scale == "share" else amount(value, digits)
 
     if math.isnan(estimate.value):

@@ -10,11 +10,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from scipy import sparse
 
 from dlda_jax import HBBMM, LDA, TextClusterer, load, plot, save, write_report
 from dlda_jax._cli import main
 from dlda_jax._clusterer.methods import METHODS
+from dlda_jax._fitting.trends import trends
 from dlda_jax._plot import maps, rates
 from dlda_jax._plot.clusters import describe
 from dlda_jax._plot.diagnostics import Curve
@@ -248,6 +250,22 @@ def test_weeks_have_their_days_and_the_tree_its_closest_pair(texts, report):
     closest = re.search('id="closest">(.*?)</p>', html)[1]
     assert f"at {distance:.2f}" in closest
     assert list(map(int, re.findall(r"#cluster-(\d)", closest))) == sorted(pair)
+
+
+def test_trends_part_the_clusters_that_move_from_the_steady_ones(texts, report):
+    """The texts come by subject, so in this order fruit gives way to the weather."""
+    model, days = texts.model("direct"), np.datetime64("2023-07-17") + np.arange(49)
+    moving, steady = section(report(model, groups=days)[0], "trends").split("<details")
+    for row in trends(model.labels_, model.cluster_names_, days):
+        change = f"{100 * row['change']:+.1f} ({100 * row['low']:+.1f} to".replace("-", "−")
+        assert change in (steady if row["verdict"] == "steady" else moving)
+    assert re.findall("<small>(rising|falling)", moving) == ["rising", "falling"]
+    ax = plot.trends(model, days, ax=Figure().subplots())
+    assert [label.get_text()[0] for label in ax.get_yticklabels()] == ["2", "1", "0"]
+    mixed = days[np.arange(49) % 4]
+    assert "No cluster rose or fell" in section(report(model, groups=mixed)[0], "trends")
+    for groups in (days[[0] * 49], [*"ab" * 24, None]):
+        assert 'id="trends"' not in report(model, groups=groups)[0]
 
 
 def test_unassigned_texts_do_not_set_the_scale_of_the_outliers(texts, report):
