@@ -103,7 +103,7 @@ def column_of(rows: list[Row], position: int) -> Row:
 def _is_header(row: Row, below: list[Row]) -> tuple[bool | None, bool]:
     """The answer, or None if it is doubtful; and whether it is too sure to need a note."""
     # Files that were joined end to end repeat their header.
-    if n_filled(row) > 1 and below.count(row) <= max(1, len(below) // 10):
+    if len(row) > 1 and below.count(row) <= max(1, len(below) // 10):
         below = [other for other in below if other != row]
     if len(below) > 1 and all(len(other) == len(row) + 1 for other in below):
         row = ["", *row]  # R leaves out the name of the row names

@@ -136,7 +136,7 @@ def _replaceable(
     advice = "Move that away, or choose another --out."
     if foreign := [name for name in names if os.path.lexists(folder / name) and name not in ours]:
         raise FileExistsError(
-            f"{folder} holds {listed(foreign)}, which is not from a known run. {advice}"
+            f"{folder} holds {listed(foreign)}, not written by a run of this release. {advice}"
         )
     if changed := [name for name in ours[1:] if digest(folder / name) != digests[name]]:
         raise FileExistsError(f"{listed(changed)} in {folder} changed after the run. {advice}")

@@ -52,7 +52,7 @@ def test_a_run_replaces_the_last_one_whatever_its_tables(folder):
         ("a.csv", "'a.csv' .* changed"),
         ("b.csv", "'b.csv' .* changed"),
         ("c.csv", "holds 'c.csv'"),
-        ("summary.json", "not from a known run"),
+        ("summary.json", "not written by a run"),
     ],
 )
 def test_the_users_files_and_changes_are_never_replaced(folder, name, cause):
