@@ -1,9 +1,10 @@
 """Whole text jobs by the user's clock: each in a new process, imports and compilation included.
 
-python -m bench.jobs [command] [library] [--small]
+python -m bench.jobs [arxiv] [stackoverflow] [million] [--rounds N] [--peers] [--small]
 
-`command` is `dlda cluster` from a file to its report. `library` is `TextClusterer.fit` on up to a
-million titles. `--small` shrinks the jobs and records nothing.
+The first two are `dlda cluster` with no `-k`, from a file to its report. `million` is
+`TextClusterer(50).fit` on distinct titles. Each runs in turns with the last release, and with
+`--peers` beside tomotopy too. `--small` shrinks the million and records nothing.
 """
 
 import argparse
@@ -19,7 +20,7 @@ from .corpora import drawn_corpus, write_corpus
 
 _COMMAND = "import sys; from dlda_jax._cli import main; sys.exit(main())"
 _PROGRAM = "from bench.jobs.programs import main; main()"
-_ROUNDS = {"arxiv": 5, "stackoverflow": 1}
+_JOBS = ("arxiv", "stackoverflow", "million")
 _LARGE_CLUSTERS = 50
 
 
@@ -27,71 +28,69 @@ def run_program(program: str, folder: Path, n_clusters: int) -> dict[str, Any]:
     return run_fresh(_PROGRAM, program, folder, n_clusters, release=program == "release")
 
 
-def run_command(folder: Path, n_clusters: int, **options: Any) -> dict[str, Any]:
-    flags = ["-k", n_clusters, "--label-column", "label", "--seed", 0, "--out", folder / "out"]
-    if (folder / "long.tsv").exists():
-        flags += ["--auxiliary", folder / "long.tsv"]
-    result = run_fresh(_COMMAND, "cluster", folder / "short.tsv", *flags, **options)
-    summary = json.loads((folder / "out" / "summary.json").read_text(encoding="utf-8"))
+def run_command(folder: Path, **options: Any) -> dict[str, Any]:
+    with TemporaryDirectory() as scratch:
+        out = Path(scratch, "out")
+        flags = ["--label-column", "label", "--seed", 0, "--out", out]
+        if (folder / "long.tsv").exists():
+            flags += ["--auxiliary", folder / "long.tsv"]
+        result = run_fresh(_COMMAND, "cluster", folder / "short.tsv", *flags, **options)
+        summary = json.loads((out / "summary.json").read_text(encoding="utf-8"))
     return result | {"nmi": summary["scores"]["nmi"]}
 
 
-def command(scratch: Path, is_small: bool) -> dict[str, Any]:
+def command(name: str, scratch: Path, options: argparse.Namespace) -> dict[str, Any]:
     """Medians of rounds in which the programs take turns. The later run lacks every 30th row."""
-    results = {}
-    for name, n_rounds in ({"arxiv": 1} if is_small else _ROUNDS).items():
-        short, long = (read_rows(data_dir() / name / file) for file in ("short.tsv", "long.tsv"))
-        k, rounds = len({label for label, _ in short}), []
-        first = write_corpus(short, long, scratch / name)
-        fewer = [row for at, row in enumerate(short) if at % 30]
-        later = write_corpus(fewer, long, scratch / f"{name}-later")
-        for turn in range(n_rounds):
-            cache = str(scratch / f"cache-{name}-{turn}")
-            runs = {
-                "release": run_command(first, k, release=True),
-                "empty_cache": run_command(first, k, XDG_CACHE_HOME=cache),
-                "later_run": run_command(later, k, XDG_CACHE_HOME=cache),
-            }
-            # The peers need no more rounds to tell who is ahead.
-            peers = () if turn or is_small else ("tomotopy", "minilm")
-            rounds.append(runs | {peer: run_program(peer, first, k) for peer in peers})
-        results[name] = {
-            program: {
-                key: np.median([one[program][key] for one in rounds if program in one])
-                for key in measures
-            }
-            for program, measures in rounds[0].items()
+    short, long = (read_rows(data_dir() / name / file) for file in ("short.tsv", "long.tsv"))
+    fewer = [row for at, row in enumerate(short) if at % 30]
+    folders = {
+        "empty_cache": write_corpus(short, long, scratch / "first"),
+        "later_run": write_corpus(fewer, long, scratch / "later"),
+    }
+    rounds = [
+        {
+            f"{who}, {run}": run_command(
+                folder, release=who == "release", XDG_CACHE_HOME=str(scratch / f"{who}-{turn}")
+            )
+            for run, folder in folders.items()
+            for who in ("ours", "release")
         }
-        print(name, results[name], flush=True)
-    return results
+        for turn in range(options.rounds)
+    ]
+    results: dict[str, Any] = {
+        run: {key: np.median([one[run][key] for one in rounds]) for key in measures}
+        for run, measures in rounds[0].items()
+    }
+    seconds = {run: measures["seconds"] for run, measures in results.items()}
+    ratios = {run: seconds[f"ours, {run}"] / seconds[f"release, {run}"] for run in folders}
+    if options.peers:
+        n_labels = len({label for label, _ in short})
+        results["tomotopy"] = run_program("tomotopy", folders["empty_cache"], n_labels)
+    return results | {"time_over_release": ratios, "rounds": options.rounds}
 
 
-def library(scratch: Path, is_small: bool) -> dict[str, Any]:
-    """Repeats save the others no work, so they run on the distinct texts alone."""
-    million, results = 10_000 if is_small else 1_000_000, {}
-    for name, n_titles, are_distinct, programs in [
-        ("tenth", million // 10, True, ["ours"]),
-        ("repeats", million, False, ["ours"]),
-        ("distinct", million, True, ["ours", "tomotopy", "release"]),
-    ]:
-        folder = write_corpus(*drawn_corpus(n_titles, are_distinct), scratch / name)
-        results[name] = {one: run_program(one, folder, _LARGE_CLUSTERS) for one in programs}
-        print(name, results[name], flush=True)
-    return results
+def million(_: str, scratch: Path, options: argparse.Namespace) -> dict[str, Any]:
+    rows = drawn_corpus(10_000 if options.small else 1_000_000)
+    folder = write_corpus(*rows, scratch / "titles")
+    programs = ["ours", "release", *["tomotopy"] * options.peers]
+    results = {program: run_program(program, folder, _LARGE_CLUSTERS) for program in programs}
+    ratio = results["ours"]["seconds"] / results["release"]["seconds"]
+    return results | {"time_over_release": ratio}
 
 
 def main() -> None:
-    parts = {"command": command, "library": library}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=" or ".join(parts))
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=" or ".join(_JOBS))
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--peers", action="store_true")
     parser.add_argument("--small", action="store_true")
-    arguments = parser.parse_args()
-    for name in arguments.parts or parts:
+    options = parser.parse_args()
+    for name in options.jobs or _JOBS:
         with TemporaryDirectory() as scratch:
-            results = parts[name](Path(scratch), arguments.small)
-        if not arguments.small:
-            machine = environment("tomotopy", "sentence-transformers")
-            write_result(f"jobs_{name}", {"environment": machine, **results})
+            results = (million if name == "million" else command)(name, Path(scratch), options)
+        print(name, json.dumps(results, default=float), flush=True)
+        if not options.small:
+            write_result(f"jobs_{name}", {"environment": environment("tomotopy"), **results})
 
 
 if __name__ == "__main__":

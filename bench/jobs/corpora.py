@@ -15,18 +15,15 @@ _POST_SETS = _TITLE_SETS[:3]
 _TITLES_PER_POST = 50
 
 
-def drawn_corpus(n_titles: int, are_distinct: bool) -> tuple[Rows, Rows]:
-    """Labelled titles and posts, drawn with replacement.
-
-    Where they `are_distinct`, each joins the halves of two texts of one class.
-    """
+def drawn_corpus(n_titles: int) -> tuple[Rows, Rows]:
+    """Labelled titles and posts. Each joins the halves of two texts of one class."""
     return (
-        _drawn(_TITLE_SETS, "short.tsv", n_titles, are_distinct),
-        _drawn(_POST_SETS, "long.tsv", n_titles // _TITLES_PER_POST, are_distinct),
+        _drawn(_TITLE_SETS, "short.tsv", n_titles),
+        _drawn(_POST_SETS, "long.tsv", n_titles // _TITLES_PER_POST),
     )
 
 
-def _drawn(sets: Iterable[str], file: str, n_rows: int, are_distinct: bool) -> Iterator[list[str]]:
+def _drawn(sets: Iterable[str], file: str, n_rows: int) -> Iterator[list[str]]:
     """One row at a time, since a child's peak memory starts from its parent's."""
     rng, by_label = np.random.default_rng(0), defaultdict(list)
     for name in sets:
@@ -35,7 +32,7 @@ def _drawn(sets: Iterable[str], file: str, n_rows: int, are_distinct: bool) -> I
     rows = [(label, words) for label, texts in by_label.items() for words in texts]
     for row, other in zip(rng.integers(len(rows), size=n_rows), rng.random(n_rows), strict=True):
         label, first = rows[row]
-        second = by_label[label][int(other * len(by_label[label]))] if are_distinct else first
+        second = by_label[label][int(other * len(by_label[label]))]
         yield [label, " ".join(first[: len(first) // 2] + second[len(second) // 2 :])]
 
 

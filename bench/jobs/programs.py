@@ -1,6 +1,6 @@
 """What a user of each library would run, from the files to the clusters.
 
-Each imports only its own libraries. The peers are spared what our default is spared: tomotopy
+Each imports only its own libraries. tomotopy is spared what our default is spared: it
 stops by our rule for sweeps, and k-means learns from as large a sample as ours.
 """
 
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..common import ENGLISH_ENCODER, read_rows
+from ..common import read_rows
 
 _K_MEANS_ROWS = 16_384
 
@@ -39,12 +39,6 @@ def tomotopy_lda(texts: list[str], auxiliary: list[str], n_clusters: int) -> np.
     return _k_means(np.sqrt(shares), n_clusters)
 
 
-def minilm(texts: list[str], _: list[str], n_clusters: int) -> np.ndarray:
-    from sentence_transformers import SentenceTransformer
-
-    return _k_means(SentenceTransformer(ENGLISH_ENCODER).encode(texts), n_clusters)
-
-
 def _k_means(rows: np.ndarray, n_clusters: int) -> np.ndarray:
     from sklearn.cluster import KMeans
 
@@ -57,7 +51,7 @@ def main() -> None:
     warnings.filterwarnings("ignore", ".*(no known word|may differ even with fixed seed)")
     labels, texts = map(list, zip(*read_rows(Path(folder, "short.tsv")), strict=True))
     auxiliary = [text for _, text in read_rows(Path(folder, "long.tsv"))]
-    program = {"ours": ours, "release": ours, "tomotopy": tomotopy_lda, "minilm": minilm}[name]
+    program = {"ours": ours, "release": ours, "tomotopy": tomotopy_lda}[name]
     found = program(texts, auxiliary, int(n_clusters))
     from sklearn.metrics import normalized_mutual_info_score
 

@@ -21,8 +21,6 @@ LONGEST_SHORT, TOPICS_PER_NEIGHBOUR, FEWEST_CELLS = 32, 7, 2**21
 _USUAL_TOPICS = 100
 # Documents side by side differ in length. With this many tiles of them, little is padding.
 _TILES = 12
-# Up to this many tokens, rounded sizes are coarse.
-SMALL_CORPUS = 2**17
 
 
 class PartShape(NamedTuple):
@@ -86,7 +84,7 @@ def plan_parts(
         sizes = [[len(one), one[::lanes].sum(), one.max(initial=0)] for one in short]
         rows, strips, longest = gather(sizes).max(axis=0).tolist()
         if is_rounded:
-            rows, strips = _round(rows, 96), padded_size(strips, 1, coarse_until=256)
+            rows, strips = round_rows(rows), padded_size(strips, 1, coarse_until=0, medium_until=256)
             longest = padded_size(longest, 8)
         parts.append(PartShape(rows, strips, lanes, longest))
     sizes = [
@@ -96,13 +94,13 @@ def plan_parts(
     rows, n_tokens = gather(sizes).max(axis=0).tolist()
     if rows or not parts:
         if is_rounded:
-            rows, n_tokens = padded_size(rows, 96), _round(n_tokens, 1536)
+            rows, n_tokens = round_rows(rows), padded_size(n_tokens, 1536, coarse_until=2**16, medium_until=2**19)
         parts.append(PartShape(max(rows, 1), *block_shape(n_tokens, platform)))
     return parts
 
 
-def _round(size: int, unit: int) -> int:
-    return padded_size(size, unit, coarse_until=SMALL_CORPUS)
+def round_rows(n_rows: int) -> int:
+    return padded_size(n_rows, 96, medium_until=2**16)
 
 
 def block_shape(n_tokens: int, platform: str) -> tuple[int, int]:

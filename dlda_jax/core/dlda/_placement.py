@@ -17,14 +17,14 @@ from scipy import sparse
 from .._kernels.programs import to_devices, to_host
 from .._layout.backends import backend
 from .._layout.counts import INT32_MAX
-from .._layout.padding import pad, padded_size
+from .._layout.padding import pad
 from .._layout.sharding import ROWS, gather_from_processes
 from ._corpus import Corpus, token_places
-from ._lay_out import SMALL_CORPUS, Totals, lay_out, plan_parts
+from ._lay_out import Totals, lay_out, plan_parts, round_rows
 
 # In a small corpus the tokens set the least size of the word table, so that a similar corpus finds
 # its programs compiled.
-_TOKENS_PER_WORD = 16
+_SMALL_CORPUS, _TOKENS_PER_WORD = 2**17, 16
 
 
 class Placement:
@@ -62,11 +62,8 @@ class Placement:
         self.parts = plan_parts(shares, n_topics, platform, gather=self._gather, is_rounded=True)
         self.n_slots = sum(part.blocks * part.tokens for part in self.parts)
         n_documents = int(self._gather([len(length) for length, _ in shares]).max())
-        fewest_words = self.n_slots // _TOKENS_PER_WORD if self.n_slots <= SMALL_CORPUS else 0
-        self.shape = (
-            padded_size(n_documents, 96, coarse_until=SMALL_CORPUS // 4),
-            padded_size(max(self.n_words, fewest_words), 96),
-        )
+        fewest_words = self.n_slots // _TOKENS_PER_WORD if self.n_slots <= _SMALL_CORPUS else 0
+        self.shape = round_rows(n_documents), round_rows(max(self.n_words, fewest_words))
 
     @cached_property
     def corpus(self) -> Corpus:
