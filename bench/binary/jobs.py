@@ -10,7 +10,7 @@ from sklearn.metrics import normalized_mutual_info_score
 
 from dlda_jax.datasets import make_binary
 
-from .common import read_survey, read_table, timed
+from .common import read_table, timed
 
 # HBBMM's default, which StepMix is given too: the least gain of an iteration, per row.
 TOLERANCE = 1e-7
@@ -40,7 +40,7 @@ def load(name: str) -> tuple[Any, Any]:
     return table.X, table.labels
 
 
-def stepmix(n_clusters: int, measurement: str, n_init: int) -> Any:
+def stepmix(n_clusters: int, measurement: Any, n_init: int) -> Any:
     from stepmix import StepMix
 
     settings = {"abs_tol": TOLERANCE, "random_state": 0, "progress_bar": 0}
@@ -64,25 +64,37 @@ def fit(program: str, table: str) -> dict[str, float]:
     }
 
 
-def bootstrap(program: str, n_replicates: str) -> dict[str, float]:
-    """Three classes on `election` with its gaps, by maximum likelihood, and then the replicates."""
-    X, _ = read_survey("election")
-    if program == "stepmix":
-        codes = X.apply(lambda column: column.str[0].astype(float) - 1).to_numpy()
-        model, seconds = timed(partial(stepmix(3, "categorical_nan", 10).fit, codes))
-        # StepMix cannot begin a replicate at the fit. One start each is its fastest setting.
-        model.set_params(n_init=1)
-        resample = partial(
-            model.bootstrap, codes, n_repetitions=int(n_replicates), progress_bar=False
-        )
-    else:
-        from dlda_jax import CategoricalMixture
+def mixed_table() -> tuple[np.ndarray, np.ndarray]:
+    """Three classes, in three items each of amounts, ticks and four answers; and an outcome."""
+    rng = np.random.default_rng(0)
+    labels = rng.choice(3, 5000, p=[0.5, 0.3, 0.2])
+    is_own = labels[:, None] == np.arange(3)
+    favourite = (labels[:, None] + np.arange(3)) % 4
+    answers = np.where(rng.random((5000, 3)) < 0.4, favourite, rng.integers(4, size=(5000, 3)))
+    X = np.hstack([rng.normal(is_own), rng.random((5000, 3)) < 0.3 + 0.4 * is_own, answers])
+    return X, rng.normal(labels)
 
-        model, seconds = timed(
-            partial(CategoricalMixture(3, feature_prior=1, random_state=0).fit, X)
-        )
-        resample = partial(model.bootstrap, X, n_replicates=int(n_replicates))
-    return {"first_fit": seconds, "bootstrap": timed(resample)[1]}
+
+def bootstrap(program: str, n_replicates: str) -> dict[str, Any]:
+    """Ten starts, then intervals for all parameters and for the outcome's means by BCH."""
+    X, y = mixed_table()
+    if program == "stepmix":
+        kinds = {"amounts": "gaussian_diag", "ticks": "binary", "answers": "categorical"}
+        items = {name: {"model": kind, "n_columns": 3} for name, kind in kinds.items()}
+        steps = {"n_steps": 3, "correction": "BCH", "assignment": "modal"}
+        model = stepmix(3, items, 10).set_params(structural="gaussian_diag", **steps)
+        seconds = timed(partial(model.fit, X, y[:, None]))[1]
+        means = model.get_parameters()["structural"]["means"].ravel()
+        # StepMix cannot begin a replicate at the fit. One start each is its fastest setting.
+        given = {"n_repetitions": int(n_replicates), "progress_bar": False}
+        later = timed(partial(model.set_params(n_init=1).bootstrap, X, y[:, None], **given))[1]
+    else:
+        from dlda_jax import LatentClasses
+
+        model, seconds = timed(partial(LatentClasses(3, random_state=0).fit, X))
+        table, later = timed(partial(model.outcomes, X, y, n_replicates=int(n_replicates)))
+        means = table["mean"]
+    return {"first_fit": seconds, "bootstrap": later, "means": np.sort(means).tolist()}
 
 
 def main() -> None:

@@ -48,6 +48,24 @@ def choices(X: Any, candidates: range) -> dict[str, list[int]]:
     return {"chosen": [scan.n_clusters for scan in scans], **lowest}
 
 
+def survey_choices(name: str, covariate: str | None = None) -> list[int]:
+    """By seed: what the defaults choose from 1 to 15."""
+    X, others = read_survey(name)
+    covariates = others[covariate].dropna() if covariate else None
+    X = X if covariates is None else X.loc[covariates.index]
+    models = (CategoricalMixture(random_state=seed) for seed in SEEDS)
+    return [
+        select_n_clusters(one, X, range(1, 16), covariates=covariates).n_clusters for one in models
+    ]
+
+
+def polca_statistics() -> dict[str, float]:
+    """Of two classes on `values`, for which poLCA gives G² = χ² = 2.720 and df = 6."""
+    X, _ = read_survey("values")
+    model = CategoricalMixture(2, feature_prior=1, random_state=0).fit(X)
+    return model.goodness_of_fit(X).table.to_records()[0]
+
+
 def polca_errors(
     name: str, covariate: str | None, n_clusters: int, published: float
 ) -> dict[str, Any]:
@@ -80,7 +98,11 @@ def main() -> None:
     result = {
         "cnae9": beside_peers(cnae9, classes, 9, SEEDS),
         "cnae9_n_clusters": choices(cnae9, range(2, 16)),
-        "carcinoma_n_clusters": choices(read_table("carcinoma")[0], range(1, 9)),
+        "survey_n_clusters": {
+            name: survey_choices(name) for name in ("values", "gss82", "carcinoma")
+        }
+        | {"cheating": survey_choices("cheating", "GPA")},
+        "values_statistics": polca_statistics(),
         "votes": agreement(parties, [hbbmm(votes, 2, seed) for seed in SEEDS]),
         "polca": [
             polca_errors(name, covariate, n_clusters, published)

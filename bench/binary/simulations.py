@@ -71,13 +71,13 @@ def model_selection(design: str) -> dict[str, dict[int, int]]:
     """How often each criterion chose each number of clusters."""
     candidates = range(2, 7)
     chosen: dict[str, Counter] = {
-        name: Counter() for name in ("icl", "aic", "bic", "hqc", "heldout")
+        name: Counter() for name in ("auto", "aic", "bic", "hqc", "heldout")
     }
     for seed in SEEDS:
         arguments = (HBBMM(random_state=seed), draw(design, seed).X, candidates)
         table = select_n_clusters(*arguments, criterion="heldout").table
         for name, counter in chosen.items():
-            if name == "icl":
+            if name == "auto":
                 counter[select_n_clusters(*arguments).n_clusters] += 1
             else:
                 counter[candidates[table[name].argmin()]] += 1

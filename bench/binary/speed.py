@@ -1,11 +1,12 @@
 """Whole jobs of the mixtures, each in a new process, beside StepMix and the last release.
 
-python -m bench.binary.speed [peers] [bootstrap] [scale] [--small]
+python -m bench.binary.speed [peers] [bootstrap] [scale] [commands] [--small]
 
 `--small` shrinks the large jobs, and records nothing.
 """
 
 import sys
+import tempfile
 from functools import partial
 from typing import Any
 
@@ -14,7 +15,7 @@ import numpy as np
 
 from dlda_jax.core import hbbmm
 
-from ..common import environment, run_fresh, write_result
+from ..common import data_dir, environment, run_fresh, write_result
 from .common import scipy_em, timed
 from .jobs import sparse_table
 
@@ -31,8 +32,8 @@ def peers(is_small: bool) -> dict[str, Any]:
 
 
 def bootstrap(is_small: bool) -> dict[str, Any]:
-    """StepMix's time is in proportion to its replicates, so it is spared four fifths of them."""
-    counts = {"ours": 10, "stepmix": 2} if is_small else {"ours": 500, "stepmix": 100}
+    """StepMix's time is in proportion to its replicates, so it is spared nine tenths of them."""
+    counts = {"ours": 10, "stepmix": 2} if is_small else {"ours": 500, "stepmix": 50}
     return {name: {"replicates": n, **run("bootstrap", name, n)} for name, n in counts.items()}
 
 
@@ -44,6 +45,22 @@ def scale(is_small: bool) -> dict[str, Any]:
         large: {name: run("fit", name, large) for name in ("ours", "release")},
         huge: {"ours": run("fit", "ours", huge)},
         "iteration_seconds": iteration_seconds(sparse_table(100_000 // shrink, 10_000).X),
+    }
+
+
+def commands(is_small: bool) -> dict[str, Any]:
+    """With no -k: the seconds with an empty cache, and twice more with the one that it left."""
+    code = "from dlda_jax._cli import main; raise SystemExit(main())"
+
+    def series(command: str, table: str, program: str) -> list[float]:
+        arguments = (command, (data_dir() / table / "data.csv").resolve(), "--out", "out")
+        with tempfile.TemporaryDirectory() as cache:
+            given: dict[str, Any] = {"release": program == "release", "XDG_CACHE_HOME": cache}
+            return [run_fresh(code, *arguments, **given)["seconds"] for _ in range(3 - is_small)]
+
+    return {
+        table: {program: series(command, table, program) for program in ("ours", "release")}
+        for command, table in (("binary", "votes"), ("categorical", "gss82"))
     }
 
 
@@ -66,7 +83,7 @@ def iteration_seconds(X: Any) -> dict[str, float]:
 
 
 def main() -> None:
-    parts = {"peers": peers, "bootstrap": bootstrap, "scale": scale}
+    parts = {"peers": peers, "bootstrap": bootstrap, "scale": scale, "commands": commands}
     is_small = "--small" in sys.argv
     for name in [name for name in sys.argv[1:] if name != "--small"] or parts:
         result = {"environment": environment("stepmix"), **parts[name](is_small)}

@@ -151,6 +151,21 @@ def test_the_empirical_prior_is_the_constrained_optimum(truth, size):
     np.testing.assert_allclose(on_host, expected, rtol=0.01)
 
 
+@pytest.mark.parametrize("truth", [(0.01, 5), (0.07, 8), (0.3, 0.3), (40, 90), (300, 300)])
+@pytest.mark.parametrize("size", [3, 60, 5000])
+def test_the_free_prior_is_the_optimum_too(truth, size):
+    rng = np.random.default_rng(0)
+    ones = rng.binomial(size, rng.beta(*truth, (4, 200))).astype(float)
+
+    def loss(log_prior):
+        a, b = np.exp(log_prior)
+        return (betaln(a, b) - betaln(a + ones, b + size - ones)).sum()
+
+    best = optimize.minimize(loss, np.log(truth), method="Nelder-Mead", bounds=[(-13.8, 13.8)] * 2)
+    counts = ItemCounts(ones, np.full((4, 1), float(size)))
+    assert -Bernoulli(is_column=np.ones(200, bool)).log_evidence(counts) < best.fun + 0.05
+
+
 @pytest.mark.slow
 def test_a_whole_fit_works_under_the_callers_jit_and_vmap():
     X, labels = make_table(0.03)

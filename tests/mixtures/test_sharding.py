@@ -41,3 +41,12 @@ def test_two_processes_with_their_own_rows_agree_with_one(one_process, tmp_path)
     np.testing.assert_array_equal(first["shared feature_probs_"], second["shared feature_probs_"])
     labels = np.concatenate([first["shared labels_"], second["shared labels_"]])
     np.testing.assert_array_equal(labels, one_process["alone labels_"])
+
+
+def test_the_core_works_under_a_users_own_mesh(tmp_path):
+    (found,) = processes.run(SCRIPT.with_name("core_on_a_mesh.py"), tmp_path, 1)
+    for name in ("mapped", "explicit", "set"):
+        np.testing.assert_allclose(found[name], found["by key"], rtol=1e-3)
+    assert np.ptp(found["by table"]) == 0
+    assert np.isfinite(found["by table"]).all()
+    np.testing.assert_allclose(found["estimator on all"], found["estimator on None"], atol=1e-3)

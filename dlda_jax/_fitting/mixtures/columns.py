@@ -96,6 +96,13 @@ def _code(name: str, cells: Any, known: Collection[Any] | None = None) -> CodedC
     declared: Any = ()
     cells = nw.from_native(cells, allow_series=True, pass_through=True)
     is_declared = isinstance(cells, nw.Series) and cells.dtype in (nw.Categorical, nw.Enum)
+    if isinstance(cells, nw.Series) and cells.dtype.is_float():
+        cells = cells.to_numpy()
+    if isinstance(cells, np.ndarray) and cells.ndim == 1 and cells.dtype.kind in "iuf":
+        distinct, codes = np.unique(cells, return_inverse=True)
+        given = distinct[~np.isnan(distinct)].tolist()
+        whole = [int(number) if number % 1 == 0 else number for number in given]
+        return CodedColumn(name, whole, np.where(codes < len(whole), codes, -1))
     if isinstance(cells, nw.Series):
         if isinstance(cells.dtype, nw.Enum):
             declared = cells.dtype.categories
@@ -134,8 +141,6 @@ def _spelled_codes(meanings: dict[Any, Any], known: Collection[Any]) -> dict[Any
 
 def _meaning(cell: Any) -> Answer | None:
     """One value for all ways to write it, so that "1", 1 and 1.0 are the same answer."""
-    if type(cell) is float:  # first, since a column of measurements has very many
-        return None if math.isnan(cell) else int(cell) if cell.is_integer() else cell
     if isinstance(cell, bool | np.bool_):
         return bool(cell)
     # The last two are pandas' own gaps.

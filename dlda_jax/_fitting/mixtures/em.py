@@ -110,7 +110,11 @@ class Fitter:
         self, table: PlacedTable, sizes: list[int], n_slots: int, checkpoint: Checkpoint | None
     ) -> list[MixtureFit]:
         saved = checkpoint and checkpoint.read()
-        progress = upgrade_progress(saved) if saved else self._begin(table, sizes, n_slots)
+        progress = (
+            upgrade_progress(saved, table.widths[0])
+            if saved
+            else self._begin(table, sizes, n_slots)
+        )
         race = Race.restore(progress["race"])
 
         def save(race: Race) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from ...core.hbbmm._em import Parameters
 from . import fitted
@@ -44,7 +44,7 @@ class Whitening(NamedTuple):
     @property
     def to_covariates(self) -> np.ndarray:
         """The matrix that takes coefficients of the terms to an intercept and slopes."""
-        result = linalg.block_diag(1.0, self.matrix.T)
+        result = _block_diagonal([np.ones((1, 1)), self.matrix.T])
         result[1:, 0] = -self.mean @ self.matrix
         return result
 
@@ -70,15 +70,17 @@ def coefficient_covariance(
     places = np.hsplit(np.arange(len(hidden)).reshape(n_clusters, -1), widths.cumsum()[:-1])
     terms, rates = places[0].ravel(), np.concatenate([part.ravel() for part in places[1:]])
     blocks = zip(rows.families, model.items, tally.counts, strict=True)
-    if_known = linalg.block_diag(
-        *(part for one, own, n in blocks for part in one.information(own, n.trials, model.prior))
+    if_known = _block_diagonal(
+        [part for one, own, n in blocks for part in one.information(own, n.trials, model.prior)]
     )
     basis = sparse.block_diag([family.basis(n_clusters) for family in rows.families], format="csr")
     basis = basis * np.diag(basis.T @ if_known @ basis).clip(1e-6) ** -0.5
     hidden = total(hidden)
     of_rates = basis.T @ (if_known - hidden[np.ix_(rates, rates)]) @ basis
     cross = -hidden[np.ix_(terms, rates)] @ basis
-    projection = cross @ linalg.pinvh(of_rates, atol=1e-7)
+    values, axes = np.linalg.eigh(of_rates)
+    # Redundant parameters, and rates at 0 or 1, have no information and no part.
+    projection = cross @ (axes / np.where(np.abs(values) > 1e-7, values, np.inf)) @ axes.T
     reduced = total(known) - hidden[np.ix_(terms, terms)] - projection @ cross.T
     variances, axes = np.linalg.eigh(reduced[n_terms:, n_terms:])
     # Along an axis without information, the error is as good as infinite.
@@ -137,6 +139,11 @@ def _scores(
 def _variance(scores: np.ndarray, probs: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Summed over rows: the covariance of a vector that holds only the drawn cluster's scores."""
     weighted = scores * (probs * weights[:, None])[..., None]
-    squares = linalg.block_diag(*(weighted.transpose(1, 2, 0) @ scores.swapaxes(0, 1)))
+    squares = _block_diagonal(list(weighted.transpose(1, 2, 0) @ scores.swapaxes(0, 1)))
     means = (scores * probs[..., None]).reshape(len(scores), len(squares))
     return squares - weighted.reshape(means.shape).T @ means
+
+
+def _block_diagonal(blocks: list[np.ndarray]) -> np.ndarray:
+    """Through `scipy.sparse`, since `scipy.linalg` takes a while to import."""
+    return sparse.block_diag(blocks).toarray()

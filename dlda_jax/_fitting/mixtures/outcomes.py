@@ -6,6 +6,7 @@ They read only the table of assignments by outcome, so all replicates are solved
 """
 
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import jax
@@ -15,6 +16,7 @@ from scipy.special import ndtri
 
 from ..._table import Table
 from ..._wording import listed, quoted
+from ...core.hbbmm._data import RowBlock
 from ...core.hbbmm._em import Parameters, Scorer
 from . import fitted
 from .answers import check_categorical, in_order
@@ -93,13 +95,13 @@ class ThreeStep:
                 f"Cluster {unused[0]} is the most probable for no row's answers, so its outcomes "
                 "cannot be told from the others'. Fit fewer clusters."
             )
-        self._block = rows.encode()
-        self._errors = self._classification(model, rows.weights)
+        self._errors = self._classification(model, rows.encode())
 
-    def _classification(self, model: Parameters, weights: np.ndarray) -> np.ndarray:
+    def _classification(self, model: Parameters, block: RowBlock) -> np.ndarray:
         """D, as (..., true cluster, assigned cluster)."""
-        shares = Scorer.of(self._bootstrap.rows.families, model).posterior(self._block)[0]
-        joint = (shares * weights[..., None, :]) @ np.eye(self._n_clusters)[self._assigned]
+        shares = Scorer.of(self._bootstrap.rows.families, model).posterior(block)[0]
+        is_assigned = np.eye(self._n_clusters, dtype=shares.dtype)[self._assigned]
+        joint = ((shares * block.weights[..., None, :]) @ is_assigned).astype(np.float64)
         return joint / joint.sum(axis=-1, keepdims=True).clip(1e-300)
 
     def _cross(self, levels: OutcomeLevels, group_weights: np.ndarray) -> np.ndarray:
@@ -123,12 +125,13 @@ class ThreeStep:
         pooled = {name: levels.pooled(weights) for name, levels in outcomes.items()}
         errors, crosses = [], []
         cells = self._n_clusters * len(self._assigned)
+        block = _in_float32(self._bootstrap.rows.encode())
         for some in refits:
-            stacked = some.parameters._replace(prior=None)
-            # In small batches, which stay in the processor's cache.
+            stacked = (some.parameters._replace(prior=None), some.row_weights)
+            # In the replicates' own precision, and in batches that stay in the processor's cache.
             for span in batches(len(some.converged), 32 * cells):
-                part = jax.tree.map(lambda leaf, span=span: leaf[span], stacked)
-                errors.append(self._classification(part, some.row_weights[span]))
+                part, own = _in_float32(jax.tree.map(itemgetter(span), stacked))
+                errors.append(self._classification(part, block._replace(weights=own)))
             crosses.append([self._cross(one, some.group_weights) for one in pooled.values()])
         records: list[dict[str, Any]] = []
         own_weights = self._bootstrap.group_weights[None]
@@ -144,6 +147,10 @@ class ThreeStep:
             )
             records += _records(name, levels, means, draws, level)
         return Table({name: [record[name] for record in records] for name in records[0]})
+
+
+def _in_float32(tree: Any) -> Any:
+    return jax.tree.map(lambda leaf: leaf.astype(np.float32), tree)
 
 
 def _estimate(

@@ -37,15 +37,15 @@ def _mixture_from_2(attributes: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def upgrade_progress(progress: dict[str, Any]) -> dict[str, Any]:
-    """A checkpoint's content. That of version 2 had one block of items and one prior."""
+def upgrade_progress(progress: dict[str, Any], width: int) -> dict[str, Any]:
+    """A checkpoint's content. That of version 2 had one prior, and one block padded past `width`."""
     if "prior" not in progress:
         return progress
     progress, race = dict(progress), progress["race"]
     states = {
         name: {
             "weights": old["weights"],
-            "items": (old["feature_probs"],),
+            "items": (old["feature_probs"][..., :width].copy(),),
             "prior": old["feature_prior"],
             "coefficients": old["_coefficients"],
         }

@@ -12,7 +12,7 @@ from jax.sharding import Mesh, PartitionSpec
 from scipy import sparse
 
 from .._kernels.bits import DenseBits, stack_dense, stack_sparse
-from .._kernels.carries import varying_as
+from .._kernels.staging import varying
 from .._layout.padding import pad, padded_size
 from .._layout.sharding import ROWS, gather_from_processes, replicate, shard
 from ._families import Discrete, Family
@@ -20,6 +20,8 @@ from ._families import Discrete, Family
 _MOST_BLOCK_ROWS = 1 << 17
 _MOST_BLOCK_ENTRIES = 1 << 22
 _FEWEST_BLOCK_ROWS = 256
+# Beyond this, padding would cost a bootstrap more than another compilation does.
+_COARSE_ROWS = 4096
 # The sparse layout takes over 10 bytes an entry, so from here on a byte a cell takes less.
 _DENSE_FROM = 0.1
 # So it does with this many features, since one segment of a sparse row takes 36 bytes.
@@ -88,7 +90,8 @@ def lay_out(
     n_devices = 1 if mesh is None else len(mesh.local_devices)
     device_rows = largest(-(-len(weights) // n_devices))
     n_blocks = -(-device_rows // most_block_rows(entries_per_row.sum()))
-    n_rows = padded_size(-(-device_rows // n_blocks), _FEWEST_BLOCK_ROWS)
+    n_rows = max(-(-device_rows // n_blocks), _FEWEST_BLOCK_ROWS)
+    n_rows = padded_size(n_rows, _FEWEST_BLOCK_ROWS // 2, coarse_until=_COARSE_ROWS)
     n_blocks = -(-device_rows // n_rows)
     # Devices get equal shares, each filled up to whole blocks.
     edges = np.arange(n_devices)[:, None] * device_rows + np.minimum(
@@ -135,7 +138,7 @@ def sum_over_blocks(function: Callable[[RowBlock, Any], _Tree], data: Data, shar
 
         shapes = jax.eval_shape(function, first, shared)
         zeros = jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), shapes)
-        return lax.scan(add, varying_as(zeros, first, shared), blocks)[0]
+        return lax.scan(add, varying(zeros, first, shared), blocks)[0]
 
     if data._mesh is None:
         return on_device(data._blocks, shared)

@@ -1,11 +1,10 @@
-"""The constrained empirical Bayes prior: one objective and one set of bounds for every family.
+"""The constrained empirical Bayes prior, for the host and the device alike.
 
-Its gradient needs the counts only one at a time, so it is taken from fine histograms of them, at a
-cost that does not grow with the table. The host climbs it by L-BFGS, which compiles nothing, and
-the core's traceable functions by Adam.
+Its derivatives need the counts only one at a time, so Newton's method takes them from fine
+histograms, at a cost that does not grow with the table.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -15,8 +14,8 @@ from jax import lax
 from jaxtyping import Array, Bool, Float
 from scipy import special
 
-from .._kernels.carries import varying_as
 from .._kernels.namespaces import namespace
+from .._kernels.staging import varying
 
 LEAST = 1.01
 FREE_BOUNDS = (1e-6, 1e6)
@@ -25,7 +24,8 @@ FREE_BOUNDS = (1e-6, 1e6)
 _MOST_SHARE, _MOST_ROWS = 0.1, 1e4
 
 _BINS_PER_LOG = 64
-_N_STEPS, _N_BINS, _TICKS_PER_BIN = 150, 256, 128
+_N_BINS, _TICKS_PER_BIN = 256, 128
+_MOST_STEPS, _SETTLED = 40, 1e-6
 
 
 class Term(NamedTuple):
@@ -46,56 +46,66 @@ def lightened(prior: Any) -> Any:
 
 
 def log_evidence(terms: Iterable[Term], prior: np.ndarray) -> float:
-    return sum(_sum(term, special.gammaln, prior) for term in terms)
+    def of(factor: Any, uses: Any, counts: Any) -> float:
+        offset = prior @ uses
+        return factor * (special.gammaln(offset + counts) - special.gammaln(offset)).sum()
+
+    return sum(of(*term) for term in terms)
 
 
 def fit_on_host(terms: Iterable[Term], bounds: tuple[float, float]) -> np.ndarray:
-    from scipy import optimize
-
-    terms = list(terms)
+    """In float64, and without compiling anything."""
     binned = list(map(_binned_on_host, terms))
-    size = terms[0].counts.size
-
-    def loss(log_prior: np.ndarray) -> tuple[float, np.ndarray]:
-        prior = np.exp(log_prior)
-        return -log_evidence(binned, prior) / size, -_slope(binned, special.digamma, prior) / size
-
-    totals = 1 + sum(term.counts.sum() * np.array(term.uses) for term in terms if term.factor > 0)
-    start = np.log(np.clip(totals / totals.sum(), *bounds))
-    options = {"ftol": 1e-11, "gtol": 1e-8}
-    limits = [np.log(bounds)] * len(start)
-    return np.exp(optimize.minimize(loss, start, jac=True, bounds=limits, options=options).x)
+    joined, limits = _joined(binned), np.log(bounds)
+    logs = np.zeros(2).clip(*limits)
+    for _ in range(_MOST_STEPS):
+        logs, last = _newton_step(logs, joined, limits, special), logs
+        if np.abs(logs - last).max() < _SETTLED:
+            break
+    return np.exp(logs[: len(binned[0].uses)])
 
 
 def fit_on_device(
     terms: Iterable[Term], is_used: Bool[Array, "clusters features"], bounds: tuple[Any, Any]
 ) -> Float[Array, " 2"]:
-    import optax  # Here, since it takes a while to import and most fits do without.
+    joined = _joined([_binned_on_device(term, is_used) for term in terms])
+    limits = jnp.log(jnp.array(bounds, jnp.float32))
 
-    binned = [_binned_on_device(term, is_used) for term in terms]
-    lowest, highest = (jnp.log(jnp.float32(bound)) for bound in bounds)
-    optimizer = optax.adam(optax.cosine_decay_schedule(0.4, _N_STEPS), b1=0.8, b2=0.9)
+    def improve(_: Array, logs: Array) -> Array:
+        return _newton_step(logs, joined, limits, jax.scipy.special)
 
-    def improve(_: Array, carry: tuple[Array, optax.OptState]) -> tuple[Array, optax.OptState]:
-        log_prior, optimizer_state = carry
-        slope = _slope(binned, jax.scipy.special.digamma, jnp.exp(log_prior))
-        updates, optimizer_state = optimizer.update(-slope, optimizer_state)
-        moved = optax.apply_updates(log_prior, updates)
-        return optax.projections.projection_box(moved, lowest, highest), optimizer_state
-
-    start = jnp.full(2, lowest)
-    carry = varying_as((start, optimizer.init(start)), binned, highest)
-    return jnp.exp(lax.fori_loop(0, _N_STEPS, improve, carry)[0])
+    start = varying(jnp.full(2, limits[0]), joined, limits)
+    return jnp.exp(lax.fori_loop(0, _MOST_STEPS, improve, start))
 
 
-def _sum(term: Term, function: Callable[[Any], Any], prior: Any) -> Any:
-    offset = (np.array(term.uses, prior.dtype) * prior).sum()
-    return (term.factor * (function(offset + term.counts) - function(offset))).sum()
+def _joined(terms: list[Term]) -> Term:
+    """All bins in one row, with (2, bins) uses. A prior of one number leaves the second unused."""
+    xp = namespace(terms[0].counts)
+    uses = [np.tile(np.float32([*one.uses, 0][:2]), (len(one.counts), 1)) for one in terms]
+    factors, counts = (xp.concatenate([one[place] for one in terms]) for place in (0, 2))
+    return Term(factors, np.vstack(uses).T, counts)
 
 
-def _slope(terms: list[Term], digamma: Callable[[Any], Any], prior: Any) -> Any:
-    """The log evidence's gradient in the prior's logarithm."""
-    return prior * sum(_sum(one, digamma, prior) * np.array(one.uses, prior.dtype) for one in terms)
+def _newton_step(logs: Any, term: Term, limits: Any, functions: Any) -> Any:
+    """Uphill in the prior's logarithms, by at most 1, and within their limits."""
+    xp = namespace(logs)
+    parts = term.uses * xp.exp(logs)[:, None]
+    offsets = parts.sum(axis=0)
+    ends = xp.stack([offsets + term.counts, offsets])
+    first, second = (
+        (term.factor * (values[0] - values[1]))[None]
+        for values in (functions.digamma(ends), functions.polygamma(1, ends))
+    )
+    slopes = (parts * first).sum(axis=1)
+    is_free = xp.where(slopes > 0, logs < limits[1], logs > limits[0]) & (slopes != 0)
+    own = xp.where(is_free, -slopes - (parts**2 * second).sum(axis=1), 1)
+    cross = xp.where(is_free.all(), -(parts[0] * parts[1] * second[0]).sum(), 0)
+    # Where the evidence curves upwards, turn its curvature round.
+    least = own.mean() - xp.hypot((own[0] - own[1]) / 2, cross)
+    own = own + 2 * xp.maximum(-least, 0) + 1e-12
+    slopes = xp.where(is_free, slopes, 0)
+    steps = (own[::-1] * slopes - cross * slopes[::-1]) / xp.maximum(own.prod() - cross**2, 1e-30)
+    return xp.clip(logs + steps / xp.maximum(xp.abs(steps).max(), 1), limits[0], limits[1])
 
 
 def _binned_on_host(term: Term) -> Term:

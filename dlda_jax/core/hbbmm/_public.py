@@ -14,7 +14,7 @@ from scipy import sparse
 
 from .._checks import checked_by
 from .._kernels.bits import DenseBits
-from .._kernels.carries import varying_as
+from .._kernels.staging import varying
 from .._layout.cells import canonical, to_cells
 from . import _prior, _start
 from ._data import Data, RowBlock, lay_out
@@ -150,7 +150,7 @@ def step(state: State, data: Data) -> tuple[State, Info]:
 @partial(jax.jit, static_argnames="n_iter")
 def run(state: State, data: Data, n_iter: int) -> tuple[State, Info]:
     """`n_iter` steps as one scan. The fields of the info get one entry per step."""
-    state = varying_as(state, state, data)
+    state = varying(state, state, data)
     return lax.scan(lambda state, _: step(state, data), state, length=n_iter)
 
 

@@ -19,9 +19,9 @@ from jax import lax
 from jax.scipy.linalg import solve_triangular
 from jaxtyping import Array, Bool, Float, Int
 
-from .._kernels.carries import varying_as
 from .._kernels.matrices import first_maximum, matmul
 from .._kernels.namespaces import by_halves, lifted
+from .._kernels.staging import varying
 from ._data import Data, RowBlock, first_block
 from ._em import count
 from ._families import Discrete, ItemCounts
@@ -81,7 +81,7 @@ def _embed(
         sizes, counts = _count(family, block, times(axes * idf) * inverse_squares)
         return _orthonormal(family.imputed(counts, sizes, rates) * idf)
 
-    axes = lax.fori_loop(0, _N_POWER_STEPS, improve, varying_as(2 * draws - 1, data))
+    axes = lax.fori_loop(0, _N_POWER_STEPS, improve, varying(2 * draws - 1, data))
     is_axis = jnp.arange(len(axes)) < _with_spares(is_cluster.sum()) + _EXTRA_AXES
     return _unit(times(axes * idf) * is_axis[:, None], axis=0)
 
@@ -134,7 +134,7 @@ def _anneal(
         labels = _choose(jnp.exp((scores - highest) / temperature), draws)
         return (labels, is_open), matmul(highest[:, 0], block.weights)
 
-    start = varying_as((labels, jnp.tile(is_open, (len(centers), 1))), labels, draws, data)
+    start = varying((labels, jnp.tile(is_open, (len(centers), 1))), labels, draws, data)
     (labels, is_open), fits = lax.scan(sweep, start, (_TEMPERATURES, _SPARE_SHARES, draws))
     numbers = jnp.take_along_axis(jnp.cumsum(is_open, axis=1) - 1, labels, axis=1)
     is_member = numbers[:, None] == slots[None, : len(is_cluster), None]
@@ -168,7 +168,7 @@ def _k_means(
         shares = (labels[None] == jnp.arange(len(is_open))[:, None]) * weights[None]
         return _unit(matmul(shares, points.T), axis=1), matmul(cosines, weights)
 
-    _, seeds = lax.scan(add_seed, varying_as(jnp.full_like(weights, 2), points, draws), draws)
+    _, seeds = lax.scan(add_seed, varying(jnp.full_like(weights, 2), points, draws), draws)
     centers, sums = lax.scan(improve, seeds, length=_N_LLOYD_STEPS)
     return centers, sums[-1]
 
@@ -234,7 +234,7 @@ def _choose(
         return (left - odds, jnp.where((left >= 0) & (odds > 0), number, labels)), None
 
     start = (draws * by_halves(jnp.add, odds)[:, 0], jnp.zeros_like(draws, jnp.int32))
-    numbers, start = jnp.arange(odds.shape[1], dtype=jnp.int32), varying_as(start, odds, draws)
+    numbers, start = jnp.arange(odds.shape[1], dtype=jnp.int32), varying(start, odds, draws)
     return lax.scan(consider, start, (numbers, odds.swapaxes(0, 1)))[0][1]
 
 

@@ -15,7 +15,7 @@ from .base import Family, ItemCounts
 # Rates stay inside these, so that a flat prior gives finite logarithms.
 LEAST_RATE, MOST_RATE = 1e-12, 1 - 2**-22
 PSEUDO_COUNT = 0.1
-WIDTH_UNIT = 32
+WIDTH_UNIT = 16
 
 
 class Discrete(Family):

@@ -37,7 +37,7 @@ class Poisson(Numeric):
         return self._encode(cells.toarray())
 
     def tabulate(self, parameters: Any) -> tuple[Any, Any]:
-        center = lifted(self.center, parameters)
+        center = lifted(self.center, parameters).astype(parameters.dtype)
         return namespace(parameters).log(parameters / center), center - parameters
 
     def log_probability(self, tables: Any, encoded: Any) -> Any:
