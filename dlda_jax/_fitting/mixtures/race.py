@@ -103,9 +103,11 @@ class Race:
     def _climb(self, groups: np.ndarray, data_of: Callable[[np.ndarray], Data], n_iter: int) -> Any:
         def send(group: np.ndarray) -> Any:
             ascent, data = jax.tree.map(lambda leaf: leaf[group], self.ascent), data_of(group)
-            if (mesh := data._mesh) is not None:
+            if (mesh := data._mesh) is None:
+                return _momentum.climb(ascent, data, n_iter)
+            with jax.set_mesh(mesh):  # in place of any that the user has set
                 ascent = jax.tree.map(lambda leaf: replicate(mesh, leaf), ascent)
-            return _momentum.climb(ascent, data, n_iter)
+                return _momentum.climb(ascent, data, n_iter)
 
         first = send(groups[0])  # alone, so that it compiles once
         is_local = len(first[1].devices()) == 1

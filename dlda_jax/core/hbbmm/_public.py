@@ -14,6 +14,7 @@ from scipy import sparse
 
 from .._checks import checked_by
 from .._kernels.bits import DenseBits
+from .._kernels.explicit import on_each_device
 from .._kernels.staging import varying
 from .._layout.cells import canonical, to_cells
 from . import _prior, _start
@@ -106,6 +107,7 @@ def _check_settings(key: Any, data: Any, n_clusters: int, *, feature_prior: Any 
 
 @checked_by(_check_settings)
 @partial(jax.jit, static_argnames="n_clusters")
+@on_each_device
 def init(key: Array, data: Data, n_clusters: int, *, feature_prior: Any = None) -> State:
     """A start for EM. Map it over keys for several starts.
 
@@ -133,6 +135,7 @@ def init(key: Array, data: Data, n_clusters: int, *, feature_prior: Any = None) 
 
 
 @jax.jit
+@on_each_device
 def step(state: State, data: Data) -> tuple[State, Info]:
     """One E step and one M step, under the state's prior."""
     parameters, prior = _parameters(state), state.feature_prior
@@ -148,6 +151,7 @@ def step(state: State, data: Data) -> tuple[State, Info]:
 
 
 @partial(jax.jit, static_argnames="n_iter")
+@on_each_device
 def run(state: State, data: Data, n_iter: int) -> tuple[State, Info]:
     """`n_iter` steps as one scan. The fields of the info get one entry per step."""
     state = varying(state, state, data)
@@ -155,6 +159,7 @@ def run(state: State, data: Data, n_iter: int) -> tuple[State, Info]:
 
 
 @jax.jit
+@on_each_device
 def responsibilities(state: State, data: Data) -> Float[Array, "rows clusters"]:
     """The posterior probability of each cluster for each row."""
     scorer = Scorer.of(data._families, _parameters(state))
@@ -163,6 +168,7 @@ def responsibilities(state: State, data: Data) -> Float[Array, "rows clusters"]:
 
 
 @jax.jit
+@on_each_device
 def fit_prior(state: State, data: Data) -> State:
     """The state with the constrained empirical Bayes prior for its expected counts."""
     expected = expect(_parameters(state), data)
