@@ -87,7 +87,9 @@ def _delimiter(source: Source) -> str:
     """The one on most lines. The rows are uneven, so nothing else can tell."""
     top = source.lines[:SAMPLE_ROWS]
     is_whole = any('"' in line or line.strip() in source.known for line in top if " " in line)
-    return source.options.delimiter or _commonest("\t,;|", top) or ("," if is_whole else SPACES)
+    mark = _commonest("\t,;|", top) or ("," if is_whole else SPACES)
+    is_one_column = any(re.fullmatch(f'"[^"]*[{mark}][^"]*"', line) for line in top)
+    return source.options.delimiter or ("," if is_one_column else mark)
 
 
 def _separator(column: Sequence[str]) -> str | None:

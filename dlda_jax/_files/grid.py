@@ -2,8 +2,8 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from itertools import islice, zip_longest
-from operator import itemgetter
+from itertools import islice, takewhile, zip_longest
+from operator import itemgetter, not_
 
 from .._wording import counted, listed, named
 from . import cells
@@ -94,8 +94,9 @@ def _locate_table(source: Source, grid: Grid) -> tuple[Row | None, int]:
         named_rows = [at for at, index in enumerate(top) if source.known <= set(grid.rows[index])]
         top, wanted = (top[named_rows[0] :], 1) if named_rows else (top, None)
     gaps = [at for at in range(1, len(top)) if top[at] > top[at - 1] + 1]
+    margin = min(len(list(takewhile(not_, grid.rows[index]))) for index in top)
     try:
-        head = find_head([grid.rows[index] for index in top], gaps, is_given=bool(wanted))
+        head = find_head([grid.rows[index][margin:] for index in top], gaps, is_given=bool(wanted))
     except DoubtfulHeaderError as error:
         raise doubtful_header(source, grid, top[error.args[0]]) from None
     # These notes go into the report, so they quote no cell.
@@ -112,7 +113,7 @@ def _locate_table(source: Source, grid: Grid) -> tuple[Row | None, int]:
         source.note(f"took {grid.where([start, *more])} together for the header.")
     elif not head.is_sure:
         source.note(f"took {grid.where([start])} for the header. If it is data, pass {flag} 0.")
-    return head.names, max([start, *more]) + 1
+    return [""] * margin + head.names, max([start, *more]) + 1
 
 
 def _data_rows(
@@ -129,7 +130,7 @@ def _data_rows(
     ):
         repeats = {index for index in body if rows[index] == header}
         body = grid.without(source, body, repeats, "a repeat of the header")
-    gaps = {at for at, index in enumerate(body) if at and not any(rows[index - 1])}
+    gaps = {at for at, index in enumerate(body) if any(rows[index]) > any(rows[index - 1])}
     summaries = {body[at] for at in find_summaries([rows[index] for index in body], gaps)}
     body = grid.without(source, body, summaries, "totals or remarks")
     end = next((index for index in reversed(body) if n_filled(rows[index])), first - 1)

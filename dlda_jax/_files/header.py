@@ -121,7 +121,7 @@ def _is_header(row: Row, below: list[Row]) -> tuple[bool | None, bool]:
     if foreign or alike:
         is_clear = 3 * min(foreign, alike) <= max(foreign, alike)
         return (foreign > alike if is_clear else None), len(names) > 1 or plain(names[0]) == "text"
-    if not row[0].strip() and column_of(below[:3], 0) in (["0", "1", "2"], ["1", "2", "3"]):
+    if not row[0].strip() and {"1", "2"} <= set(column_of(below[:5], 0)):
         return True, True  # pandas and R leave their index unnamed
     return _by_wording({name: column_of(below, row.index(name)) for name in names})
 

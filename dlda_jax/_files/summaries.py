@@ -46,12 +46,15 @@ def find_summaries(rows: list[Row], gaps: set[int]) -> set[int]:
             return False
         if any(tail[0] <= gap <= at for gap in gaps) and len(gaps) < len(tail):
             return foreign > 0 or 2 * len(filled) <= n_filled(sample[0])
+        if len(filled) == 1:  # a remark begins its row, and a rare answer is none
+            [(position, cell)], kinds = filled, set(map(kind, column_of(sample, filled[0][0])))
+            has_words = not kinds.isdisjoint({"word", "flag", "prose"})
+            is_answer = kind(cell) == "number" or (kind(cell) == "word" and has_words)
+            return foreign > 0 and not is_answer and not any(any(r[:position]) for r in sample)
         # A person may also answer every question with the code for no answer.
-        is_coded = all(re.fullmatch(r"-?9*[6-9]", cell) for cell in numbers)
-        return found[0] > 0 if len(filled) == 1 else foreign > 1 and is_sums and not is_coded
+        return foreign > 1 and is_sums and not all(re.fullmatch(r"-?9*[6-9]", n) for n in numbers)
 
     sample = [rows[at] for at in sorted(spread)]
-    lone = {at for at in lone if rows[at][0] or not any(column_of(sample, 0))}
     found = {at for at in labelled | lone if is_summary(at, sample)}
     rest = [at for at in tail if any(rows[at]) and at not in found]
     for start in rest:

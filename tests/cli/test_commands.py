@@ -220,6 +220,15 @@ def test_categorical_writes_the_whole_model_and_predicts_alike(dlda, files, colu
     assert column("again.csv", "cluster") == column("out/clusters.csv", "cluster")
 
 
+@pytest.mark.slow
+def test_predict_reads_amounts_and_gives_no_cluster_to_a_row_without_a_known_answer(dlda, column):
+    dlda("categorical answers.csv -k 2 --missing-value 999 --family age=gaussian --out out")
+    Path("new.csv").write_text(Path("answers.csv").read_text() + ",999,,,,,\n,daily,,,,,\n")
+    dlda("predict out new.csv --out again.csv")
+    assert column("again.csv", "name") == [*column("out/clusters.csv", "name"), "", ""]
+    assert column("again.csv", "cluster", int)[-2:] == [-1, -1]
+
+
 BAD_COMMANDS = {
     "": "COMMAND",
     "cluster tickets.csv": "--out",

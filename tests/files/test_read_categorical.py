@@ -207,6 +207,7 @@ def test_a_header_that_could_be_data_is_refused_unless_a_model_knows_it(read):
         ("n = 30,,,\n\nSource: our survey\n", 30),
         ("99,99,99,99\n", 31),
         ("1,,,\n", 31),
+        ("7,,,\n,daily,,\n", 32),
     ],
 )
 def test_totals_and_remarks_are_no_respondents_and_odd_respondents_are(read, end, n_rows):
