@@ -70,7 +70,7 @@ class MailReader:
         addressee = rf"(?:{any_of('addressees')}|(?-i:[A-ZÀ-ÞА-Я][\w'’-]*))\.?"
         greeting = any_of("greetings")
         alone = rf"{greeting}(?:[ ,/]+{addressee}){{0,4}} ?[,.!:，！。]*$"
-        self._greeting = pattern(rf"{alone}|{greeting}(?: {addressee}){{0,2}}[,!] +").match
+        self._greeting = pattern(rf"{alone}|{greeting}(?: {addressee}){{0,2}}, +").match
         self._closing = pattern(rf"(?:{closing}[ ,.!，。/]*){{1,2}}(?:(?<=[ ,])(.+))?").fullmatch
         self._inline_closing = pattern(rf"(?<=\s)(?-i:(?![a-z])){closing}, ").search
         self._is_formal = pattern(any_of("formal_closings")).match
@@ -124,9 +124,7 @@ class MailReader:
 
     def without_greeting(self, lines: Lines) -> Lines:
         found = self._greeting(lines[0][:_SHORT_LINE])
-        if not found or (len(lines) == 1 and ", " not in found[0]):
-            return lines
-        return [lines[0][found.end() :], *lines[1:]]
+        return [lines[0][found.end() :], *lines[1:]] if found else lines
 
     def without_signature(self, lines: Lines) -> Lines:
         lines = [line for line in lines if len(line) > _SHORT_LINE or not self._is_device(line)]
