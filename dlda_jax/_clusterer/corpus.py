@@ -7,7 +7,7 @@ from scipy import sparse
 
 from .._text.forms import FormCounts
 from .._text.texts import Text
-from .._text.vectorizer import Vocabulary, choose_and_count, count_forms
+from .._text.vectorizer import Vocabulary, choose_and_read, count_forms
 from .progress import stage
 from .settings import TextSettings
 from .vectors.relevance import auxiliary_relevance, is_worth_using
@@ -15,7 +15,7 @@ from .vectors.relevance import auxiliary_relevance, is_worth_using
 
 @dataclass(frozen=True, kw_only=True)
 class CountedTexts:
-    """`forms` has the short texts' tokens, known or not.
+    """`forms` has the short texts' tokens in context, known or not.
 
     `auxiliary` has the auxiliary texts in use, and may have no rows. The last three fields have an
     entry for every auxiliary text given, or are None.
@@ -35,9 +35,10 @@ def count_texts(texts: list[Text], auxiliary: list[Text], settings: TextSettings
     n_short, auxiliary = len(texts), auxiliary if settings.method.uses_auxiliary else []
     with stage("Counting words", n_short + len(auxiliary), "text", settings.verbose) as bar:
         forms = count_forms([*texts, *auxiliary], settings.tokenizer, bar.update)
-    vocabulary, counts = choose_and_count(forms, n_short, **settings.words)
+    vocabulary, read = choose_and_read(forms, n_short, **settings.words)
+    counts = vocabulary.count(read)
     if not auxiliary:
-        return CountedTexts(vocabulary=vocabulary, forms=forms, short=counts, auxiliary=counts[:0])
+        return CountedTexts(vocabulary=vocabulary, forms=read, short=counts, auxiliary=counts[:0])
 
     relevance = auxiliary_relevance(counts[:n_short], counts[n_short:])
     is_used = is_related = is_worth_using(relevance)
@@ -46,10 +47,11 @@ def count_texts(texts: list[Text], auxiliary: list[Text], settings: TextSettings
         is_used = np.ones(len(auxiliary), bool)
     if not is_used.all():
         forms = forms.rows(np.concatenate([np.arange(n_short), n_short + np.flatnonzero(is_used)]))
-        vocabulary, counts = choose_and_count(forms, n_short, **settings.words)
+        vocabulary, read = choose_and_read(forms, n_short, **settings.words)
+        counts = vocabulary.count(read)
     return CountedTexts(
         vocabulary=vocabulary,
-        forms=forms.rows(np.arange(n_short)),
+        forms=read.rows(np.arange(n_short)),
         short=counts[:n_short],
         auxiliary=counts[n_short:],
         relevance=relevance,

@@ -32,7 +32,18 @@ class Reading:
     def of(cls, texts: list[Text], tokenizer: Tokenizer, vocabulary: Vocabulary) -> Self:
         """A text's reading never depends on the others."""
         texts, notes = unwrap(texts, vocabulary.wrapping)
-        forms = count_forms(texts, tokenizer)
+        return cls._counted(texts, count_forms(texts, tokenizer), tokenizer, vocabulary, notes)
+
+    @classmethod
+    def _counted(
+        cls,
+        texts: list[Text],
+        forms: FormCounts,
+        tokenizer: Tokenizer,
+        vocabulary: Vocabulary,
+        notes: tuple[str, ...],
+    ) -> Self:
+        forms = vocabulary.in_context(forms)
         return cls(
             texts=texts,
             tokenizer=tokenizer,
@@ -48,9 +59,10 @@ class Reading:
     ) -> Self:
         """With a vocabulary that has learned the texts' signatures and new words."""
         wrapping = vocabulary.wrapping and vocabulary.wrapping.extended(texts)
-        reading = cls.of(texts, tokenizer, replace(vocabulary, wrapping=wrapping))
-        vocabulary = extend_vocabulary(reading.vocabulary, reading.forms, min_texts)
-        return replace(reading, vocabulary=vocabulary, counts=vocabulary.count(reading.forms))
+        texts, notes = unwrap(texts, wrapping)
+        forms = count_forms(texts, tokenizer)
+        vocabulary = extend_vocabulary(replace(vocabulary, wrapping=wrapping), forms, min_texts)
+        return cls._counted(texts, forms, tokenizer, vocabulary, notes)
 
     @cached_property
     def n_unknown(self) -> np.ndarray:

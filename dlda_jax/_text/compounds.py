@@ -27,7 +27,7 @@ def find_compounds(texts: FormCounts, totals: np.ndarray) -> dict[str, bool]:
     hyphenated = np.unique(pairs_at(np.flatnonzero(joints == marks.HYPHEN))).tolist()
     closed = {pair: texts.forms[pair // size] + texts.forms[pair % size] for pair in hyphenated}
     pairs = np.array([pair for pair in hyphenated if uses.get(closed[pair])], int)
-    at = np.flatnonzero((np.bincount(pairs // size, minlength=size) > 0).take(tokens))
+    at = np.flatnonzero((np.bincount(pairs // size, minlength=size) > 0)[tokens])
     at = at[joints[at] == marks.SPACE]
     spaced = np.sort(pairs_at(at[(np.bincount(pairs % size, minlength=size) > 0)[tokens[at + 1]]]))
     n_open = np.searchsorted(spaced, pairs, "right") - np.searchsorted(spaced, pairs)

@@ -38,7 +38,7 @@ class TokenStream:
         old = self._texts.counts
         shape = old.shape[0], len(self._forms)
         counts = sparse.csr_array((old.data, self._tokens, old.indptr), shape)
-        return replace(self._texts, counts=counts, forms=self._forms)
+        return replace(self._texts, counts=counts, forms=self._forms, in_context=True)
 
     def drop_stop_words(self) -> None:
         self._tokens[(self._kinds & (STOP | LISTS["always"])) == STOP] = self._nothing
@@ -64,9 +64,9 @@ class TokenStream:
         at = at[is_named & ~is_digit]
         letters = at[self._test(at, _RARE_LETTERS.__contains__)]
 
-        at = np.flatnonzero(self._marks >= marks.CAPITALS)
-        at = at[self._is(at, STOP | LETTER) & ~self._is(at, _NEGATION | _SWITCH)]
-        at = at[~self._is(at, LISTS["ordinary"]) & self._test(at, _may_be_acronym)]
+        at = np.flatnonzero((self._marks >= marks.CAPITALS) & (self._kinds & (STOP | LETTER) > 0))
+        at = at[self._test(at, _may_be_acronym)]
+        at = at[~self._is(at, LISTS["ordinary"] | _NEGATION | _SWITCH)]
         at = at[self._follows_word(at) | self._test(at, lambda form: form not in tuple("eouy"))]
         at = np.concatenate([letters, at[self._stands_out(at)]])
         is_clipped = (self._joints[at - 1] == marks.APOSTROPHE) | (

@@ -20,20 +20,22 @@ from .texts import Text
 from .tokenizer import Tokenizer
 
 # Small enough for a batch's arrays to stay in the processor's cache.
-_BATCH_CHARACTERS = 1 << 17
+_BATCH_CHARACTERS = 1 << 18
 
 
 @dataclass(frozen=True, kw_only=True)
 class FormCounts:
     """`counts` has an entry of 1 for each token, in order, so it must never be sorted in place.
 
-    `marks` has each entry's marks. The empty form is no word.
+    `marks` has each entry's marks. The empty form is no word. Forms that are `in_context`
+    have been through the method of that name.
     """
 
     counts: sparse.csr_array
     marks: np.ndarray
     forms: list[str]
     rules: WordRules
+    in_context: bool = False
 
     def rows(self, chosen: np.ndarray) -> "FormCounts":
         counts = self.counts
@@ -64,8 +66,8 @@ def count_forms(
             found = np.array([token for text in packed for token in text], np.int64)
             n_found = np.array([len(text) for text in packed], np.int64)
         found[np.cumsum(n_found)[n_found > 0] - 1] |= END
-        tokens.frombytes((found >> 8).astype(np.int32).tobytes())
-        marks.frombytes(found.astype(np.uint8).tobytes())
+        tokens.frombytes((found >> 8).astype(np.int32).view(np.uint8).data)
+        marks.frombytes(found.astype(np.uint8).data)
         lengths.frombytes(n_found.astype(np.int64).tobytes())
         if progress is not None:
             progress(len(batch))

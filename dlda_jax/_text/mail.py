@@ -191,7 +191,7 @@ class MailReader:
 
     def _without_inline_signature(self, line: str) -> str:
         start = max(len(line) - _SIGNATURE_CHARACTERS, 0)
-        if "Sent " in line and (found := self._inline_device(line, start)):
+        if "Sent from" in line and (found := self._inline_device(line, start)):
             line = line[: found.start()]
         if not (found := self._may_close(line, start) and self._inline_closing(line, start)):
             return line

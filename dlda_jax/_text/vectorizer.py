@@ -24,7 +24,7 @@ from .wrapping import Wrapping
 __all__ = [
     "FormCounts",
     "Vocabulary",
-    "choose_and_count",
+    "choose_and_read",
     "choose_vocabulary",
     "count_forms",
     "extend_vocabulary",
@@ -69,10 +69,15 @@ class Vocabulary:
 
     def count(self, texts: FormCounts) -> sparse.csr_array:
         """(texts, words) counts, as canonical int32 CSR."""
-        return self._tally(self.in_context(texts))
+        read = self.in_context(texts)
+        counts = _merge_columns(read.counts, self.columns_of(read.forms), len(self.words))
+        counts.sort_indices()
+        return counts
 
     def in_context(self, texts: FormCounts) -> FormCounts:
         """Each token in the form in which it counts, given its neighbours and its language."""
+        if texts.in_context:
+            return texts
         kinds = token_kinds(texts, self.stop_words, self.stop_lists, self.homographs, self.grammar)
         stream = TokenStream(texts, kinds)
         if self.stop_lists:
@@ -176,11 +181,6 @@ class Vocabulary:
         lists = (own.get(kind, ()) for own in self.grammar.values() for kind in kinds)
         return frozenset().union(*lists)
 
-    def _tally(self, read: FormCounts) -> sparse.csr_array:
-        counts = _merge_columns(read.counts, self.columns_of(read.forms), len(self.words))
-        counts.sort_indices()
-        return counts
-
     def _stems(self, forms: Sequence[str]) -> list[str]:
         plain, prefixes = list(forms), [""] * len(forms)
         # Without stop words and stems, each token stays as it is.
@@ -225,10 +225,10 @@ _RECORDS = {"rules": WordRules, "wrapping": Wrapping}
 
 
 def choose_vocabulary(texts: FormCounts, n_short: int, **options: Any) -> Vocabulary:
-    return choose_and_count(texts, n_short, **options)[0]
+    return choose_and_read(texts, n_short, **options)[0]
 
 
-def choose_and_count(
+def choose_and_read(
     texts: FormCounts,
     n_short: int,
     *,
@@ -238,8 +238,8 @@ def choose_and_count(
     stem: bool = True,
     min_texts: int | str = "auto",
     stop_lists: StopLists | None = None,
-) -> tuple[Vocabulary, sparse.csr_array]:
-    """The vocabulary and counts of `texts`, whose first `n_short` are short and the rest auxiliary.
+) -> tuple[Vocabulary, FormCounts]:
+    """The vocabulary of `texts`, and those `in_context`. The first `n_short` are the short ones.
 
     Columns are in alphabetical order of their stems, whatever the order of the texts.
     `stop_lists` takes the place of the built-in list of each language.
@@ -284,7 +284,7 @@ def choose_and_count(
     if not n_short_texts[chosen].any():
         raise ValueError(f"The vocabulary is empty: no word is in min_texts={min_texts} texts.")
     vocabulary = replace(found, words=found.words[chosen], stems=found.stems[chosen])
-    return vocabulary, vocabulary._tally(read)
+    return vocabulary, read
 
 
 def extend_vocabulary(
@@ -324,7 +324,7 @@ def _with_lists(
 
 def _with_new_languages(vocabulary: Vocabulary, texts: FormCounts) -> Vocabulary:
     """A word that already has a column keeps it, so that older texts count as they did."""
-    if not (vocabulary.rules.stray_languages and vocabulary.grammar):
+    if texts.in_context or not (vocabulary.rules.stray_languages and vocabulary.grammar):
         return vocabulary
     lists, known = function_words(), set(vocabulary.words.tolist())
     strays = find_stray_languages(texts, lists, vocabulary.grammar)
@@ -358,8 +358,9 @@ def _candidates(
 
     columns = np.full(len(texts.forms), -1, np.int32)
     columns[kept] = stem_of
-    counts = _merge_columns(texts.counts, columns, len(stems))
-    n_short_texts, n_texts = _column_totals(counts, n_short)
+    holders = _merge_columns(texts.counts, columns, len(stems))
+    holders.data[:] = 1
+    n_short_texts, n_texts = _column_totals(holders, n_short)
     allowed = ~vocabulary._is_unwanted(stems.tolist())
     if vocabulary.drops_fragments and vocabulary.rules.numbers:
         allowed &= ~np.char.isdecimal(words[commonest]) | (n_short_texts > 1)
@@ -388,9 +389,9 @@ def _form_totals(texts: FormCounts, n_short: int) -> tuple[np.ndarray, np.ndarra
 
 
 def _column_totals(counts: sparse.csr_array, n_short: int) -> tuple[np.ndarray, np.ndarray]:
-    """How many entries each column has in the short texts, and in all."""
+    """In the short texts, and in all."""
     ends = np.array([0, counts.indptr[n_short], counts.nnz], counts.indptr.dtype)
-    entries = np.ones(counts.nnz, np.int32), counts.indices, ends
+    entries = counts.data, counts.indices, ends
     short, auxiliary = sparse.csr_array(entries, (2, counts.shape[1])).toarray()
     return short, short + auxiliary
 

@@ -15,7 +15,7 @@ from .mail import Lines, MailReader, is_card, split_lines, words_in
 from .recurring import Recurrences, key_of, split_field
 from .texts import Text
 
-_SAMPLE_SIZE, _BATCH_TEXTS = 10_000, 512
+_SAMPLE_SIZE, _BATCH_TEXTS = 10_000, 128
 _LINE_BREAKS = ("\n", "<br")
 _QUOTES, _GREETINGS, _SIGNATURES = "quoted mail", "greetings", "signatures"
 _FOOTERS, _LABELS = "recurring footers", "form labels"
@@ -37,7 +37,7 @@ class Wrapping:
 
         A batch may be all on one subject, so by default a line's recurrence alone is not trusted.
         """
-        letters = [str(texts[row]) for row in _rows_with(texts, _LINE_BREAKS)]
+        letters = [str(texts[row]) for row in set().union(*_rows_with(texts, _LINE_BREAKS))]
         if not letters:
             return self
         peeler = _Peeler(self)
@@ -79,8 +79,9 @@ def unwrap(texts: list[Text], wrapping: Wrapping | None) -> Unwrapped:
     if wrapping is None:
         return Unwrapped(texts, ())
     peeler, messages, n_texts = _Peeler(wrapping), list(texts), Counter[str]()
-    rows = {row for row in _rows_with(texts, [","]) if peeler.mail.may_be_letter(str(texts[row]))}
-    for row in rows.union(_rows_with(texts, [*_LINE_BREAKS, "Sent "])):
+    commas, *others = _rows_with(texts, [",", "Sent from", *_LINE_BREAKS])
+    rows = {row for row in commas if peeler.mail.may_be_letter(str(texts[row]))}
+    for row in rows.union(*others):
         kinds: set[str] = set()
         lines = peeler.peel(str(texts[row]), kinds)
         if kinds:
@@ -145,9 +146,9 @@ def _mail_reader(phrases: tuple[tuple[str, tuple[str, ...]], ...]) -> MailReader
     return MailReader(dict(phrases))
 
 
-def _rows_with(texts: Sequence[Text], marks: Sequence[str]) -> list[int]:
-    """Searching a batch at once is what makes a million titles cheap."""
-    rows: set[int] = set()
+def _rows_with(texts: Sequence[Text], marks: Sequence[str]) -> list[list[int]]:
+    """The rows that hold each mark. Searching a batch at once makes a million titles cheap."""
+    found: list[list[int]] = [[] for _ in marks]
     for start in range(0, len(texts), _BATCH_TEXTS):
         batch: Sequence = texts[start : start + _BATCH_TEXTS]
         try:
@@ -155,9 +156,11 @@ def _rows_with(texts: Sequence[Text], marks: Sequence[str]) -> list[int]:
         except TypeError:  # Lists of tokens are left as they are.
             batch = [text if isinstance(text, str) else "" for text in batch]
             joined = "".join(batch)
-        for mark in (mark for mark in marks if mark[0] in joined and mark in joined):
-            rows.update([row for row, text in enumerate(batch, start) if mark in text])
-    return sorted(rows)
+        for mark, rows in zip(marks, found, strict=True):
+            # One character is found much faster than several.
+            if joined.find(mark, joined.find(mark[0]), joined.rfind(mark[0]) + len(mark)) >= 0:
+                rows += [row for row, text in enumerate(batch, start) if mark in text]
+    return found
 
 
 def _says_something(line: str) -> bool:

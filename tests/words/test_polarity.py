@@ -2,12 +2,12 @@ import numpy as np
 
 from dlda_jax._clusterer.vectors.polarity import polarity
 from dlda_jax._text.tokenizer import Tokenizer
-from dlda_jax._text.vectorizer import choose_and_count, count_forms
+from dlda_jax._text.vectorizer import choose_and_read, count_forms
 
 
 def coordinates(texts):
-    vocabulary, counts = choose_and_count(count_forms(texts, Tokenizer()), len(texts))
-    found = polarity(vocabulary.opposites, counts.astype(np.float32))
+    vocabulary, read = choose_and_read(count_forms(texts, Tokenizer()), len(texts))
+    found = polarity(vocabulary.opposites, vocabulary.count(read).astype(np.float32))
     return {
         word: round(float(at), 2) for word, at in zip(vocabulary.words, found, strict=True) if at
     }

@@ -25,8 +25,8 @@ _N_NAME_WORDS = 7
 _SAMPLE_SIZE = 4000
 # Phrases are sought round this many of a cluster's best words, each in so many texts.
 _N_PHRASE_WORDS, _TEXTS_PER_WORD = 8, 40
-# A cluster is in a language if, of so many texts, this share shows it and next to none another.
-_LANGUAGE_TEXTS, _LANGUAGE_SHARE = 100, 0.3
+# A cluster's language is read from so many texts, of which this share must show one.
+_LANGUAGE_TEXTS, _LANGUAGE_SHARE, _MOST_OTHERS = 100, 0.3, 0.1
 _N_TYPICAL = 3
 _TYPICAL_LENGTH = 300
 
@@ -94,13 +94,16 @@ def describe_clusters(
     finder = PhraseFinder(texts, needed, vocabulary, tokenizer)
     used = {_gist(name) for name in taken}
     names, words = [], []
-    for one, language in zip(
-        members, _languages(texts, members, vocabulary, tokenizer), strict=True
-    ):
-        stop_words = (vocabulary.stop_lists or {}).get(language, ())
+    lists, by_cluster = (
+        vocabulary.stop_lists or {},
+        _languages(texts, members, vocabulary, tokenizer),
+    )
+    for one, languages in zip(members, by_cluster, strict=True):
+        stop_words = {word for language in languages for word in lists[language]}
         top, terms = finder.describe(one.candidates, _N_WORDS, stop_words)
         terms = terms or ["(no known words)" if len(one.rows) else "(empty)"]
-        terms[0] = f"{language.title()} texts: {terms[0]}" if language else terms[0]
+        if languages:
+            terms[0] = f"{' and '.join(map(str.title, languages))} texts: {terms[0]}"
         names.append(_new_name(terms, used))
         used.add(_gist(names[-1]))
         words.append(tuple(top))
@@ -132,21 +135,22 @@ def _distinct_sample(
 
 def _languages(
     texts: Sequence[Text], members: list[_Members], vocabulary: Vocabulary, tokenizer: Tokenizer
-) -> list[str]:
-    """Each cluster's language, or "" unless it is all in one other than the corpus's main one."""
-    found = [""] * len(members)
+) -> list[list[str]]:
+    """Each cluster's languages, if hardly any of its texts is in the corpus's main one."""
+    found: list[list[str]] = [[] for _ in members]
     if not vocabulary.stop_lists or not members:
         return found
     samples = [one.rows[:_LANGUAGE_TEXTS] for one in members]
     is_in = vocabulary.languages_of(count_forms((texts[row] for row in chain(*samples)), tokenizer))
     languages = list(vocabulary.stop_lists)
     for at, part in enumerate(np.split(is_in, np.cumsum([len(rows) for rows in samples])[:-1])):
-        # A text that could as well be in the main language shows none.
-        part = part[part.sum(axis=1) == 1]
-        n_texts = part.sum(axis=0)
-        fewest = max(_LANGUAGE_SHARE * len(samples[at]), 0.9 * len(part), 1)
-        if (best := n_texts.argmax()) and n_texts[best] >= fewest:
-            found[at] = languages[best]
+        # A text that could be in either of two languages shows none.
+        n_texts = part[part.sum(axis=1) == 1].sum(axis=0)
+        is_foreign = n_texts[0] <= _MOST_OTHERS * n_texts.sum()
+        if is_foreign and n_texts.sum() >= _LANGUAGE_SHARE * len(part):
+            found[at] = [
+                languages[i] for i in np.flatnonzero(n_texts > _MOST_OTHERS * n_texts.sum())
+            ]
     return found
 
 
