@@ -11,6 +11,7 @@ from unittest import mock
 
 import jax
 import numpy as np
+from dlda_jax.core.dlda._blocked import draw_given
 from jax._src.interpreters import pxla
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
@@ -22,7 +23,6 @@ from dlda_jax._fitting.topics.settings import plan_sweeps
 from dlda_jax.core import dlda, hbbmm
 from dlda_jax.core._kernels.tables import padded_width
 from dlda_jax.core._layout import backends
-from dlda_jax.core.dlda._blocked import draw_given
 from dlda_jax.core.dlda._corpus import block_shape
 from dlda_jax.core.dlda._placement import Placement
 

@@ -33,16 +33,16 @@ def run(arguments: argparse.Namespace) -> None:
 
     from . import benchmark_checks, benchmark_jobs
 
-    has_card = jax.default_backend() != "cpu"
+    has_gpu = jax.default_backend() != "cpu"
     print(_describe_machine(), end="\n\n", flush=True)
     say("checking results")
-    checks = benchmark_checks.run_checks(against_cpu=has_card)
+    checks = benchmark_checks.run_checks(against_cpu=has_gpu)
     rows = [(check.name, check.found, "ok" if check.passed else "FAILED") for check in checks]
     print(_markdown(("Check", "Found", "Result"), rows), end="\n\n", flush=True)
-    if not has_card:
+    if not has_gpu:
         print("JAX sees no GPU, so there was nothing to compare with the CPU.\n", flush=True)
 
-    scale = arguments.scale or (1 if has_card else _CPU_SCALE)
+    scale = arguments.scale or (1 if has_gpu else _CPU_SCALE)
     speeds = []
     for name, job in benchmark_jobs.TIMED_JOBS.items():
         say(f"timing {name}")

@@ -1,6 +1,6 @@
 """Whether a device repeats its results, and agrees with the CPU.
 
-A card draws other random numbers than a CPU, so only what follows from given topics must be
+A GPU draws other random numbers than a CPU, so only what follows from given topics must be
 identical. The fits are of data so clear that any correct run finds much the same answer.
 """
 
@@ -42,14 +42,18 @@ class Check(NamedTuple):
 
 
 def run_checks(*, against_cpu: bool) -> list[Check]:
+    # The second run is a new process, which compiles anew: a GPU's compiler may then choose anew.
     with ThreadPoolExecutor(1) as pool:
-        on_cpu = pool.submit(_results_on_cpu) if against_cpu else None
-        return compare(results(), results(), on_cpu.result() if on_cpu else None)
+        on_cpu = pool.submit(_results_apart, JAX_PLATFORMS="cpu") if against_cpu else None
+        return compare(results(), _results_apart(), on_cpu.result() if on_cpu else None)
 
 
 def compare(first: Results, again: Results, on_cpu: Results | None) -> list[Check]:
     checks = [Check(_ADDS_UP, "yes" if first[_ADDS_UP] else "no", first[_ADDS_UP])]
-    checks += [_same(f"{name}: a second run", first[name], again[name]) for name in _MODELS]
+    checks += [
+        _same(f"{name}: a second run, in a new process", first[name], again[name])
+        for name in _MODELS
+    ]
     if on_cpu is not None:
         checks.append(_same(f"{_COUNTS}, beside the CPU's", first[_COUNTS], on_cpu[_COUNTS]))
         for name, tolerance in _TOLERANCES.items():
@@ -107,16 +111,17 @@ def _text_results() -> Results:
     }
 
 
-def _results_on_cpu() -> Results:
-    # A process of its own, since the layout of the data follows JAX's default device.
+def _results_apart(**variables: str) -> Results:
+    """From a process of its own, which reads no compiled program and shares the GPU."""
+    variables |= {"JAX_ENABLE_COMPILATION_CACHE": "false", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
     done = subprocess.run(
         [sys.executable, "-m", __name__],
-        env={**os.environ, "JAX_PLATFORMS": "cpu"},
+        env=os.environ | variables,
         capture_output=True,
         text=True,
     )
     if done.returncode:
-        raise OSError(f"the run on the CPU failed: {done.stderr[-300:]}")
+        raise OSError(f"the run in a new process failed: {done.stderr[-300:]}")
     return json.loads(done.stdout)
 
 

@@ -42,12 +42,12 @@ def make_texts(n_texts: int, n_subjects: int, n_words: int) -> datasets.TextData
     )
 
 
-def time_sampler(scale: float) -> Speed:
+def time_sampler(scale: float, *, n_documents: int, length: int) -> Speed:
     X = datasets.make_corpus(
-        _scaled(200_000, scale),
+        _scaled(n_documents, scale),
         n_words=20_000,
         n_topics=_N_TOPICS,
-        document_length=100,
+        document_length=length,
         random_state=0,
     ).X
     corpus, priors, key = dlda.make_corpus(X), dlda.lda_priors(_N_TOPICS), jax.random.key(0)
@@ -59,7 +59,7 @@ def time_sampler(scale: float) -> Speed:
         state = jax.block_until_ready(sweeps(key, state, corpus, priors))[0]
         seconds = perf_counter() - began
     return (
-        f"Exact sweeps, {_N_TOPICS} topics, {X.sum():,} tokens, once compiled",
+        f"Exact sweeps, {_N_TOPICS} topics, {X.sum():,} tokens in texts of {length}, once compiled",
         f"{_N_SWEEPS * int(X.sum()) / seconds / 1e6:,.1f} million tokens a second",
         "3,000 million",
     )
@@ -88,7 +88,8 @@ def time_table(scale: float) -> Speed:
 
 
 TIMED_JOBS: dict[str, Callable[[float], Speed]] = {
-    "the sampler": time_sampler,
+    "long documents": partial(time_sampler, n_documents=200_000, length=100),
+    "short documents": partial(time_sampler, n_documents=2_000_000, length=6),
     "TextClusterer": time_texts,
     "HBBMM": time_table,
 }

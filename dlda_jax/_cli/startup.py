@@ -1,12 +1,17 @@
 """What makes a short-lived process quick. None of it would suit a program that calls `main`."""
 
 import gc
+import os
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
+from types import ModuleType
+from typing import Any
 
+# SciPy and scikit-learn import these at once, and a command seldom uses them.
+_SELDOM_USED = ("scipy.stats", "numpy.f2py", "numpy.testing")
 _is_short_lived = threading.Event()
 
 
@@ -14,11 +19,30 @@ _is_short_lived = threading.Event()
 def short_lived() -> Iterator[None]:
     # Imports and a table's rows make millions of objects and next to no garbage.
     gc.set_threshold(200_000, 50, 100)
+    # JAX would claim three quarters of a GPU, and leave an encoder too little.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    for name in _SELDOM_USED:
+        _defer(name)
     _is_short_lived.set()
     try:
         yield
     finally:
         gc.freeze()  # spares the exit a last walk through every module
+
+
+def _defer(name: str) -> None:
+    """Puts a stand-in in a module's place, which imports it when something is asked of it."""
+    stand_in = ModuleType(name)
+
+    def load(attribute: str) -> Any:
+        if attribute.startswith("__") and attribute != "__path__":
+            raise AttributeError(attribute)
+        if sys.modules.get(name) is stand_in:
+            del sys.modules[name]
+        return getattr(import_module(name), attribute)
+
+    stand_in.__getattr__ = load  # type: ignore[method-assign]
+    sys.modules.setdefault(name, stand_in)
 
 
 def load_libraries() -> None:

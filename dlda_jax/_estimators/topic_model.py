@@ -1,7 +1,7 @@
 """What `DLDA` and `LDA` share: fitting on count matrices, and using the fitted topics."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,12 +14,13 @@ from .._fitting.topics.chains import Progress
 from .._fitting.topics.fit import TopicFit, fit_topics, has_auxiliary
 from .._fitting.topics.priors import PriorSettings, build_priors
 from .._fitting.topics.spreading import spread
+from .._fitting.topics.words import Vocabulary, listed_words, read_bags
 from .._storage.state import Estimator
 from .._summary import Summary
 from .._table import Table
 from .._validation import check_counts, check_integer
 from ..core import dlda
-from ..core._layout.sharding import row_mesh
+from ..core._layout.sharding import no_mesh, row_mesh
 from ..core.dlda._fold_in import completion_log_likelihood, fold_in, shares
 from ..core.dlda._lay_out import stack
 
@@ -41,6 +42,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         "auxiliary_switch_share_",
         "_prior_settings",
         "_within_block",
+        "_within_block_totals",
     )
 
     def _resolve_priors(self, has_auxiliary: bool) -> PriorSettings:
@@ -57,7 +59,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         checkpoint: str | os.PathLike[str] | None = None,
         callback: Callable[[Progress], Any] | None = None,
     ) -> Self:
-        """Learn topics from (documents, words) counts, dense or sparse.
+        """Learn topics from (documents, words) counts: dense, sparse, or gensim's bags of words.
 
         Parameters
         ----------
@@ -71,19 +73,21 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         """
         plan = check_topic_arguments(self.get_params())
         mesh = row_mesh(self.devices)
+        X, auxiliary = read_bags(X, auxiliary)
         counts, n_targets = _stacked_counts(X, auxiliary)
-        fit = fit_topics(
-            counts,
-            n_targets,
-            self._resolve_priors(has_auxiliary(counts, n_targets, mesh)),
-            plan,
-            random_state=self.random_state,
-            mesh=mesh,
-            topic_word=topic_word,
-            checkpoint=checkpoint,
-            callback=callback,
-            verbose=self.verbose,
-        )
+        with no_mesh():
+            fit = fit_topics(
+                counts,
+                n_targets,
+                self._resolve_priors(has_auxiliary(counts, n_targets, mesh)),
+                plan,
+                random_state=self.random_state,
+                mesh=mesh,
+                topic_word=topic_word,
+                checkpoint=checkpoint,
+                callback=callback,
+                verbose=self.verbose,
+            )
         validate_data(self, X, skip_check_array=True)
         self.n_iter_, self.burn_in_ = plan.n_iter, plan.schedule.burn_in
         self._keep(fit, n_targets)
@@ -101,10 +105,14 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         self.is_auxiliary_topic_ = np.arange(n_topics) >= n_topics - n_auxiliary
         self.doc_topic_, self.auxiliary_doc_topic_ = np.split(doc_topic, cut)
         self.switch_share_, self.auxiliary_switch_share_ = np.split(switch_share, cut)
-        self._within_block = within_block[:n_targets]
+        self._keep_within_block(within_block[:n_targets])
         # For TextClusterer's fit, which pools the chains; no file keeps these.
         self._chain_topic_word, self._chain_doc_counts = fit.topic_word, fit.doc_counts
         self._chain_priors = fit.priors
+
+    def _keep_within_block(self, shares: np.ndarray) -> None:
+        # The totals stand alone, since a compact file keeps no rows.
+        self._within_block, self._within_block_totals = shares, shares.sum(axis=0, dtype=np.float64)
 
     @property
     def doc_topic_prior_(self) -> Any:
@@ -141,20 +149,21 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         """
         check_is_fitted(self)
         within_block = self._within_block if X is None else self._infer_shares(X)[1]
-        totals = self._within_block.sum(axis=0, dtype=np.float64)
+        totals = self._within_block_totals
         return within_block / np.where(totals > 0, totals, 1)
 
-    def top_words(
-        self, vocabulary: Sequence[str] | None = None, *, n_words: int = 10
-    ) -> list[list[str]]:
-        """Each topic's likeliest words. The default names are the column names or numbers."""
+    def top_words(self, vocabulary: Vocabulary = None, *, n_words: int = 10) -> list[list[str]]:
+        """Each topic's likeliest words. The default names are the column names or numbers.
+
+        `vocabulary` lists the words, or maps them to columns or columns to them, as gensim does.
+        """
         check_is_fitted(self)
         n_words = check_integer("n_words", n_words)
         order = np.argsort(-self.topic_word_, axis=1, kind="stable")[:, :n_words]
         words = word_names(self, vocabulary)
         return [[words[word] for word in topic] for topic in order]
 
-    def summary(self, vocabulary: Sequence[str] | None = None) -> Summary:
+    def summary(self, vocabulary: Vocabulary = None) -> Summary:
         """Each topic's kind, its mean share in the target documents, and its likeliest words."""
         words = self.top_words(vocabulary)
         table = {
@@ -191,7 +200,8 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         model = self.topic_word_, self._prior_settings
         fitted = [self.doc_topic_, self._within_block, self.switch_share_]
         found = spread(fitted, short_counts, short_rows, *model, is_auxiliary=False)
-        self.doc_topic_, self._within_block, self.switch_share_ = found
+        self.doc_topic_, within_block, self.switch_share_ = found
+        self._keep_within_block(within_block)
         if auxiliary_counts is not None and auxiliary_rows is not None:
             doc_topic = self.auxiliary_doc_topic_
             fitted = [doc_topic, doc_topic, self.auxiliary_switch_share_]
@@ -204,6 +214,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     def _check_new(self, X: Any) -> sparse.csr_array:
         check_is_fitted(self)
+        (X,) = read_bags(X, n_words=self.n_features_in_)
         counts = check_counts(X)
         validate_data(self, X, skip_check_array=True, reset=False)
         return counts
@@ -225,14 +236,7 @@ def word_names(model: TopicModel, vocabulary: Any) -> list[str]:
     """`vocabulary` as a list, or else the column names or numbers."""
     if vocabulary is None:
         vocabulary = getattr(model, "feature_names_in_", range(model.n_features_in_))
-    if isinstance(vocabulary, dict):
-        vocabulary = sorted(vocabulary, key=vocabulary.__getitem__)
-    words = [str(word) for word in vocabulary]
-    if len(words) != model.n_features_in_:
-        raise ValueError(
-            f"The vocabulary has {len(words)} words, but the model has {model.n_features_in_}."
-        )
-    return words
+    return listed_words(vocabulary, model.n_features_in_)
 
 
 def _stacked_counts(X: Any, auxiliary: Any) -> tuple[sparse.csr_array, int]:

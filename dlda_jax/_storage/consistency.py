@@ -12,6 +12,7 @@ _AXES = {
     "_split_normals": ("splits", "features"),
     "_split_parents": ("splits",),
     "_within_block": ("rows", "topics"),
+    "_within_block_totals": ("topics",),
     "auxiliary_doc_topic_": ("auxiliary rows", "topics"),
     "auxiliary_switch_share_": ("auxiliary rows",),
     "cluster_centers_": ("clusters", "features"),

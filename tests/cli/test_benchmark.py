@@ -21,6 +21,7 @@ def results():
 @pytest.mark.slow
 def test_without_a_gpu_it_times_small_jobs_and_says_so(results, monkeypatch, capsys):
     monkeypatch.setattr(benchmark_checks, "results", lambda: results)
+    monkeypatch.setattr(benchmark_checks, "_results_apart", lambda: results)
     monkeypatch.setattr(benchmark_jobs, "HBBMM", partial(HBBMM, n_init=1))
     monkeypatch.setattr(benchmark_jobs, "TextClusterer", partial(TextClusterer, method="direct"))
     run("--scale", "0.001")
@@ -33,7 +34,7 @@ def test_without_a_gpu_it_times_small_jobs_and_says_so(results, monkeypatch, cap
 
 @pytest.mark.slow
 def test_the_cpu_agrees_with_itself_in_another_process(results):
-    checks = benchmark_checks.compare(results, results, benchmark_checks._results_on_cpu())
+    checks = benchmark_checks.compare(results, *[benchmark_checks._results_apart()] * 2)
     assert [check.passed for check in checks] == [True] * 10
     assert min(value for name, value in results.items() if "NMI" in name) > 0.8
 

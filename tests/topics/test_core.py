@@ -1,4 +1,5 @@
 import doctest
+import itertools
 from functools import partial
 
 import jax
@@ -237,6 +238,23 @@ def test_inference_is_exact_for_one_token_and_ignores_padding():
 def test_bad_input_names_its_cause(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_a_traced_prior_that_is_out_of_range_gives_nan(setting):
+    state, corpus, _ = setting
+
+    def results(alpha, beta, gamma):
+        given = {"doc_topic_prior": alpha, "topic_word_prior": beta, "switch_prior": gamma}
+        priors = dlda.gamma_priors(4, n_auxiliary_topics=3, **given)
+        means = dlda.estimate(state, corpus, priors)
+        shares = dlda.infer(jnp.ones((4, 2)), priors, jnp.arange(2), jnp.ones(2, int))
+        return jnp.stack([dlda.log_joint(state, corpus, priors), means.topic_word[0, 0], shares[0]])
+
+    traced = jax.jit(results)
+    assert np.isfinite(traced(0.1, 0.1, 0.1)).all()
+    assert np.isnan(traced(0.1, 0.1, 0.0)).all()
+    for place, wrong in itertools.product(range(3), (-0.05, np.nan, 1e9)):
+        assert np.isnan(traced(*(wrong if at == place else 0.1 for at in range(3)))).all()
 
 
 def test_a_state_of_another_corpus_is_refused(setting, planted):

@@ -1,3 +1,5 @@
+from types import MappingProxyType
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -119,6 +121,25 @@ def test_log_joint_settles_where_a_collapsed_sampler_does(exact):
     assert np.std(found) == pytest.approx(expected.std(), rel=0.25)
 
 
+def test_short_documents_fit_as_well_with_their_shares_collapsed(
+    model, planted, all_short_collapse
+):
+    collapsed = fit(planted(), n_chains=3)
+    lengths = sparse.vstack([planted().X, planted().auxiliary]).sum(axis=1)
+    np.testing.assert_allclose(collapsed._chain_doc_counts.sum(axis=2), [lengths] * 3, rtol=1e-5)
+    assert collapsed.score(planted().X) == pytest.approx(model.score(planted().X), rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("n_documents", "length", "n_topics", "are_short"),
+    [(50_000, 5, 50, True), (50_000, 5, 20, False), (500, 5, 500, False), (9000, 40, 999, False)],
+)
+def test_the_collapsed_sweep_is_taken_where_it_pays(n_documents, length, n_topics, are_short):
+    counts = sparse.csr_array(np.full((n_documents, 1), length, np.int32))
+    (part,) = Placement(counts, n_documents, n_topics, None).parts
+    assert (part.longest > 0) == are_short
+
+
 def test_a_zero_prior_bars_its_topics(planted):
     model = fit(planted(), variant="alpha", doc_topic_prior=((0.1, 0), (0.05, 0.1)))
     assert not model.doc_topic_[:, 1:].any()
@@ -218,8 +239,36 @@ def test_top_words_use_the_vocabulary(model):
     vocabulary = {f"w{column}": column for column in reversed(range(60))}
     best = [[f"w{column}"] for column in model.topic_word_.argmax(axis=1)]
     assert model.top_words(vocabulary, n_words=1) == best
+    by_column = {column: word for word, column in vocabulary.items()}
+    assert model.top_words(by_column, n_words=1) == best
+    # Like gensim's Dictionary: no dict, and with words that the fitted documents lack.
+    assert model.top_words(MappingProxyType(by_column | {60: "rare"}), n_words=1) == best
     with pytest.raises(ValueError, match="2 words, but the model has 60"):
         model.top_words(["a", "b"])
+    with pytest.raises(ValueError, match="no word for column 0"):
+        model.top_words({word: column + 1 for word, column in vocabulary.items()})
+
+
+def test_bags_of_words_give_the_fit_of_their_matrix(model, planted):
+    def bags(X):
+        return [[(word, n) for word, n in enumerate(row) if n] for row in X.toarray()]
+
+    short, long = bags(planted().X), bags(planted().auxiliary)
+    again = DLDA(4, n_iter=40, random_state=0).fit(iter(short), auxiliary=long)
+    n_words = again.n_features_in_
+    assert n_words == 1 + np.flatnonzero(model.word_counts_).max()
+    np.testing.assert_array_equal(again.word_counts_, model.word_counts_[:n_words])
+    found = model.transform([[], [*short[0], (99, 1)]])
+    np.testing.assert_array_equal(found[1:], model.transform(planted().X[:1]))
+    for bad, message in [([[(-1, 2)]], "word numbers"), ([[(0, 0.5)]], "whole counts")]:
+        with pytest.raises(ValueError, match=message):
+            model.transform(bad)
+
+
+def test_a_compact_file_keeps_the_scale_of_the_papers_features(model, planted, tmp_path):
+    dlda_jax.save(model, tmp_path / "model.npz", compact=True)
+    found = dlda_jax.load(tmp_path / "model.npz").paper_features(planted().X)
+    np.testing.assert_array_equal(found, model.paper_features(planted().X))
 
 
 def test_progress_goes_to_stderr_and_to_the_callback(planted, capsys, monkeypatch):

@@ -34,3 +34,12 @@ def test_two_processes_with_their_own_rows_equal_one(one_process, tmp_path):
     for part in parts:
         for run in ("two", "script"):
             np.testing.assert_array_equal(part[f"{run} topic_word"], one_process["one topic_word"])
+
+
+def test_the_core_and_the_estimators_work_on_the_users_mesh(tmp_path):
+    (found,) = processes.run(SCRIPT.with_name("on_a_mesh.py"), tmp_path, 1)
+    np.testing.assert_array_equal(found["manual counts"], found["explicit counts"])
+    assert len(np.unique(found["manual counts"], axis=0)) == 4
+    for name in ("log_joint", "shares"):
+        np.testing.assert_allclose(found[f"manual {name}"], found[f"explicit {name}"], rtol=1e-4)
+    np.testing.assert_array_equal(found["set shares"], found["set plain"])

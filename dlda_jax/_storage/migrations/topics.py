@@ -15,4 +15,13 @@ def upgrade_chain(chain: dict[str, Any]) -> dict[str, Any]:
     return {"learned": {}} | chain | counts
 
 
-MIGRATIONS: dict[tuple[str, int], Callable[[dict[str, Any]], dict[str, Any]]] = {}
+def _topic_model_from_2(attributes: dict[str, Any]) -> dict[str, Any]:
+    """Format 2 summed the rows at each use. Without rows, totals of 0 leave shares unscaled."""
+    totals = attributes["_within_block"].sum(axis=0, dtype=np.float64)
+    return attributes | {"_within_block_totals": totals}
+
+
+MIGRATIONS: dict[tuple[str, int], Callable[[dict[str, Any]], dict[str, Any]]] = {
+    ("DLDA", 2): _topic_model_from_2,
+    ("LDA", 2): _topic_model_from_2,
+}

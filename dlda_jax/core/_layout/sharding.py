@@ -4,16 +4,19 @@ Sharded arrays have one leading entry per device. Each process supplies the entr
 devices, and global row numbers follow the order of the processes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import wraps
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import jax
 import numpy as np
 from jax.experimental import multihost_utils
-from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
 ROWS = "rows"
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 Devices = int | str | Sequence[Any] | None
 
@@ -40,6 +43,37 @@ def row_mesh(devices: Devices) -> Mesh | None:
             f'devices must be None, "all", a number or a list of distinct JAX devices: {devices!r}.'
         )
     return Mesh(np.array(sorted(chosen, key=lambda device: device.process_index)), (ROWS,))
+
+
+def no_mesh() -> Any:
+    """A context that sets aside any mesh of the user's, since an estimator places its own data."""
+    return jax.set_mesh(Mesh(np.empty((), object), ()))
+
+
+def on_any_mesh(function: F) -> F:
+    """Leaves the sharding inside `function` to XLA, even where the caller's axes are explicit.
+
+    There, every gather and scatter under a `vmap` would have to name its result's sharding.
+    """
+
+    @wraps(function)
+    def wrapped(*args: Any, **kwargs: Any) -> Any:
+        leaves, tree = jax.tree.flatten((args, kwargs))
+        traced = {at: leaf for at, leaf in enumerate(leaves) if isinstance(leaf, jax.core.Tracer)}
+        meshes = (jax.typeof(leaf).sharding.mesh for leaf in traced.values())
+        mesh = next((one for one in meshes if AxisType.Explicit in one.axis_types), None)
+        if mesh is None:
+            return function(*args, **kwargs)
+
+        def of_traced(given: dict[int, Any]) -> Any:
+            args, kwargs = tree.unflatten(given.get(at, leaf) for at, leaf in enumerate(leaves))
+            return function(*args, **kwargs)
+
+        with jax.sharding.use_abstract_mesh(mesh):
+            whole = NamedSharding(mesh, PartitionSpec())
+            return jax.sharding.auto_axes(of_traced, out_sharding=whole)(traced)
+
+    return cast(F, wrapped)
 
 
 def spans_processes(mesh: Mesh | None) -> bool:

@@ -11,6 +11,8 @@
 (3, 3)
 """
 
+from .._layout.sharding import on_any_mesh as _on_any_mesh
+from . import _reference
 from ._averages import Estimate
 from ._chain import (
     Info,
@@ -29,8 +31,10 @@ from ._corpus import Corpus
 from ._inference import infer
 from ._lay_out import make_corpus
 from ._priors import Priors, alpha_priors, gamma_priors, lda_priors, prior_tables
-from ._reference import reference_step
 from ._state import State, clear_averages
+
+# Wrapped here, so that its source holds no private name.
+reference_step = _on_any_mesh(_reference.reference_step)
 
 __all__ = [
     "Corpus",

@@ -11,6 +11,7 @@ from jax import lax
 from jaxtyping import Array, ArrayLike, Float, Int
 
 from .._kernels.staging import only_if, varying
+from .._layout.sharding import on_any_mesh
 from ._averages import Estimate, Sums, add_sample, most_samples, shares_given
 from ._conditional import count_weights
 from ._corpus import Corpus, Topics, documents_of, token_places, without_padding
@@ -41,12 +42,14 @@ class Info:
 
 
 @jax.jit
+@on_any_mesh
 def init(key: Array, corpus: Corpus, priors: Priors) -> State:
     """A chain with every token in a random topic that the priors allow."""
     check_sizes(priors, corpus.n_documents, corpus.n_words)
     return new_state(_caller(_seed(key), 0, corpus, priors)(random_topics, START), corpus, priors)
 
 
+@on_any_mesh
 def init_from_topics(
     key: Array, topic_word: Float[ArrayLike, "topics words"], corpus: Corpus, priors: Priors
 ) -> State:
@@ -62,6 +65,7 @@ def _init_from_topics(key: Array, topic_word: Array, corpus: Corpus, priors: Pri
     return new_state(call(topics_given, START, topic_word), corpus, priors)
 
 
+@on_any_mesh
 def init_from_tokens(topics: Int[ArrayLike, " tokens"], corpus: Corpus, priors: Priors) -> State:
     """A chain with each token in a given topic: the inverse of `token_topics`."""
     check_sizes(priors, corpus.n_documents, corpus.n_words)
@@ -74,20 +78,21 @@ def init_from_tokens(topics: Int[ArrayLike, " tokens"], corpus: Corpus, priors: 
     if not is_traced(topics) and np.setdiff1d(topics, np.arange(priors.n_topics)).size:
         raise ValueError(f"topics must lie from 0 to {priors.n_topics - 1}.")
     state = new_state(_in_parts(given, corpus), corpus, priors)
-    _refuse_barred(state, corpus, priors)
+    if not is_traced((state, corpus, priors)):
+        _refuse_barred(state, corpus, priors)
     return state
 
 
 def _refuse_barred(state: State, corpus: Corpus, priors: Priors) -> None:
     alpha, _, gamma = document_priors(priors, corpus.is_auxiliary)
     is_barred = alpha * per_topic(gamma, priors, alpha.shape[1]) == 0
-    is_wrong = (is_barred & (count(state._topic, corpus, priors)[0] > 0)).any()
-    if not is_traced(is_wrong) and is_wrong:
+    if (is_barred & (count(state._topic, corpus, priors)[0] > 0)).any():
         raise ValueError("topics puts a token in a topic that a prior of 0 bars to its document.")
 
 
 @checks_corpus
 @jax.jit
+@on_any_mesh
 def step(key: Array, state: State, corpus: Corpus, priors: Priors) -> tuple[State, Info]:
     """One exact Gibbs sweep. The iteration is folded into `key`, so one key serves all.
 
@@ -102,6 +107,7 @@ def step(key: Array, state: State, corpus: Corpus, priors: Priors) -> tuple[Stat
 
 @checks_corpus
 @partial(jax.jit, static_argnames=("n_iter", "trace_every"))
+@on_any_mesh
 def run(
     key: Array,
     state: State,
@@ -159,13 +165,15 @@ def _caller(seed: Any, iteration: Any, corpus: Corpus, priors: Priors, warm_up: 
     def call(function: Any, kind: Any, *arrays: Any) -> Any:
         turn = make_turn(seed, iteration, kind, warm_up)
         # Behind the barrier, a seed is not hashed again for every cell that uses it.
-        return function(lax.optimization_barrier(turn), *arrays, corpus, priors)
+        given = lax.optimization_barrier(turn), *arrays, corpus, priors
+        return varying(function(*given), given)
 
     return call
 
 
 @checks_corpus
 @jax.jit
+@on_any_mesh
 def estimate(state: State, corpus: Corpus, priors: Priors) -> Estimate:
     """Posterior means over the samples that `run` kept under these priors; if there are none,
     given the present state."""
@@ -196,6 +204,7 @@ def estimate(state: State, corpus: Corpus, priors: Priors) -> Estimate:
 
 @checks_corpus
 @jax.jit
+@on_any_mesh
 def log_joint(state: State, corpus: Corpus, priors: Priors) -> Float[Array, ""]:
     """ln p(words, their present topics). It is differentiable in what `priors` were built from."""
     check_shapes(state, corpus, priors)
@@ -204,6 +213,7 @@ def log_joint(state: State, corpus: Corpus, priors: Priors) -> Float[Array, ""]:
 
 @checks_corpus
 @jax.jit
+@on_any_mesh
 def topic_counts(state: State, corpus: Corpus, priors: Priors) -> tuple[Array, Array]:
     """The present state's integer counts: (documents, topics) and (topics, words)."""
     check_shapes(state, corpus, priors)
@@ -211,6 +221,7 @@ def topic_counts(state: State, corpus: Corpus, priors: Priors) -> tuple[Array, A
     return by_document[:, : priors.n_topics], by_word[:, : priors.n_topics].T
 
 
+@on_any_mesh
 def token_topics(state: State, corpus: Corpus) -> Int[Array, " tokens"]:
     """Each token's present topic, by document and then by word.
 
@@ -222,6 +233,7 @@ def token_topics(state: State, corpus: Corpus) -> Int[Array, " tokens"]:
     return _in_order(state._topic, corpus, -1)[: _n_tokens(corpus)]
 
 
+@on_any_mesh
 def token_indices(corpus: Corpus) -> tuple[Int[Array, " tokens"], Int[Array, " tokens"]]:
     """Each token's document and word, in the order of `token_topics`.
 

@@ -7,6 +7,7 @@ from jaxtyping import Array, ArrayLike, Float, Int
 
 from .._kernels.staging import varying
 from .._kernels.tables import ratio
+from .._layout.sharding import on_any_mesh
 from ._averages import shares_given
 from ._priors import Priors, block_sizes, document_priors, per_topic
 
@@ -14,6 +15,7 @@ _ITERATIONS = 20
 
 
 @jax.jit
+@on_any_mesh
 def infer(
     topic_word: Float[Array, "topics words"],
     priors: Priors,

@@ -84,7 +84,10 @@ def plan_parts(
         sizes = [[len(one), one[::lanes].sum(), one.max(initial=0)] for one in short]
         rows, strips, longest = gather(sizes).max(axis=0).tolist()
         if is_rounded:
-            rows, strips = round_rows(rows), padded_size(strips, 1, coarse_until=0, medium_until=256)
+            rows, strips = (
+                round_rows(rows),
+                padded_size(strips, 1, coarse_until=0, medium_until=256),
+            )
             longest = padded_size(longest, 8)
         parts.append(PartShape(rows, strips, lanes, longest))
     sizes = [
@@ -94,7 +97,10 @@ def plan_parts(
     rows, n_tokens = gather(sizes).max(axis=0).tolist()
     if rows or not parts:
         if is_rounded:
-            rows, n_tokens = round_rows(rows), padded_size(n_tokens, 1536, coarse_until=2**16, medium_until=2**19)
+            rows, n_tokens = (
+                round_rows(rows),
+                padded_size(n_tokens, 1536, coarse_until=2**16, medium_until=2**19),
+            )
         parts.append(PartShape(max(rows, 1), *block_shape(n_tokens, platform)))
     return parts
 

@@ -12,6 +12,7 @@ from jaxtyping import Array, Float
 
 from .._kernels.gamma import gamma_quantiles
 from .._kernels.tables import namespace, padded_width, plain_block_totals
+from .._layout.sharding import on_any_mesh
 from ._corpus import Corpus, without_padding
 
 # Outside this range, float32 cannot hold a count plus a prior well enough.
@@ -45,6 +46,7 @@ class Priors:
     n_auxiliary_topics: int = field(metadata={"static": True})
 
 
+@on_any_mesh
 def gamma_priors(
     n_topics: int,
     *,
@@ -76,6 +78,7 @@ def gamma_priors(
     )
 
 
+@on_any_mesh
 def alpha_priors(
     n_topics: int, *, n_auxiliary_topics: int, doc_topic_prior: Any, topic_word_prior: Any = 0.05
 ) -> Priors:
@@ -99,6 +102,7 @@ def alpha_priors(
     return _assemble(sizes, doc_topic, None, _read_topic_word(topic_word_prior, n_topics))
 
 
+@on_any_mesh
 def lda_priors(
     n_topics: int, *, doc_topic_prior: Any = 0.1, topic_word_prior: Any = 0.05
 ) -> Priors:
@@ -151,6 +155,7 @@ def by_document(shared: Priors, value: Any, *, has_switch: bool) -> Priors:
     return jax.device_put(priors)
 
 
+@on_any_mesh
 def prior_tables(priors: Priors, corpus: Corpus) -> tuple[Array, Array, Array]:
     """α as (documents, topics), γ as (documents, 2 blocks), and β as (topics, words).
 

@@ -9,6 +9,7 @@ from jaxtyping import Array, ArrayLike, Float, Int, UInt32
 
 from .._checks import checked_by
 from .._kernels import random
+from .._layout.sharding import on_any_mesh
 from ._averages import Sums, no_samples
 from ._corpus import Corpus, Topics
 from ._priors import Priors, check_sizes, is_traced
@@ -45,6 +46,7 @@ def new_state(topic: Topics, corpus: Corpus, priors: Priors) -> State:
 
 
 @jax.jit
+@on_any_mesh
 def clear_averages(state: State) -> State:
     """The same chain without its samples, so that `run` starts to average anew."""
     return replace(state, _sums=jax.tree.map(jnp.zeros_like, state._sums))
