@@ -23,6 +23,15 @@ def split_lines(text: str) -> Lines:
     return [line.strip() for line in _LINE_BREAK.split(text)]
 
 
+def line_below(lines: Lines, at: int) -> str:
+    return next((lines[below] for below in range(at + 1, len(lines)) if lines[below]), "")
+
+
+def is_introduced(lines: Lines, at: int) -> bool:
+    """Whether a colon leads up to the line, as to a list."""
+    return next((lines[above] for above in range(at)[::-1] if lines[above]), "").endswith(":")
+
+
 def split_label(line: str) -> tuple[str, str]:
     """("name", "Ann") for "Name: Ann". The label is empty if there is none."""
     found = _LABELLED(line)
@@ -71,7 +80,7 @@ class MailReader:
         greeting = any_of("greetings")
         alone = rf"{greeting}(?:[ ,/]+{addressee}){{0,4}} ?[,.!:，！。]*$"
         self._greeting = pattern(rf"{alone}|{greeting}(?: {addressee}){{0,2}}, +").match
-        self._closing = pattern(rf"(?:{closing}[ ,.!，。/]*){{1,2}}(?:(?<=[ ,])(.+))?").fullmatch
+        self._closing = pattern(rf"(?:{closing}[ ,.!，。/]*){{1,2}}(?:(?<=, )(.+))?").fullmatch
         self._inline_closing = pattern(rf"(?<=\s)(?-i:(?![a-z])){closing}, ").search
         self._is_formal = pattern(any_of("formal_closings")).match
         device = rf"{any_of('sent_from')}(?: \w+)? {any_of('devices')}\b(?: [\w-]+){{0,4}}\.?"
@@ -114,7 +123,7 @@ class MailReader:
             elif self._is_original(line):
                 break
             elif n_headers := self._count_attribution(lines, at):
-                if not _QUOTED(next(filter(None, lines[at + n_headers :]), "")):
+                if not _QUOTED(line_below(lines, at + n_headers - 1)):
                     break
             elif not (_QUOTED(line) or self._is_forward(line)):
                 kept.append(line)
@@ -151,7 +160,7 @@ class MailReader:
         for n_lines in (1, 2):
             line = " ".join(lines[start : start + n_lines])
             if line.endswith((":", "：")) and len(line) <= _SHORT_LINE:
-                following = next(filter(None, lines[start + n_lines :]), "")
+                following = line_below(lines, start + n_lines - 1)
                 if self._has_wrote(line) or (n_lines == 1 and _QUOTED(following)):
                     return n_lines
             if lines[start].endswith((".", "?", "!")):
@@ -164,16 +173,14 @@ class MailReader:
             return False
         closing = self._closing(line)
         if line == "--" or (closing and (not closing[1] or is_name(closing[1]))):
-            following = next(filter(None, lines[at + 1 :]), "")
-            is_formal = self._is_formal(line) or line.endswith(",")
-            is_short = len(words_in(following)) <= (3 if is_formal else 1)
-            is_signed = bool(closing and closing[1] and self._is_formal(line))
-            return is_signed or is_short or is_card(following)
+            following = line_below(lines, at)
+            is_short = len(words_in(following)) <= (3 if line.endswith(",") else 1)
+            return is_short or is_card(following) or bool(self._is_formal(line))
         # Without a closing, a last paragraph must be a name, and then a role or a contact.
         if lines[at - 1] or not is_name(line) or not 2 <= len(line.split()) <= 3:
             return False
         rest = [*filter(None, lines[at + 1 : at + _CARD_LINES + 2])]
-        is_list = next(filter(None, reversed(lines[:at])), "").endswith(":")
+        is_list = is_introduced(lines, at)
         if is_list or not 0 < len(rest) <= _CARD_LINES or not line.replace(" ", "").isalpha():
             return False
         has_role = len(rest[0].split()) > 2 and re.search(r", | \| | at ", rest[0])

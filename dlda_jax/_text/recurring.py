@@ -12,13 +12,23 @@ from statistics import median
 
 from scipy import special
 
-from .mail import Lines, MailReader, is_card, is_contact, is_name, split_label, words_in
+from .mail import (
+    Lines,
+    MailReader,
+    is_card,
+    is_contact,
+    is_introduced,
+    is_name,
+    split_label,
+    words_in,
+)
 
 # In how many different texts a line must stand: any, and one that has nothing else against it.
 _FEWEST_TEXTS, _MANY_TEXTS = 3, 8
 _NEARLY_ALL, _FORM_SHARE = 0.8, 0.1
-# The words of a message, of a footer, and of a notice that no two people would write alike.
-_MESSAGE_WORDS, _FOOTER_WORDS, _NOTICE_WORDS = 3, 6, 15
+# The words of a message, of a notice, and of one so long that no two people would write it alike.
+_MESSAGE_WORDS, _NOTICE_WORDS, _LONG_NOTICE_WORDS = 3, 15, 25
+_NAME_WORDS = 4
 _CHANCE = 0.001
 
 _LONG_NUMBER = re.compile(r"\d{4,}")
@@ -34,7 +44,7 @@ def key_of(line: str) -> str:
 def split_field(line: str) -> tuple[str, str]:
     """As `split_label`, but a heading or a question is a label with its value on the next line."""
     label, value = split_label(line)
-    return (line.lower(), "") if not label and _HEADING(line) else (label, value)
+    return (line.strip("#* ").lower(), "") if not label and _HEADING(line) else (label, value)
 
 
 class Recurrences:
@@ -101,10 +111,8 @@ class Recurrences:
         is_below = 0 not in places.values()
         is_apart = is_below and 2 * sum(self._is_apart(*at) for at in places.items()) > len(places)
         if is_below and all(map(is_card, lines)):
-            # A person's name has a word that nobody writes in lower case, and no number.
-            is_proper = not self._plain_words.issuperset(words_in(lines[0].lower()))
-            is_person = is_proper and is_name(lines[0]) and not re.search(r"\d|:", lines[0])
-            if any(map(is_contact, lines)) or (is_person and (is_apart or len(lines) > 1)):
+            is_signed = (is_apart or len(lines) > 1) and self._is_person(lines)
+            if is_signed or any(map(is_contact, lines)):
                 return self._are_last(keys[-1])
         messages = {tuple(self._words[row]) for row in places}
         if len(messages) < _FEWEST_TEXTS or median(map(len, messages)) < _MESSAGE_WORDS:
@@ -115,14 +123,21 @@ class Recurrences:
             return not is_personal
         if only_sure or n_alone or len(messages) < _MANY_TEXTS:
             return False
-        is_notice = n_words >= (_FOOTER_WORDS if is_footer else _NOTICE_WORDS) and not is_personal
+        is_notice = n_words >= _LONG_NOTICE_WORDS and not is_personal
         return is_notice or len(places) >= _NEARLY_ALL * self._n_all
+
+    def _is_person(self, lines: Lines) -> bool:
+        """Nobody writes a name in lower case. One such word will do if a role follows."""
+        name, *rest = re.split(r", | [|–-] ", lines[0])
+        if not is_name(name) or len(name.split()) > _NAME_WORDS or re.search(r"\d|:", name):
+            return False
+        is_proper = [word not in self._plain_words for word in words_in(name.lower())]
+        return any(is_proper) if rest or lines[1:] else all(is_proper)
 
     def _is_apart(self, row: int, at: int) -> bool:
         """Whether a blank line or a rule stands above, and no colon introduces the line."""
         lines = self._texts[row]
-        is_introduced = next(filter(None, reversed(lines[:at])), "").endswith(":")
-        return not words_in(lines[at - 1]) and not is_introduced
+        return not words_in(lines[at - 1]) and not is_introduced(lines, at)
 
     def _are_last(self, key: str) -> bool:
         """Whether no text goes on with words of its own after the line."""

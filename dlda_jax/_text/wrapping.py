@@ -107,7 +107,7 @@ class _Peeler:
         self._steps = [(_QUOTES, self.mail.without_quotes), *self._ends]
         if self._lines or self._labels:
             # These may hide a greeting or a signature.
-            learned = [(_FOOTERS, self._without_lines), (_LABELS, self._without_labels)]
+            learned = [(_LABELS, self._without_labels), (_FOOTERS, self._without_lines)]
             self._steps += [*learned, *self._ends]
 
     def peel(self, text: str, kinds: set[str]) -> Lines:
@@ -131,13 +131,18 @@ class _Peeler:
         return kept
 
     def _without_labels(self, lines: Lines) -> Lines:
-        kept = []
+        kept, is_awaited = [], False
         for line in lines:
             label, value = split_field(line)
-            if not label or key_of(label) not in self._labels:
+            if label and key_of(label) in self._labels:
+                is_personal = label in self.mail.personal_fields
+                kept += [] if is_personal else [value]
+                # A personal field's value may stand on the next line.
+                is_awaited = is_personal and not value
+            elif is_awaited and is_card(line):
+                is_awaited = False
+            else:
                 kept.append(line)
-            elif label not in self.mail.personal_fields:
-                kept.append(value)
         return kept
 
 

@@ -40,6 +40,7 @@ def messages(texts):
         "Dear Sir or Madam,<br>{}<br/>Yours faithfully<br>A. Lee",
         "Sehr geehrte Damen und Herren,\n{}\n\nMit freundlichen Grüßen\nAnn Lee",
         "{}\nThanks, Ann",
+        "{}\nBest regards\nthe team at the front desk",
         "{}\n-- \nAnn Lee\nthe joinery that cares",
         "{}\n\nAnn Lee\nann@example.com",
         "{}\n\nSent from my iPhone",
@@ -74,6 +75,7 @@ def test_one_letter_alone_loses_its_wrapping(text):
         "On 3 May 2021 I wrote:\nplease close the account",
         "The money was\nsent from my account",
         "No thanks, Google",
+        "Which tool?\nBest Ajax Tree View",
         "With regards, fees are too high",
         ("Thanks,", "Ann"),
     ],
@@ -96,6 +98,7 @@ def test_what_the_writer_adds_below_a_signature_stays():
         ["{}\nTicket opened on the web"],
         ["{}", "CAUTION: " + NOTICE + "\nHi,\n{}"],
         [f"Name: {name}\nPhone: 5550{len(name)}\nMessage: {{}}" for name in ("Ann Lee", "Bo Wu")],
+        [f"**Name**\n{name}\n\n**Problem**\n{{}}" for name in ("Ann Lee", "Bo Wu")],
         ["### What happened?\n{}\n### Anything else?\n-"],
     ],
 )
@@ -118,6 +121,7 @@ SENTENCES = ["The app keeps crashing when the camera is opened.", "Password Rese
         [f"{SENTENCES[row % 2]}\n{body}" for row, body in enumerate(BODIES)],
         [body + "\n\nI want all of my money back now." * (r % 2) for r, body in enumerate(BODIES)],
         [f"{body}\n\n{SENTENCES[0]}" for body in BODIES[:40]] + BODIES + SENTENCES,
+        [body + f"\n\n{SENTENCES[0]}" * (row % 2) for row, body in enumerate(BODIES)],
         [f"{('Bug', 'Idea')[row % 2]}: {body}\n{row}" for row, body in enumerate(BODIES)],
     ],
 )

@@ -78,7 +78,7 @@ def load(name: str, may_download: bool) -> Pretrained:
             f"The encoder {name!r} would run code of its own ({one_line(foreign, 60)}), which is "
             "never done. If you trust it, load it yourself and pass the object as encoder=."
         )
-    options = {"local_files_only": not may_download, "trust_remote_code": False}
+    options: dict[str, Any] = {"local_files_only": not may_download, "trust_remote_code": False}
     try:
         return Pretrained(
             _on_any_device(lambda at: SentenceTransformer(name, device=at, **options))

@@ -12,7 +12,7 @@ _SINCE = {
 
 # The fields that each format lacks.
 _ADDED_IN_2 = {"stop_stems": [], "drops_fragments": True, "stop_lists": None, "homographs": []}
-_ADDED_IN_3 = {"wrapping": None, "grammar": {}, "compounds": {}}
+_ADDED_IN_3: dict[str, Any] = {"wrapping": None, "grammar": {}, "compounds": {}}
 
 # Format 1 took the first words off scikit-learn's English list, and added the second.
 _ENGLISH_CONTENT = """amount back bill bottom call cry detail empty fill fire front full interest
