@@ -1,7 +1,9 @@
 """A yes/no matrix from a table, a list of pairs, baskets or a sparse matrix file."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from natsort import natsorted
@@ -17,7 +19,7 @@ from .matrices import READERS, Matrix, read_matrix, refuse_values
 from .options import Coding, ReadOptions, Roles
 from .pairs import read_pairs
 from .source import InputError, Source
-from .tables import ItemTable, is_by_position, item_table, match_features, set_aside
+from .tables import ItemTable, item_columns, item_table, match_features, set_aside
 from .yes_no import CODING_FLAGS, OR_CATEGORICAL
 
 
@@ -27,75 +29,59 @@ def read_binary(
     *,
     roles: Roles | None = None,
     coding: Coding | None = None,
-    features: Sequence[str] | None = None,
+    features: Sequence[str] = (),
 ) -> ItemTable:
     """With the `features` of a fitted model, the result has those columns, in that order."""
     source, roles, coding = Source(path, options, features), roles or Roles(), coding or Coding()
-    format, known = detect_format(source, for_texts=False), list(features or ())
+    format = detect_format(source, for_texts=False)
     is_baskets = source.options.format == "baskets"
     if is_baskets and coding.is_given:
         raise source.error("baskets list what is yes; --yes-value and --threshold do not apply.")
     if format in READERS and not is_baskets:
-        matrix, roles = _without_roles(source, read_matrix(source, format), roles, features)
-        names = match_features(source, matrix.names, known) if known else matrix.names
+        matrix, roles = _without_roles(source, read_matrix(source, format), roles)
+        names = match_features(source, matrix.names)
         records, X = matrix.records, _binarized(source, matrix, names, coding)
     else:
         try:
             records = (read_basket_records if is_baskets else read_records)(source, format)
         except RaggedError as error:
             raise InputError(f"{error} If each line lists items, pass --format baskets.") from None
-        names, roles = set_aside(
-            source, list(records.columns), roles, None if is_baskets else features
-        )
+        names, roles = set_aside(source, list(records.columns), roles)
         listing = read_baskets(source, records, names) if is_baskets else None
         if listing := listing or read_pairs(source, records, names, roles, coding):
-            records, (X, names) = listing.records, _from_listing(source, listing, coding, known)
+            records, (X, names) = listing.records, _from_listing(source, listing, coding)
         else:
-            columns = _columns(source, [Column(n, records, coding) for n in names], coding, known)
-            records.refuse_formulas(source, names := [column.name for column in columns])
-            X, coding = yes_no.to_matrix(source, columns, coding, is_fit=not known)
-    if not known and not (X.data == 1).any():
+            # A few columns of formulas are totals beside the answers, and are left out as text.
+            if 3 * len(records.formulas) >= len(names):
+                records.refuse_formulas(source, names)
+            columns = [Column(name, records, coding) for name in names]
+            columns = item_columns(source, columns, partial(yes_no.choose_features, source, coding))
+            X, coding = yes_no.to_matrix(source, columns, coding)
+            names = [column.name for column in columns]
+    if not features and not (X.data == 1).any():
         raise source.error("no cell says yes, so there is nothing to cluster.")
     if n_missing := int(np.isnan(X.data).sum()):
         source.note(f"read {counted(n_missing, 'cell')} as missing, which is not the same as no.")
-    return item_table(source, X, known or names, records, roles, coding)
+    return item_table(source, X, names, records, roles, coding)
 
 
-def _columns(
-    source: Source, columns: list[Column], coding: Coding, known: list[str]
-) -> list[Column]:
-    names = [column.name for column in columns]
-    # A few columns of formulas are totals beside the answers, and are left out as text.
-    if columns and 3 * len(columns[0].records.formulas.intersection(names)) >= len(names):
-        columns[0].records.refuse_formulas(source, names)
-    if not known or (len(names) > len(known) and is_by_position(names, known)):
-        columns = yes_no.choose_features(source, columns, coding)
-    by_name = {column.name: column for column in columns}
-    return [by_name[n] for n in match_features(source, [*by_name], known)] if known else columns
-
-
-def _without_roles(
-    source: Source, matrix: Matrix, roles: Roles, features: Sequence[str] | None
-) -> tuple[Matrix, Roles]:
+def _without_roles(source: Source, matrix: Matrix, roles: Roles) -> tuple[Matrix, Roles]:
     """The columns that are about the rows go to the records."""
     # With no column named, all are words, and "label" may be one.
     if not (roles.about_rows or roles.ignored or roles.unused):
         return matrix, roles
     position, about = {name: at for at, name in enumerate(matrix.names)}, matrix.records.columns
-    kept, roles = set_aside(source, list({**position, **about}), roles, features)
+    kept, roles = set_aside(source, list({**position, **about}), roles)
     for name in set(roles.about_rows) - set(about):
-        about[name] = [
-            *map(cells.cell_text, matrix.values[:, [position[name]]].toarray().ravel().tolist())
-        ]
+        column = matrix.values[:, [position[name]]].toarray().ravel()
+        about[name] = list(map(cells.cell_text, column.tolist()))
     kept = [name for name in kept if name in position]
     return Matrix(matrix.values[:, [position[name] for name in kept]], kept, matrix.records), roles
 
 
-def _from_listing(
-    source: Source, listing: Matrix, coding: Coding, known: list[str]
-) -> tuple[sparse.csr_array, list[str]]:
+def _from_listing(source: Source, listing: Matrix, coding: Coding) -> tuple[Any, list[str]]:
     """From pairs or baskets, which name only what is present: a model's other features are no."""
-    names = listing.names
+    names, known = listing.names, list(source.known)
     # One spelling for each feature: the model's, or else the commonest. Codes may differ by case.
     uses = np.bincount(listing.values.indices, minlength=len(names))
     keys = {n: n if cells.kind(n) == "code" else cells.plain(n) for n in (*known, *names)}
@@ -118,9 +104,7 @@ def _from_listing(
     return X, features
 
 
-def _binarized(
-    source: Source, matrix: Matrix, names: list[str], coding: Coding
-) -> sparse.csr_array:
+def _binarized(source: Source, matrix: Matrix, names: list[str], coding: Coding) -> Any:
     position = {name: at for at, name in enumerate(matrix.names)}
     X = matrix.values[:, [position[name] for name in names]]
     X.data[np.isin(X.data, yes_no.numbers_among(coding.missing_values))] = np.nan

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from .source import Source
 
 EMPTY = "(empty)"
 _MOST_CODES = 60  # more whole numbers than this are ages or amounts
-_LONGEST_SCALE = 7
+_POINTS = 7  # of the longest usual scale
 
 
 def read_categorical(
@@ -30,27 +31,21 @@ def read_categorical(
 
     An item of the model that holds amounts has None for its answers.
     """
-    source, coding = Source(path, options, known), coding or Coding()
+    source, coding = Source(path, options, known or ()), coding or Coding()
     format = detect_format(source, for_texts=False)
     if format not in TABLE_FORMATS:
-        raise source.error(
-            f"this is not a table of answers ({format}). Try dlda binary or cluster."
-        )
+        raise source.error(f"this is not a table of answers ({format}). Try binary or cluster.")
     records = read_records(source, format)
-    features = None if known is None else list(known)
-    names, roles = tables.set_aside(source, list(records.columns), roles or Roles(), features)
-    columns = {name: Column(name, records, coding) for name in names}
-    if features is None or (len(names) > len(features) and tables.is_by_position(names, features)):
-        names = _choose_items(source, list(columns.values()), roles)
-    if features is not None:
-        names = tables.match_features(source, names, features)
-    records.refuse_formulas(source, names)
+    names, roles = tables.set_aside(source, list(records.columns), roles or Roles())
+    columns = [Column(name, records, coding) for name in names]
+    columns = tables.item_columns(source, columns, partial(_choose_items, source, roles))
+    names = [column.name for column in columns]
     X: dict[str, tables.Values] = {}
     boxes, changes = [], Counter[tuple[str, str]]()
-    for feature, name in zip(features or names, names, strict=True):
-        column, seen = columns[name], known[feature] if known else ()
-        if seen is None or roles.families.get(name) in ("gaussian", "poisson"):
-            X[feature] = _amounts(source, column, roles.families.get(name))
+    for feature, column in zip(known or names, columns, strict=True):
+        seen, family = known[feature] if known else (), roles.families.get(column.name)
+        if seen is None or family in ("gaussian", "poisson"):
+            X[feature] = _amounts(source, column, family)
             continue
         answers = column.answers(seen)
         # With one answer and gaps alone, an item would say nothing.
@@ -67,19 +62,19 @@ def read_categorical(
             "If it is unanswered, name it with --missing-value, such as ''."
         )
     _note_changes(source, changes)
-    return tables.item_table(source, X, list(X), records, roles, coding)
+    return tables.item_table(source, X, names, records, roles, coding)
 
 
-def _choose_items(source: Source, columns: list[Column], roles: Roles) -> list[str]:
+def _choose_items(source: Source, roles: Roles, columns: list[Column]) -> list[Column]:
     weights = tables.weight_like(columns)
     uses = Counter(value for column in columns for value in column.words)
 
-    def reason_for(column: Column) -> str | None:
+    def reason_for(column: Column) -> str:
         answers = column.spellings - (cells.MISSING - {"none"})
         n_given, n_rows = column.count(answers.__contains__), len(column.cells)
         is_varied = 2 * len(answers) > n_given
         if column.name in roles.families:
-            return None
+            return ""
         # "Party ID" has a few answers, which recur.
         if column.is_id and len(answers) > min(MOST_ANSWERS, n_rows // 4):
             return "as identifiers"
@@ -93,27 +88,22 @@ def _choose_items(source: Source, columns: list[Column], roles: Roles) -> list[s
             # A question that few were asked still has the answers of the others.
             is_own = len(answers) > MOST_ANSWERS or all(uses[word] == 1 for word in column.words)
             is_free = is_varied and is_own and n_rows > MOST_ANSWERS and len(answers) > 1
-            return "as names or free text" if is_free else None
+            return "as names or free text" if is_free else ""
         is_fine = len(answers) > _MOST_CODES or any(number % 1 for number in column.numbers)
         if len(answers) > MOST_ANSWERS and (is_varied or is_fine):
             return "as measurements (--family COLUMN=gaussian fits them)"
-        return None
+        return ""
 
-    items = tables.leave_out(source, columns, reason_for)
+    items = tables.leave_out(source, columns, {c.name: reason_for(c) for c in columns})
     if not items:
         raise source.error("no column holds answers that recur. For texts, use dlda cluster.")
-    if counts := [
-        column.name
-        for column in items
-        if column.name not in roles.families
-        and not column.words
-        and len(column.numbers) > (3 if 0 in column.numbers else _LONGEST_SCALE)
-    ]:
+    coded = (column for column in items if column.name not in roles.families and not column.words)
+    if counts := [c.name for c in coded if len(c.numbers) > (3 if 0 in c.numbers else _POINTS)]:
         source.note(
             f"each number under {named(counts)} is an answer of its own, in no order. For a count "
             "pass --family COLUMN=poisson, and for a scale --family COLUMN=ordinal."
         )
-    return [column.name for column in items]
+    return items
 
 
 def _amounts(source: Source, column: Column, family: str | None) -> np.ndarray:

@@ -30,20 +30,22 @@ def decode(data: bytes, encoding: str | None, flag: str) -> tuple[str, str | Non
         try:
             return _tidy(without_surrogates(data.decode(encoding))), None
         except (LookupError, UnicodeError) as error:
-            raise ValueError(f"cannot be read as {encoding} ({error}). Check {flag}.") from None
+            raise UnicodeError(f"cannot be read as {encoding} ({error}). Check {flag}.") from None
     for signatures, description in _OTHER_FORMATS.items():
         if data.startswith(signatures):
-            raise ValueError(f"this is {description}.")
+            raise UnicodeError(f"this is {description}.")
     found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
     text, encoding = found.unicode_markup or "", found.original_encoding or "utf-8"
     if len(_CONTROL.findall(text[:50_000])) > max(2, len(text[:50_000]) / 25):
-        raise ValueError(f"this is not text. If it is UTF-16, pass {flag} utf-16-le or utf-16-be.")
+        raise UnicodeError(
+            f"this is not text. If it is UTF-16, pass {flag} utf-16-le or utf-16-be."
+        )
     text = _tidy(text)
     if encoding.startswith("utf") and not found.contains_replacement_characters:
         return text, None
     for number, line in enumerate(text.split("\n"), start=1):
         if not line.isascii() and (encoding != "windows-1252" or not _is_western(line)):
-            raise ValueError(
+            raise UnicodeError(
                 f"not UTF-8, and line {number} does not show what it is. Save it as UTF-8, or pass "
                 f"{flag}: cp1252 (Western European), cp1250 (Central European), cp1251 (Cyrillic), "
                 "cp1254 (Turkish), mac-roman, gbk, cp932 or another."

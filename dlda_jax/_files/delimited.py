@@ -35,8 +35,9 @@ def read_grid(source: Source, delimiter: str | None) -> Grid:
         rows, places, n_read = _parse(lines, mark)
         is_whole, has_breaks = n_read == len(lines), len(rows) < n_read
         # Two stray quotes in a TSV file may enclose what are whole rows.
-        is_plain = not is_whole or (mark == "\t" and has_breaks)
-        if quotes or not (is_plain and len({line.count(mark) for line in lines if line}) == 1):
+        is_plain = (has_breaks or not is_whole) if mark == "\t" else not (has_breaks or is_whole)
+        is_even = is_plain and len({line.count(mark) for line in lines if line}) == 1
+        if quotes or not is_even or (rows and lines[0].startswith('"')):
             if not is_whole:
                 raise source.error(
                     f"line {n_read + 1} has a double quote that encloses no cell. Mend it, or pass "
@@ -64,10 +65,8 @@ def find_delimiter(source: Source, *, is_table: bool, allow_spaces: bool) -> str
     fits = {mark: _fit(lines, mark, source.options.quotes, is_table) for mark in _DELIMITERS}
     if any(fits.values()):
         return max(fits, key=fits.__getitem__)
-    marks = _DELIMITERS + SPACES if allow_spaces else ""
-    return next(
-        (m for m in marks if 2 * sum(m in line.strip() for line in lines) > len(lines)), None
-    )
+    usual = (m for m in _DELIMITERS + SPACES if 2 * sum(m in s.strip() for s in lines) > len(lines))
+    return next(usual, None) if allow_spaces else None
 
 
 def has_text_header(lines: list[str]) -> bool:
@@ -88,12 +87,7 @@ def _fit(lines: list[str], mark: str, quotes: str | None, is_table: bool) -> int
     split = [row for row in rows if len(row) > 1]
     n_titles = rows.index(split[0]) if split else len(rows)
     n_rows = len(rows) - n_titles
-    if (
-        not split
-        or n_titles > MAX_TITLE_ROWS
-        or 2 * len(split) < n_rows
-        or n_titles > 0 == n_rows - 1
-    ):
+    if n_titles > MAX_TITLE_ROWS or 2 * len(split) < n_rows or n_rows < 1 + (n_titles > 0):
         return 0
     width, n_even = Counter(map(len, split)).most_common(1)[0]
     if any(_is_familiar(next(r for r in split if len(r) >= n), is_table) for n in (2, width)):
@@ -102,15 +96,13 @@ def _fit(lines: list[str], mark: str, quotes: str | None, is_table: bool) -> int
         return 0
     is_even = n_even >= 0.9 * n_rows and (is_table or n_rows > 1)
     is_tight = sum(bool(re.search(f"[{mark}](?! )", line)) for line in lines) >= 0.8 * len(split)
-    has_codes = len(split) > 2 and any(
-        not any(cells.n_words(row[at]) for row in split[1:]) for at in (0, -1)
-    )
+    ends = ([row[at] for row in split[1:]] for at in (0, -1))
+    has_codes = len(split) > 2 and not all(any(map(cells.n_words, column)) for column in ends)
     # Labels repeat, unlike the words that open "Hello, ..." and "Sorry, ...".
     firsts = {row[0] for row in split}
     has_labels = len(firsts) < len(split) and all(len(cell.split()) == 1 for cell in firsts)
-    return n_even * (
-        has_codes or (is_tight + is_table + (is_even and (is_tight or has_labels)) > 1)
-    )
+    is_sure = is_table or is_even if is_tight else is_table and is_even and has_labels
+    return n_even if has_codes or is_sure else 0
 
 
 def _is_familiar(row: Row, is_table: bool) -> bool:

@@ -77,7 +77,9 @@ def _detect_by_content(source: Source, *, for_texts: bool) -> str:
     widths = list(map(len, numbers))
     if widths == [1, 1, 1, 3]:
         return "uci"
-    if widths[:1] == [3] and _is_cluto(lines, numbers[0][0]):
+    rows = [line.split() for line in lines[1:20]] if widths[:1] == [3] else []
+    has_pairs = all(len(row) % 2 == 0 and all(map(str.isdecimal, row[::2])) for row in rows)
+    if rows and len(lines) - 1 <= numbers[0][0] and has_pairs:
         return "cluto"
     if not for_texts:
         return "csv"
@@ -86,13 +88,6 @@ def _detect_by_content(source: Source, *, for_texts: bool) -> str:
     if has_text_header(lines) or find_delimiter(source, is_table=False, allow_spaces=False):
         return "csv"
     return "lines"
-
-
-def _is_cluto(lines: list[str], n_rows: int) -> bool:
-    rows = [line.split() for line in lines[1:20]]
-    return 0 < len(lines) - 1 <= n_rows and all(
-        len(row) % 2 == 0 and all(word.isdecimal() for word in row[::2]) for row in rows
-    )
 
 
 def _read_lines(source: Source, *, is_counted: bool) -> Records:

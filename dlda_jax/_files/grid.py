@@ -1,5 +1,6 @@
 """Rows of cells, as CSV files and sheets hold them, to named columns."""
 
+from bisect import bisect_left
 from collections import Counter
 from dataclasses import dataclass
 from itertools import islice, takewhile, zip_longest
@@ -82,9 +83,8 @@ def _locate_table(source: Source, grid: Grid) -> tuple[Row | None, int]:
     flag, wanted = source.flag("header-row"), source.options.header_row
     if wanted == 0:
         return None, 0
-    filled = (
-        i for i, row in enumerate(grid.rows) if grid.places[i] >= (wanted or 0) and n_filled(row)
-    )
+    rest = range(bisect_left(grid.places, wanted or 0), len(grid.rows))
+    filled = (index for index in rest if n_filled(grid.rows[index]))
     top = list(islice(filled, MAX_TITLE_ROWS + BODY_ROWS))
     if wanted and (not top or grid.places[top[0]] != wanted):
         raise source.error(f"{flag} is {wanted}, but no filled row begins there.")
@@ -104,10 +104,7 @@ def _locate_table(source: Source, grid: Grid) -> tuple[Row | None, int]:
     if titles:
         source.note(f"skipped {grid.where(titles)} as a title. If that is wrong, pass {flag}.")
     if head.names is None:
-        place = grid.places[start]
-        source.note(
-            f"found no header, so {grid.where([start])} is data. If not, pass {flag} {place}."
-        )
+        source.note(f"found no header. If there is one, pass {flag} {grid.places[start]}.")
         return None, start if titles else 0
     if more:
         source.note(f"took {grid.where([start, *more])} together for the header.")
@@ -125,9 +122,7 @@ def _data_rows(
         return body[: max((at + 1 for at, index in enumerate(body) if rows[index]), default=0)]
     others = [row for row in rows[first:][:SAMPLE_ROWS] if row != header]
     # 0,1 is also a row of data, and so is one that ticks every box with its option.
-    if header and not any(
-        a == b != "" for row in others for a, b in zip(header, row, strict=False)
-    ):
+    if header and not any(a == b != "" for row in others for a, b in zip_longest(header, row)):
         repeats = {index for index in body if rows[index] == header}
         body = grid.without(source, body, repeats, "a repeat of the header")
     gaps = {at for at, index in enumerate(body) if any(rows[index]) > any(rows[index - 1])}

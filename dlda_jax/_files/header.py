@@ -87,9 +87,8 @@ def sign(cell: str, column: Row, may_be_name: bool = True) -> int:
         return 1
     if own == "code" and is_typed:
         return -1 if _shape(value) in map(_shape, counts) else 1
-    return (
-        -1 if is_typed else int(own == "number" and n_usual == counts.total() and usual == "prose")
-    )
+    is_all_prose = usual == "prose" and n_usual == counts.total()
+    return -1 if is_typed else int(own == "number" and is_all_prose)
 
 
 def n_filled(row: Sequence[str]) -> int:

@@ -186,9 +186,7 @@ def _read_list(source: Source, path: Path | None, size: int, noun: str) -> list[
         return None
     listing = Source(path, source.options)
     if len(listing.lines) != size:
-        raise listing.error(
-            f"{counted(len(listing.lines), 'line')}, but the matrix has {counted(size, noun)}."
-        )
+        raise listing.error(f"{len(listing.lines):,} lines, for {counted(size, noun)}.")
     source.notes += listing.notes
     source.note(f"read a line about each {noun} from {quoted(path.name)}.")
     return [line.strip() for line in listing.lines]

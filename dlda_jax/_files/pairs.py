@@ -18,7 +18,9 @@ from .yes_no import CODING_FLAGS
 
 
 def _pair_columns(source: Source, records: Records, names: list[str]) -> list[str] | None:
-    format, known = source.options.format, source.known
+    format, known, first = source.options.format, source.known, next(iter(records.columns))
+    if first not in names and records.with_ids(source).ids is records.columns[first]:
+        names = [first, *names]
     if format not in (None, "pairs") or (format is None and not known.isdisjoint(names)):
         return None
     stems = {name: re.sub(r" (id|no|number|name)$", "", cells.name_key(name)) for name in names}
@@ -38,12 +40,12 @@ def _pair_columns(source: Source, records: Records, names: list[str]) -> list[st
             return pair
     if format or len(names) not in (2, 3):
         return names if format else None
-    first, second, *values = (Column(name, records) for name in names)
+    row, second, *values = (Column(name, records) for name in names)
     if known & set(second.counts) - {"0", "1"}:
         return names
-    if first.is_binary or second.is_binary or max(len(first.counts), len(second.counts)) <= 2:
+    if row.is_binary or second.is_binary or max(len(row.counts), len(second.counts)) <= 2:
         return None
-    if len(first.counts) == len(records) or any(value.words for value in values):
+    if len(row.counts) == len(records) or any(value.words for value in values):
         return None
     if len(second.words) > len(second.numbers) or not values:
         return names
@@ -83,10 +85,8 @@ def read_pairs(
     if len(names) == 2:
         matrix.data[:] = 1
     matrix.eliminate_zeros()
-    source.note(
-        f"read {counted(len(records), 'pair')} as {counted(shape[0], 'row')} ({quoted(names[0])}) "
-        f"with {counted(shape[1], 'feature')} ({quoted(names[1])})."
-    )
+    pairs, n_rows = counted(len(records), "pair"), counted(shape[0], "row")
+    source.note(f"read {pairs} of {named(names[:2])} as {n_rows}.")
     about_rows: dict[str, Sequence[str]] = {names[0]: row_ids}
     for name in roles.about_rows:
         about_rows[name] = _one_per_row(source, records, name, ids, row_ids)
@@ -102,10 +102,9 @@ def _values(source: Source, records: Records, name: str, coding: Coding) -> np.n
     column = Column(name, records, coding)
     for cell, value in column.meanings.items():
         if isinstance(value, str) or (not coding.is_given and (value < 0 or value % 1 > 0)):
-            rule = "" if isinstance(value, str) else f" Or else: {CODING_FLAGS.lower()}."
             raise source.error(
-                f"{column.where(cell)}, which is not yes, no or a count. Leave the column out with "
-                f"--ignore-column {named([name])}.{rule}"
+                f"{column.where(cell)}, which is not yes, no or a count. {CODING_FLAGS}, or leave "
+                f"the column out with --ignore-column {named([name])}."
             )
     return np.fromiter(map(column.meanings.__getitem__, column.cells), np.float64, len(records))
 
@@ -116,8 +115,5 @@ def _one_per_row(
     values: dict[str, str] = {}
     for row_id, value in zip(ids, records.labels(name) or [], strict=True):
         if value and values.setdefault(row_id, value) != value:
-            both = listed([values[row_id], value])
-            raise source.error(
-                f"the row {quoted(row_id)} has two values of {quoted(name)}: {both}."
-            )
+            raise source.error(f"the row {quoted(row_id)} has two values of {named([name])}.")
     return [values.get(row_id, "") for row_id in row_ids]

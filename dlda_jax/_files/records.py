@@ -69,12 +69,9 @@ def is_default_name(name: str) -> bool:
 
 def distinct_names(names: Iterable[str]) -> list[str]:
     """Trimmed names, with a default for an empty one and a number after a repeated one."""
-    wanted = [
-        unicodedata.normalize("NFC", name.strip()) or default_name(position)
-        for position, name in enumerate(names)
-    ]
-    taken = set(wanted)
-    repeats: dict[str, int] = {}
+    trimmed = (unicodedata.normalize("NFC", name.strip()) for name in names)
+    wanted = [name or default_name(position) for position, name in enumerate(trimmed)]
+    taken, repeats = set(wanted), dict[str, int]()
     for position, name in enumerate(wanted):
         if name not in repeats:
             repeats[name] = 1
@@ -103,12 +100,13 @@ def match_column(names: Sequence[str], wanted: str) -> str | None:
 
 
 def find_column(source: Source, names: Sequence[str], wanted: str, flag: str) -> str:
-    name = match_column(names, wanted)
-    if name is not None:
+    if (name := match_column(names, wanted)) is not None:
         return name
     problem = f"no column {named([wanted])} for {flag}. The columns are {named(names)}."
     if all(map(is_default_name, names)):
         problem += f" No header was found: give a number from 1, or {source.flag('header-row')}."
+    if any("hidden column" in note for note in source.notes):
+        problem += f" Hidden ones need {source.flag('read-hidden')} columns."
     raise source.error(problem)
 
 

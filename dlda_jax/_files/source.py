@@ -25,12 +25,9 @@ class Source:
     """
 
     def __init__(
-        self,
-        path: str | Path,
-        options: ReadOptions | None = None,
-        known: Iterable[str] | None = None,
+        self, path: str | Path, options: ReadOptions | None = None, known: Iterable[str] = ()
     ) -> None:
-        self.known = frozenset(known or ())
+        self.known = dict.fromkeys(known).keys()
         self.is_stdin = str(path) == STDIN
         self.path = Path(path)
         self.name = "standard input" if self.is_stdin else str(path)
@@ -60,10 +57,9 @@ class Source:
     @cached_property
     def text(self) -> str:
         """The decoded content, with "\\n" for every line end."""
-        data = self.data
         try:
-            text, assumption = decode(data, self.options.encoding, self.flag("encoding"))
-        except ValueError as error:
+            text, assumption = decode(self.data, self.options.encoding, self.flag("encoding"))
+        except UnicodeError as error:
             raise self.error(str(error)) from error
         if assumption:
             self.note(assumption)

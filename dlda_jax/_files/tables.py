@@ -70,9 +70,7 @@ class ItemTable:
         return self if kept.all() else replace(self, **{p: cut(getattr(self, p)) for p in parts})
 
 
-def set_aside(
-    source: Source, names: list[str], roles: Roles, features: Sequence[str] | None
-) -> tuple[list[str], Roles]:
+def set_aside(source: Source, names: list[str], roles: Roles) -> tuple[list[str], Roles]:
     """The columns that may be items, and the roles under the file's own column names."""
 
     def find(wanted: str | None, flag: str) -> Any:
@@ -93,44 +91,31 @@ def set_aside(
     aside = {*found.about_rows, *found.ignored}
     if both := [name for name in found.families if name in aside]:
         raise source.error(f"--family makes {named(both)} an item, so it can have no other role.")
-    aside.update(
-        match_column(names, name) or "" for name in roles.unused if not is_default_name(name)
-    )
-    if source.options.id_column is not None:
-        aside.add(match_column(names, source.options.id_column) or "")
-    if features is not None and len(names) > len(features):
+    unused = [name for name in roles.unused if not is_default_name(name)]
+    aside.update(match_column(names, n) or "" for n in [*unused, source.options.id_column] if n)
+    if len(names) > len(source.known):
         aside.update(roles.unused)  # without a header, their presence shows only in the width
     # Once the labels are named, "class" and "target" are ordinary words.
     suspect = cells.LABEL_NAMES if found.label is None else frozenset({"label"})
-    settled = {*aside, *found.families, *(features or ())}
+    settled = {*aside, *found.families, *source.known}
     labels = [name for name in names if name not in settled and cells.is_named(name, suspect)]
-    if labels and features is None:
+    if labels and not source.known:
         source.note(f"left {named(labels)} out of the fit as labels; see --label-column.")
     return [name for name in names if name not in aside and name not in labels], found
 
 
-def leave_out(
-    source: Source, columns: list[Column], reason_for: Callable[[Column], str | None]
-) -> list[Column]:
+def leave_out(source: Source, columns: list[Column], reasons: dict[str, str]) -> list[Column]:
     """The columns for which there is no reason to stay out of the fit. One note has the rest."""
-    reasons = {column.name: reason_for(column) for column in columns}
-    parts = [
-        f"{named(name for name in reasons if reasons[name] == reason)} {reason}"
-        for reason in dict.fromkeys(filter(None, reasons.values()))
-    ]
-    if parts:
+    kinds = dict.fromkeys(filter(None, reasons.values()))
+    if parts := [f"{named(n for n in reasons if reasons[n] == why)} {why}" for why in kinds]:
         source.note(f"left out of the fit: {'; '.join(parts)}.")
-    return [column for column in columns if not reasons[column.name]]
+    return [column for column in columns if not reasons.get(column.name)]
 
 
 def weight_like(columns: list[Column]) -> set[str]:
     """An item may be called N or "frequency", but it then has the other items' answers."""
-    suspects = [
-        column
-        for column in columns
-        if cells.is_named(column.name, cells.WEIGHT_NAMES)
-        and not (column.words or column.is_binary)
-    ]
+    amounts = (column for column in columns if not (column.words or column.is_binary))
+    suspects = [column for column in amounts if cells.is_named(column.name, cells.WEIGHT_NAMES)]
     others = (c for c in columns if suspects and c not in suspects and not c.is_id)
     answers = set().union(*(column.spellings for column in others))
     return {column.name for column in suspects if column.spellings - answers}
@@ -140,7 +125,8 @@ def item_table(
     source: Source, X: Any, names: list[str], records: Records, roles: Roles, coding: Coding
 ) -> ItemTable:
     """`roles` comes from `set_aside`."""
-    records.refuse_formulas(source, roles.about_rows)
+    records.refuse_formulas(source, [*names, *roles.about_rows])
+    names = list(source.known) or names
 
     def values(name: str) -> Values:
         codes = set(map(spelling, filter(None, coding.missing_values)))
@@ -177,31 +163,42 @@ def item_table(
     return table
 
 
-def is_by_position(names: Sequence[str], features: Sequence[str]) -> bool:
-    return all(map(is_default_name, names)) or all(map(is_default_name, features))
+def item_columns(
+    source: Source, columns: list[Column], choose: Callable[[list[Column]], list[Column]]
+) -> list[Column]:
+    """The model's columns, in its order; or those that a fit would `choose`."""
+    names = [column.name for column in columns]
+    if not source.known or (len(names) > len(source.known) and _is_by_position(source, names)):
+        columns = choose(columns)
+    by_name = {column.name: column for column in columns}
+    return [by_name[name] for name in match_features(source, list(by_name))]
 
 
-def match_features(source: Source, names: list[str], features: list[str]) -> list[str]:
-    """The file's column for each of a model's features."""
-    if is_by_position(names, features):
+def _is_by_position(source: Source, names: Sequence[str]) -> bool:
+    return all(map(is_default_name, names)) or all(map(is_default_name, source.known))
+
+
+def match_features(source: Source, names: list[str]) -> list[str]:
+    """The file's column for each of a model's features, if there is a model."""
+    features, present = list(source.known), set(names)
+    if names == features or not features:
+        return names
+    if _is_by_position(source, names):
         if len(names) != len(features):
             raise source.error(
                 f"{counted(len(names), 'column')}, but the model has {len(features):,}, and there "
                 "are no names to match them by. --ignore-column leaves one out."
             )
-        if names != features:
-            source.note("matched the columns to the model's by position, for want of names.")
+        source.note("matched the columns to the model's by position, for want of names.")
         return names
-    present, wanted = set(names), set(features)
-    spare = {cells.name_key(name): name for name in names if name not in wanted}
-    matched = [f if f in present else spare.pop(cells.name_key(f), None) for f in features]
-    if absent := [f for f, name in zip(features, matched, strict=True) if name is None]:
-        raise source.error(
-            f"the model needs {counted(len(absent), 'more column')}: {named(absent)}."
-        )
+    spare = {cells.name_key(name): name for name in names if name not in source.known}
+    matched = [f if f in present else spare.pop(cells.name_key(f), "") for f in features]
+    if absent := [f for f, name in zip(features, matched, strict=True) if not name]:
+        needs = counted(len(absent), "more column")
+        raise source.error(f"the model needs {needs}: {named(absent)}.")
     if spare:
         source.note(f"the model does not use {listed(spare.values())}.")
-    return [name for name in matched if name is not None]
+    return matched
 
 
 def _is_given(column: Values) -> np.ndarray:

@@ -21,7 +21,7 @@ _NO_TEXT |= {"[removed]", "[deleted]"}
 _PROSE_WORDS = 2.5  # above a person's name
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Texts:
     """One text or list of tokens per record.
 
@@ -116,10 +116,7 @@ def _from_records(source: Source, records: Records, chosen: list[str], label: st
     texts, *more = (list(map(_text_of, records.columns[name])) for name in chosen)
     if more:
         texts = ["\n".join(filter(None, parts)) for parts in zip(texts, *more, strict=True)]
-    labels = records.labels(label)
-    return Texts(
-        texts=texts, labels=labels, records=records, notes=source.notes, text_columns=chosen
-    )
+    return Texts(texts, records.labels(label), records, source.notes, chosen)
 
 
 def _text_of(cell: str) -> str:
@@ -132,13 +129,8 @@ def _guess_column(
 ) -> str:
     """The column of texts, where that is obvious. A column named like a label never is."""
     flag = source.flag("text-column")
-    names = [
-        name
-        for name in records.columns
-        if name != label
-        and not cells.is_named(name, cells.LABEL_NAMES)
-        and (records.columns[name] is not records.ids or len(records.columns) == 1)
-    ]
+    names = [n for n in records.columns if n != label and not cells.is_named(n, cells.LABEL_NAMES)]
+    names = [name for name in names if records.columns[name] is not records.ids] or names
     samples = {name: list(filter(_text_of, sample(records.columns[name]))) for name in names}
     lengths = {name: fmean(map(cells.n_words, samples[name] or [""])) for name in names}
     wordy = [name for name in names if lengths[name] > 0 and not _is_id(name, samples[name])]
@@ -196,10 +188,6 @@ def _from_counts(source: Source, matrix: Matrix, label: str | None) -> Texts:
     repeats = counts.data.astype(np.int64)
     tokens = np.repeat(words[positions], repeats)
     ends = np.concatenate([[0], repeats.cumsum()])[counts.indptr]
-    return Texts(
-        texts=[row.tolist() for row in np.split(tokens, ends[1:-1])],
-        labels=matrix.records.labels(label),
-        records=matrix.records,
-        notes=source.notes,
-        n_numbered_words=counts.shape[1] if is_unnamed else None,
-    )
+    texts = [row.tolist() for row in np.split(tokens, ends[1:-1])]
+    width = counts.shape[1] if is_unnamed else None
+    return Texts(texts, matrix.records.labels(label), matrix.records, source.notes, (), width)

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -20,11 +21,12 @@ OR_CATEGORICAL = "For items with more than two answers, use dlda categorical."
 _SKIP_CODE = re.compile(r"9*[7-9]|9+[56]|([5-8])\1+")  # 9, 98, 999, 88 and their like
 _CODE_GAP = 5  # how many times the largest ordinary value a code must exceed
 _COLUMNS_OF_A_CODE = 3
+_CHECKS = cells.YES - cells.CROSSES | {1}
 
 Answers = dict[str, Value]  # 1, 0, NaN or an unknown word, for each distinct cell of a column
 
 
-def choose_features(source: Source, columns: list[Column], coding: Coding) -> list[Column]:
+def choose_features(source: Source, coding: Coding, columns: list[Column]) -> list[Column]:
     """The columns to fit: not those that hold identifiers, text or numbers of another kind."""
     reasons = {column.name: "as identifiers" for column in columns if column.is_id}
     for column in (c for c in columns if len(c.counts) == 1 and len(c.cells) > MOST_ANSWERS):
@@ -53,25 +55,30 @@ def choose_features(source: Source, columns: list[Column], coding: Coding) -> li
     if not coding.is_given:
         why = "as amounts (--label-column, --weight-column or --covariate can use them)"
         reasons |= {column.name: why for column in _amounts_among(source, rest)}
-    if kept := leave_out(source, columns, lambda column: reasons.get(column.name)):
+    if kept := leave_out(source, columns, reasons):
         return kept
     raise source.error("no column is left that holds yes or no.")
 
 
-def to_matrix(
-    source: Source, columns: list[Column], coding: Coding, *, is_fit: bool
-) -> tuple[sparse.csr_array, Coding]:
+def to_matrix(source: Source, columns: list[Column], coding: Coding) -> tuple[Any, Coding]:
     """Ones for yes and stored NaN for missing, and the coding with what a fit has settled."""
     if coding.yes_values:
-        coding = _with_answers(source, columns, coding, is_fit=is_fit)
+        found = {cells.cell_text(v) for column in columns for v in column.spellings - cells.MISSING}
+        # A fit's yes values would turn rows that come in another coding into nothing but no.
+        if coding.answers and (new := sorted(found - set(coding.answers))):
+            raise source.error(
+                f"the fit never saw {listed(new)}. If that means no answer, name it with "
+                "--missing-value. Otherwise say again what means yes, with --yes-value."
+            )
+        coding = replace(coding, answers=sorted(found))
     elif _has_checks_and_crosses(columns):
         coding = replace(coding, cross_is_no=True)
         source.note("read a cross beside a check mark as no.")
-    if not (is_fit or coding.is_given or any(0 in column.numbers for column in columns)):
+    if source.known and not (coding.is_given or any(0 in column.numbers for column in columns)):
         for column in filter(_is_never_zero, columns):
             raise _coding_error(source, column)
     answers = [_answers(column, coding) for column in columns]
-    coding = _with_tick_boxes(source, columns, answers, coding, is_fit=is_fit)
+    coding = _with_tick_boxes(source, columns, answers, coding)
     rows, data = [], []
     for column, answer in zip(columns, answers, strict=True):
         for cell in (cell for cell, value in answer.items() if isinstance(value, str)):
@@ -84,7 +91,7 @@ def to_matrix(
         rows.append(np.flatnonzero(dense).astype(np.int32))
         data.append(dense[rows[-1]])
     if not coding.yes_values:
-        coding = _with_counts(source, columns, coding, is_fit=is_fit)
+        coding = _with_counts(source, columns, coding)
     ends = np.cumsum([0, *map(len, rows)], dtype=np.int32)
     parts = (np.concatenate(data), np.concatenate(rows), ends)
     return sparse.csc_array(parts, shape=(len(dense), len(columns))).tocsr(), coding
@@ -125,14 +132,10 @@ def _amounts_among(source: Source, columns: list[Column]) -> list[Column]:
 
 def _coding_error(source: Source, column: Column) -> InputError:
     values = ", ".join(f"{number:g}" for number in sorted(column.numbers)[:5])
-    advice = (
-        f" {OR_CATEGORICAL} For a code that means no answer, pass --missing-value; for lists of "
-        "item numbers, --format baskets or --format pairs."
-    )
     return source.error(
         f"{named([column.name])} holds {values} and never 0, so it is unclear what means yes. "
-        f"{CODING_FLAGS}, or set the column aside with --label-column or --ignore-column."
-        f"{'' if column.numbers <= {1, 2} else advice}"
+        f"{CODING_FLAGS}, or set it aside with --ignore-column or --label-column. {OR_CATEGORICAL} "
+        "For lists of item numbers, pass --format baskets or pairs."
     )
 
 
@@ -149,19 +152,6 @@ def _answers_beside(source: Source, columns: list[Column], coding: Coding) -> se
     source.note(f"read {listed(coding.yes_values)} as yes{as_no}.{advice}")
     is_worded = all(isinstance(value, str) for value in wanted)
     return answers | cells.YES | cells.NO | cells.MISSING | ({0, 1} if is_worded else set())
-
-
-def _with_answers(source: Source, columns: list[Column], coding: Coding, *, is_fit: bool) -> Coding:
-    """A fit's yes values would turn rows that come in another coding into nothing but no."""
-    found = {cells.cell_text(v) for column in columns for v in column.spellings - cells.MISSING}
-    if is_fit:
-        return replace(coding, answers=sorted(found))
-    if coding.answers and (new := sorted(found - set(coding.answers))):
-        raise source.error(
-            f"the fit never saw {listed(new)}. If that means no answer, name it with "
-            "--missing-value. Otherwise say again what means yes, with --yes-value."
-        )
-    return coding
 
 
 def _answers(column: Column, coding: Coding) -> Answers:
@@ -187,13 +177,8 @@ def _answers(column: Column, coding: Coding) -> Answers:
 
 def _has_checks_and_crosses(columns: list[Column]) -> bool:
     """A cross says no beside another mark; a typed x only if it is commoner than a gap."""
-    both = [
-        column
-        for column in columns
-        if column.spellings & cells.CROSSES
-        and column.numbers == {1}
-        and column.spellings - cells.CROSSES - cells.MISSING - column.words
-    ]
+    crossed = (column for column in columns if column.spellings & cells.CROSSES)
+    both = [c for c in crossed if c.numbers == {1} and c.spellings & _CHECKS]
     if any(column.spellings & cells.CROSSES - {"x"} for column in both):
         return True
     n_crosses = sum(column.count(cells.CROSSES.__contains__) for column in both)
@@ -201,19 +186,17 @@ def _has_checks_and_crosses(columns: list[Column]) -> bool:
 
 
 def _with_tick_boxes(
-    source: Source, columns: list[Column], answers: list[Answers], coding: Coding, *, is_fit: bool
+    source: Source, columns: list[Column], answers: list[Answers], coding: Coding
 ) -> Coding:
     """A column that never says no has its other mark as no, which goes into its `answers`."""
-    if is_fit:
-        boxes = _tick_boxes(columns, answers)
-    else:  # a few new rows cannot show which columns only say yes, so the fit's choice stands
+    if source.known:  # a few new rows cannot show which columns only say yes, as the fit's did
         values = {value for answer in answers for value in answer.values()}
         are_all = 0 not in values and 1 in values and not coding.empty_is_missing
         boxes = list(range(len(columns)) if are_all else coding.tick_boxes)
-    used = set(coding.no_marks or [""])
-    if is_fit:
-        ticks = ({cell for cell, value in answers[p].items() if value == 1} for p in boxes)
-        marks = map(Column.other_mark, (columns[p] for p in boxes), ticks)
+        used = set(coding.no_marks or [""])
+    else:
+        boxes = _tick_boxes(columns, answers)
+        marks = (columns[p].other_mark({c for c, v in answers[p].items() if v == 1}) for p in boxes)
         used = {mark for mark in marks if mark is not None}
     for position in boxes:
         answers[position] |= {c: 0.0 for c, v in columns[position].spelled.items() if v in used}
@@ -248,7 +231,7 @@ def _tick_boxes(columns: list[Column], answers: list[Answers]) -> list[int]:
     return sorted(boxes)
 
 
-def _with_counts(source: Source, columns: list[Column], coding: Coding, *, is_fit: bool) -> Coding:
+def _with_counts(source: Source, columns: list[Column], coding: Coding) -> Coding:
     """Numbers above 1 are counts, unless they look like a survey's codes for no answer."""
     numbers = {number for column in columns for number in column.numbers}
     suspects = {number for number in numbers if _SKIP_CODE.fullmatch(cells.cell_text(number))}
@@ -264,10 +247,8 @@ def _with_counts(source: Source, columns: list[Column], coding: Coding, *, is_fi
         column = next(column for column in columns if codes[0] in column.numbers)
         cell = next(cell for cell, value in column.meanings.items() if value == codes[0])
         flags = " ".join(f"--missing-value {code:g}" for code in codes)
-        problem = (
-            f"{column.where(cell)}, which looks like a code for no answer. If so, pass {flags}"
-        )
-        if coding.threshold is None or not is_fit:
+        problem = f"{column.where(cell)}, which may be a code for no answer. If so, pass {flags}"
+        if coding.threshold is None or source.known:
             raise source.error(f"{problem}; for a count, pass --threshold 0.")
         source.note(f"{problem}.")
     elif coding.threshold is None and max(numbers, default=0) > 1:

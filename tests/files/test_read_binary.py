@@ -140,7 +140,7 @@ def test_every_form_gives_the_same_matrix(read, name):
         ("checks_and_crosses.csv", "a cross beside a check mark as no"),
         ("order_lines.csv", "'day', 'price'"),
         ("totals.csv", "totals or remarks (line 6)"),
-        ("pairs.csv", "10 pairs as 4 rows ('row') with 4 features"),
+        ("pairs.csv", "10 pairs of 'row', 'feature' as 4 rows"),
     ],
 )
 def test_assumptions_are_said(read, name, said):
@@ -444,6 +444,11 @@ def test_the_label_column_stays_out_of_the_matrix(read, name, content, column):
     table = read(content, name, roles={"label": column})
     assert table.labels == ["0", "0", "1", "1"]
     assert_array_equal(table.X.toarray(), B)
+
+
+def test_the_rows_of_pairs_can_be_named(read):
+    table = read(FORMS["pairs.csv"], options=ReadOptions(id_column="row"))
+    assert (table.records.ids, table.names) == (["r0", "r1", "r2", "r3"], NAMES)
 
 
 def test_ignored_columns_are_kept_for_the_output(read):

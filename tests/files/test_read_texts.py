@@ -226,6 +226,8 @@ def test_a_stray_quote_in_a_csv_does_not_swallow_rows(write):
     content = 'id,text\n1,"kiwi plum\n2,"plum, fig"\n3,"he said \\"bus, tram\\" twice"\n'
     with pytest.raises(ValueError, match=r"line 2 has a double quote.*--quotes none"):
         read_texts(write("a.csv", content))
+    with pytest.raises(ValueError, match="line 3 has a double quote"):
+        read_texts(write("a.csv", '"id","text"\n"1","kiwi"\n"2","a "fig" tree"\n'))
     even = 'id,text\n1,"kiwi plum\n2,"a" fig\n'
     assert read_texts(write("a.csv", even)).texts == ['"kiwi plum', '"a" fig']
 
