@@ -1,7 +1,7 @@
 """The order of answers that form a scale, such as "disagree", "neutral" and "agree"."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 # Each scale rises from left to right. Answers of one rank are divided by "|".
 _SCALES = (
@@ -64,7 +64,7 @@ def scale_order(answers: Iterable[str]) -> list[str] | None:
     # "Not at all important" and "very important" differ only in how they begin.
     shared = {text.rpartition(" ")[2] for text in texts}
     starts = [text.rpartition(" ")[0] if len(shared) == 1 else text for text in texts]
-    readings: list[list[float | None]] = [
+    readings: list[Sequence[float | None]] = [
         [_amount(answer) for answer in words],
         *([_pole_rank(text, *poles) for text in texts] for poles in _POLES.items()),
         *([ranks.get(start) for start in starts] for ranks in _RANKS),
