@@ -1,17 +1,19 @@
 """From a million distinct titles to counts, beside the last release: `python -m bench.words`."""
 
 import argparse
+import tempfile
+from pathlib import Path
 from statistics import median
 
 from .common import run_fresh, write_result
+from .jobs.corpora import drawn_corpus
 
 _RUNS = 3
 _START = """
 import json, sys, time
-from bench.jobs.corpora import drawn_corpus
 from dlda_jax._text import vectorizer
 from dlda_jax._text.tokenizer import Tokenizer
-texts = [text for _, text in drawn_corpus(int(sys.argv[1]))[0]]
+texts = open(sys.argv[1], encoding="utf-8").read().splitlines()
 """
 _NOW = """
 from dlda_jax._text.wrapping import find_wrapping, unwrap
@@ -35,9 +37,11 @@ def main() -> None:
     parser.add_argument("--titles", type=int, default=1_000_000)
     n_titles = parser.parse_args().titles
     runs: dict[str, list[float]] = {"now": [], "release": []}
-    for _ in range(_RUNS):
-        for name, code in (("now", _NOW), ("release", _RELEASE)):
-            result = run_fresh(_START + code + _END, n_titles, release=name == "release")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "titles.txt")
+        path.write_text("\n".join(text for _, text in drawn_corpus(n_titles)[0]), "utf-8")
+        for name, code in (("now", _NOW), ("release", _RELEASE)) * _RUNS:
+            result = run_fresh(_START + code + _END, path, release=name == "release")
             runs[name].append(result["cpu"])
     medians = {name: median(seconds) for name, seconds in runs.items()}
     print(

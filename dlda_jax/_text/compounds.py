@@ -27,9 +27,10 @@ def find_compounds(texts: FormCounts, totals: np.ndarray) -> dict[str, bool]:
     hyphenated = np.unique(pairs_at(np.flatnonzero(joints == marks.HYPHEN))).tolist()
     closed = {pair: texts.forms[pair // size] + texts.forms[pair % size] for pair in hyphenated}
     pairs = np.array([pair for pair in hyphenated if uses.get(closed[pair])], int)
-    at = np.flatnonzero((np.bincount(pairs // size, minlength=size) > 0)[tokens])
+    begins, ends = (np.bincount(part, minlength=size) > 0 for part in np.divmod(pairs, size))
+    at = np.flatnonzero(begins[tokens])
     at = at[joints[at] == marks.SPACE]
-    spaced = np.sort(pairs_at(at[(np.bincount(pairs % size, minlength=size) > 0)[tokens[at + 1]]]))
+    spaced = np.sort(pairs_at(at[ends[tokens[at + 1]]]))
     n_open = np.searchsorted(spaced, pairs, "right") - np.searchsorted(spaced, pairs)
     words = [closed[pair] for pair in pairs.tolist()]
     apart = {word for word, n in zip(words, n_open, strict=True) if n > uses[word]}

@@ -58,7 +58,7 @@ def count_forms(
     # Without this rule, one piece can change how another's URL is read.
     by_piece = tokenizer.split is None and tokenizer.rules.urls_in_any_case
     tokens, marks, lengths = array("i"), array("B"), array("q", [0])
-    for batch in _batches(list(texts)):
+    for batch in _batches(texts if isinstance(texts, list) else list(texts)):
         if by_piece and tuple not in set(map(type, batch)):
             found, n_found = read_pieces(tokenizer.all_without_tags(batch))
         else:

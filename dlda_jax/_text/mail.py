@@ -96,7 +96,7 @@ class MailReader:
         self._may_close = re.compile(
             f", (?![a-z])(?<=(?i:{'|'.join(map(re.escape, ends))}), )"
         ).search
-        self._starts = tuple({one[:8] for one in phrases["greetings"]})
+        self._starts = {one[:2] for one in phrases["greetings"]}
         self.personal_fields = set(phrases["personal_fields"])
         self.has_footer_mark = pattern(rf"\b{any_of('footer_marks')}").search
 
@@ -105,7 +105,8 @@ class MailReader:
 
     def may_be_letter(self, line: str) -> bool:
         """A quick test of a single line, in which a comma follows any greeting or closing."""
-        return line[:8].lower().startswith(self._starts) or bool(self._may_close(line))
+        may_greet = line[:2].lower() in self._starts and bool(self._greeting(line[:_SHORT_LINE]))
+        return may_greet or bool(self._may_close(line))
 
     def without_quotes(self, lines: Lines) -> Lines:
         """An earlier message goes. A forwarded one is the subject, and loses only its headers."""
