@@ -64,7 +64,8 @@ def _tidy(text: str) -> str:
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n")
         # Among ordinary line ends, a lone carriage return is a stray inside a text.
-        text = text.replace("\r", "\n" if text.count("\r") >= text.count("\n") else " ")
+        is_end = text.count("\r") >= text.count("\n") or "\r" in text[: text.find("\n")]
+        text = text.replace("\r", "\n" if is_end else " ")
     if text.startswith("```") and text.count("```") == 2 and text.rstrip().endswith("\n```"):
         text = text[text.index("\n") : text.rindex("```")]  # a code fence, copied with the data
     return text

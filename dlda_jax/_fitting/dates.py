@@ -17,7 +17,7 @@ _PACKED = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)")
 _YEAR_LAST = re.compile(r"(?:[^\W\d]+\.?,? )?(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)\.?")
 _MONTH_AND_YEAR = re.compile(r"(\d\d?)[-/](\d{4})")
 _UNIX_TIME = re.compile(r"(1[2-9]\d{8})(?:\d{3})?(?:\.\d+)?")  # seconds or milliseconds, from 2008
-_SPREADSHEET_TIME = re.compile(r"(4\d{4})[.,]\d{4,}")  # a whole number may be a postcode
+_SPREADSHEET_TIME = re.compile(r"(4\d{4})([.,]\d{4,})?")
 _WORDED = re.compile(r"(?=.*\d\d)(?=.*[^\W\d]{3}).{,40}")
 # Forms that only the rest of the column tells from a version, and from a day without its year.
 _SHORT_DOTS = re.compile(r"(?P<other>\d\d?)\.\d\.(?P<year>\d\d)")
@@ -39,7 +39,7 @@ class AmbiguousDatesError(ValueError):
 
 def read_dates(values: Sequence[Any], day_first: bool | None = None) -> np.ndarray:
     """Each value's calendar day as it is written, whatever its time zone, or NaT."""
-    keys = [_without_time(value) for value in values]
+    keys = [_without_time(value, is_date=day_first is not None) for value in values]
     texts = list(dict.fromkeys(key for key in keys if isinstance(key, str)))
     for form in (_SHORT_DOTS, _TWO_PARTS):
         alike = list(filter(None, map(form.fullmatch, texts)))
@@ -58,12 +58,13 @@ def read_dates(values: Sequence[Any], day_first: bool | None = None) -> np.ndarr
     return np.array(days, "datetime64[D]")
 
 
-def _without_time(value: Any) -> str | date | None:
+def _without_time(value: Any, *, is_date: bool) -> str | date | None:
     if isinstance(value, str | Real):
         text = " ".join(str(value).split())
         if found := _UNIX_TIME.fullmatch(text):
             return date(1970, 1, 1) + timedelta(seconds=int(found[1]))
-        if found := _SPREADSHEET_TIME.fullmatch(text):
+        # Without a time, a spreadsheet's count of days could be a postcode.
+        if (found := _SPREADSHEET_TIME.fullmatch(text)) and (found[2] or is_date):
             return date(1899, 12, 30) + timedelta(int(found[1]))
         head, *rest = _TIME.split(text, maxsplit=1)
         # In "Tue Mar 5 10:00:00 +0000 2024" the year follows the time.

@@ -26,6 +26,11 @@ def test_a_column_of_days_in_any_form(name):
     assert read_dates(list(map(FORMS[name], DAYS))).tolist() == DAYS
 
 
+def test_a_spreadsheets_days_are_dates_once_an_order_says_that_the_column_has_dates():
+    assert read_dates(["45667"]).tolist() == [None]
+    assert read_dates(["45667"], day_first=True).tolist() == DAYS[:1]
+
+
 def test_years_of_two_digits():
     assert read_dates(["5 Mar 75", "5/13/55", "Jan-25"]).tolist() == [
         date(1975, 3, 5),

@@ -222,6 +222,13 @@ def test_windows_western_languages_are_read(write):
         read_texts(write("a.txt", content + "\ncafé in UTF-8".encode()))
 
 
+def test_old_mac_line_ends_around_cells_with_line_breaks(write):
+    assert read_texts(write("a.csv", 'id,text\r1,"a\n\n\nb\nc"\r2,d\r')).texts == [
+        "a\n\n\nb\nc",
+        "d",
+    ]
+
+
 def test_a_stray_quote_in_a_csv_does_not_swallow_rows(write):
     content = 'id,text\n1,"kiwi plum\n2,"plum, fig"\n3,"he said \\"bus, tram\\" twice"\n'
     with pytest.raises(ValueError, match=r"line 2 has a double quote.*--quotes none"):
