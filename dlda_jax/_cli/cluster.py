@@ -1,18 +1,17 @@
 """Cluster short texts, with the help of related long ones if there are any."""
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import flags, text_settings
+from . import findings, flags, text_settings
 from .console import is_watched, progress, say_notes
 from .startup import load_libraries
 
 if TYPE_CHECKING:
-    from .._files.results import Columns
     from .corpus import TextInputs
     from .outcome import Outcome
+    from .results import Columns
 
 SUMMARY = "cluster short texts"
 
@@ -33,8 +32,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="named clusters, each with words or example texts: 'Billing: invoice, refund'",
     )
+    parser.add_argument(
+        "--themes",
+        type=flags.whole_number(1, "auto"),
+        metavar="N|auto",
+        help="group the clusters into this many themes",
+    )
+    parser.add_argument(
+        "--inherit",
+        type=flags.path,
+        metavar="MODEL",
+        help="an older model, whose ids and names go to the clusters that match its own",
+    )
     flags.add_label_column(parser)
     flags.add_groups(parser)
+    findings.add_arguments(parser)
     flags.add_out_folder(parser)
     flags.add_compact(parser)
     flags.add_checkpoint(parser)
@@ -46,11 +58,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from .._files.seeds import read_seeds
     from . import checks, outputs
-    from .corpus import input_paths, read_corpus
+    from .corpus import read_corpus
     from .outcome import title_for
-    from .steering import read_groups
 
-    inputs = [*input_paths(arguments), arguments.seeds]
+    inputs = flags.input_paths(arguments)
     checks.check_folder(arguments.out, inputs, checkpoint=arguments.checkpoint)
     settings = text_settings.from_arguments(arguments)
     seeds, notes = read_seeds(arguments.seeds) if arguments.seeds else (None, [])
@@ -59,9 +70,9 @@ def run(arguments: argparse.Namespace) -> None:
     sizes, n_texts = arguments.n_clusters, len(corpus.short.texts)
     checks.check_n_clusters(sizes[0] if isinstance(sizes, range) else sizes, n_texts)
     load_libraries()
-    groups = read_groups(arguments, corpus.short.records)
-    notes = [*corpus.notes, *notes]
-    say_notes(notes)
+    questions = findings.read_questions(arguments, corpus.short.records)
+    older = arguments.inherit and _older_model(arguments.inherit)
+    say_notes([*corpus.notes, *notes])
     progress(f"read {corpus.describe()}")
     if arguments.checkpoint:
         Path(arguments.checkpoint).parent.mkdir(parents=True, exist_ok=True)
@@ -71,12 +82,25 @@ def run(arguments: argparse.Namespace) -> None:
         seeds=seeds,
         checkpoint=arguments.checkpoint,
         n_clusters=(sizes[0], sizes[-1]) if isinstance(sizes, range) else sizes or "auto",
+        n_themes=arguments.themes,
         method=arguments.method,
         random_state=arguments.seed,
         **settings,
     )
-    outcome = replace(outcome, groups=groups, notes=notes)
+    if older:
+        outcome.model.inherit(older, corpus.short.texts)
+    outcome = findings.with_findings(outcome, questions)
     outputs.finish(outcome, arguments.out, compact=arguments.compact)
+
+
+def _older_model(path: str) -> Any:
+    from .saved import open_model
+
+    wanted = argparse.Namespace(model=path, command="--inherit", encoder=None)
+    model, _ = open_model(wanted, "TextClusterer")
+    # Now, so that an encoder which is missing costs no fit.
+    model.encode([""])
+    return model
 
 
 def fit_corpus(

@@ -54,8 +54,8 @@ def run(arguments: argparse.Namespace) -> None:
     from functools import partial
     from pathlib import Path
 
-    from .._files import results
     from .._wording import counted
+    from . import results
     from .checks import check_csv_file, check_labels, check_n_clusters
     from .corpus import input_paths, read_corpus
 

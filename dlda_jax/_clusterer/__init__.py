@@ -1,1 +1,1 @@
-"""From word counts to features, and from features to named clusters."""
+"""`TextClusterer` beneath its interface: from texts to words, vectors, clusters and names."""

@@ -9,27 +9,32 @@ from scipy import sparse
 from .._table import Table
 from .._text.texts import Text
 from .._text.wrapping import find_wrapping, unwrap
+from . import recipe
+from .batch import Batch, record
 from .corpus import CountedTexts, count_texts, has_words
-from .methods import FindEstimator
 from .model import TextModel, known_texts
 from .names.describe import auxiliary_note, topics_note
-from .partition.choice import selection_note
 from .partition.clustering import fit_partition
+from .partition.number import selection_note
+from .partition.structure import has_structure
 from .reading import Reading
 from .records import ClusterRecords
 from .settings import TextSettings
+from .steering.new_subjects import first_tally
 from .steering.seeded import Examples, fit_seeded
 from .steering.seeds import Seeds
-from .survey import Survey, survey
 from .vectors.encoder import Encoded, check_vectors, encode, encode_for_fit
 from .vectors.features import Features, fit_features
 
 _COHERENCE_ROWS = 50_000
+_NO_STRUCTURE = "The texts show no structure: their words keep company no more than by chance. "
+_ONE_CLUSTER = "So they form one cluster. More texts, related long texts or an encoder may help."
+_CHANCE_CLUSTERS = "So the clusters may be chance."
 
 
 class TextFit(NamedTuple):
     corpus: CountedTexts
-    found: Survey
+    batch: Batch
     selection: Table | None
     notes: tuple[str, ...]
 
@@ -43,17 +48,16 @@ def fit_texts(
     seeds: Seeds | None,
     embeddings: Any,
     checkpoint: Any,
-    find: FindEstimator,
 ) -> TextFit:
     if not texts:
         raise ValueError("There are no texts to cluster.")
     _check_enough(len(texts), "texts", settings)
     if checkpoint is not None and settings.method.topics is None:
         raise ValueError("This method has no topic model, and so keeps no checkpoint.")
-    if seeds and len(seeds.names) > (most := settings.n_clusters or settings.candidates[-1]):
+    if seeds and settings.most_clusters and len(seeds.names) > settings.most_clusters:
         raise ValueError(
-            f"There are {len(seeds.names)} seeds, but n_clusters allows {most}, and counts the "
-            "seeded clusters too."
+            f"There are {len(seeds.names)} seeds, but n_clusters allows {settings.most_clusters}, "
+            "and counts the seeded clusters too."
         )
     settings = settings.resuming(checkpoint)
     wrapping = find_wrapping(texts) if settings.tokenizer.rules.unwraps else None
@@ -64,49 +68,62 @@ def fit_texts(
     encoded = None if by_encoder is None else by_encoder.vectors
     seed_vectors = _encoded_seeds(seeds, texts, by_encoder, settings)
     corpus, features = _learn_words(
-        texts, auxiliary, checkpoint, find, by_encoder, seeds, seed_vectors, settings
+        texts, auxiliary, checkpoint, by_encoder, seeds, seed_vectors, settings
     )
-    embedded, notes = (
-        features.embed(corpus.short, encoded),
-        [*set_aside, *_notes(method, auxiliary, corpus, features)],
-    )
+    embedded = features.embed(corpus.short, encoded)
+    notes = [*set_aside, *_notes(method, auxiliary, corpus, features)]
     notes += by_encoder.notes if by_encoder else ()
+    # Long texts count as related only if they join the same words more often than by chance.
+    is_helped = corpus.is_related is not None and corpus.is_related.any()
+    if not (is_helped or has_structure(corpus.short, encoded, settings.seed)):
+        is_one = settings.fewest_clusters == 1 and seeds is None
+        notes.insert(0, _NO_STRUCTURE + (_ONE_CLUSTER if is_one else _CHANCE_CLUSTERS))
+        if seeds is None:
+            settings = replace(settings, n_clusters=settings.fewest_clusters)
     if seeds is None:
-        vectors = None
-        partition, selection = fit_partition(
-            corpus.short, features, embedded, settings, find, auxiliary=corpus.auxiliary
+        found = fit_partition(
+            corpus.short, features, embedded, settings, auxiliary=corpus.auxiliary
         )
+        vectors = None
     else:
         counts = Reading.of(seeds.entries, settings.tokenizer, corpus.vocabulary).counts
         examples = Examples(counts, features.embed(counts, seed_vectors), seeds.owners)
-        partition, vectors, selection = fit_seeded(
-            corpus, features, embedded, examples, settings, find
-        )
+        found, vectors = fit_seeded(corpus, features, embedded, examples, settings)
         notes.append(seeds.note(known_texts(counts, examples.embedded)))
-    if selection is not None:
-        notes.append(selection_note(selection, partition.n_clusters))
+    if found.selection is not None:
+        notes.append(selection_note(found.selection, found.partition.n_clusters))
 
-    model = TextModel(method=method, features=features, partition=partition, added_vectors=vectors)
-    embedded = model.add_to(embedded, corpus.short)
-    records = ClusterRecords.blank(partition.n_clusters, len(model.idf), embedded.shape[1])
-    records = records.named(dict(enumerate(seeds.names if seeds else ())))
     reading = Reading(
         texts=texts,
         tokenizer=settings.tokenizer,
-        vocabulary=corpus.vocabulary,
+        vocabulary=replace(corpus.vocabulary, wrapping=wrapping),
         forms=corpus.forms,
         counts=corpus.short,
     )
-    found = survey(model, records, reading, embedded, are_new=True, verbose=settings.verbose)
-    corpus = replace(corpus, vocabulary=replace(corpus.vocabulary, wrapping=wrapping))
-    return TextFit(corpus, found, selection, tuple(notes))
+    n_dimensions = found.partition.centers.shape[1]
+    records = ClusterRecords.blank(found.partition.n_clusters, len(features.idf), n_dimensions)
+    model = TextModel(
+        method=method,
+        vocabulary=reading.vocabulary,
+        features=features,
+        partition=found.partition,
+        rule=found.rule,
+        records=records.named(dict(enumerate(seeds.names if seeds else ()))),
+        tally=first_tally(reading),
+        added_vectors=vectors,
+        least_match=0.0 if encoded is None else recipe.LEAST_MATCH,
+    )
+    embedded = model.add_to(embedded, corpus.short)
+    batch = record(model, reading, embedded, n_themes=settings.n_themes, verbose=settings.verbose)
+    if isinstance(settings.n_themes, int) and settings.n_themes > len(records.sizes):
+        notes.append(f"There are fewer clusters than the {settings.n_themes} themes asked for.")
+    return TextFit(corpus, batch, found.selection, tuple(notes))
 
 
 def _learn_words(
     texts: list[Text],
     auxiliary: list[Text],
     checkpoint: Any,
-    find: FindEstimator,
     encoded: Encoded | None,
     seeds: Seeds | None,
     seed_vectors: np.ndarray | None,
@@ -123,10 +140,12 @@ def _learn_words(
             has_words(counts) if seed_vectors is None else known_texts(counts, seed_vectors)
         )
         settings = replace(settings, seed_words=seeds.words(counts))
-    features = fit_features(corpus, settings, checkpoint, find)
+    features = fit_features(corpus, settings, checkpoint)
     if encoded is not None:
         features = features.with_encoder(corpus.short, encoded.vectors, settings)
         features = replace(features, probe=encoded.probe)
+    if settings.method.rows == "embedding" and not settings.is_paper:
+        features = features.with_polarity(corpus)
     return corpus, features
 
 

@@ -1,22 +1,23 @@
 """`TextClusterer`'s arguments, checked once and then passed on as one object."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
-from .._storage.migrations.checkpoints import first_format
+from .._fitting.topics.arguments import check_topic_arguments
+from .._storage.migrations.checkpoints import first_format, keeps_row_order
 from .._storage.migrations.words import resumption
 from .._text.language import LANGUAGES
 from .._text.rules import RULES, WordRules
 from .._text.tokenizer import HASHTAG_MODES, Tokenizer
 from .._validation import check_choice, check_integer, draw_seed, is_auto
 from ..core._layout.sharding import Devices, row_mesh, spans_processes
-from .methods import METHODS, Method
+from .methods import METHODS, FitTopics, Method, Rule
 from .vectors.encoder import check_encoder
 
-_USUAL_RANGE = range(2, 129)
 _TOPIC_SETTINGS = (
     *("n_topics", "n_auxiliary_topics", "doc_topic_prior", "topic_word_prior", "switch_prior"),
     *("n_iter", "n_chains"),
@@ -25,10 +26,14 @@ _TOPIC_SETTINGS = (
 
 @dataclass(frozen=True, kw_only=True)
 class TextSettings:
-    """`n_clusters` is None when it is to be chosen from `candidates`."""
+    """`n_clusters` is None when it is to be chosen from those `allowed`, or from any."""
 
     n_clusters: int | None
-    candidates: range
+    allowed: range | None
+    n_themes: int | str | None
+    fit_topics: FitTopics
+    # From the rows, the auxiliary counts and the number of clusters.
+    fit_rule: Callable[[Any, sparse.csr_array, int, "TextSettings"], Rule]
     method: Method
     is_paper: bool
     encoder: Any
@@ -43,43 +48,57 @@ class TextSettings:
     verbose: bool
     # (seeds, words), true for each seed's words. A fit sets it once the vocabulary is known.
     seed_words: np.ndarray | None = None
-    # Whether the topic model sees every row, as some checkpoints need.
+    # Whether the topic model sees every row, and in the input's order, as some checkpoints need.
     learns_from_all: bool = False
+    keeps_order: bool = False
 
     @property
     def fewest_clusters(self) -> int:
         """What the user asked for. "auto" makes do with one, if the texts allow no more."""
-        return self.n_clusters or (1 if self.candidates == _USUAL_RANGE else self.candidates[0])
+        return self.n_clusters or (self.allowed[0] if self.allowed else 1)
+
+    @property
+    def most_clusters(self) -> int | None:
+        return self.n_clusters or (self.allowed[-1] if self.allowed else None)
 
     def resuming(self, checkpoint: Any) -> Self:
         """Under the rules that the checkpoint's run began with, if there is one."""
-        rules, stop_lists, learns_from_all = resumption(first_format(checkpoint))
+        version = first_format(checkpoint)
+        rules, stop_lists, learns_from_all = resumption(version)
         return replace(
             self,
             tokenizer=replace(self.tokenizer, rules=WordRules(**rules)),
             words=self.words | {"stop_lists": stop_lists},
             learns_from_all=learns_from_all,
+            keeps_order=keeps_row_order(version),
         )
 
     @classmethod
-    def from_params(cls, params: dict[str, Any]) -> Self:
+    def from_params(cls, params: dict[str, Any], **functions: Any) -> Self:
         if spans_processes(row_mesh(params["devices"])):
             raise ValueError(
                 "TextClusterer runs in one process. Across processes, fit DLDA on counts over one "
                 "vocabulary."
             )
         check_encoder(params["encoder"])
-        n_clusters, candidates = _read_n_clusters(params["n_clusters"])
+        topics = {name: params[name] for name in _TOPIC_SETTINGS if not is_auto(params[name])}
+        check_topic_arguments(topics)
+        n_themes = params["n_themes"]
+        if n_themes is not None and not is_auto(n_themes):
+            n_themes = check_integer("n_themes", n_themes)
+        n_clusters, allowed = _read_n_clusters(params["n_clusters"])
         return cls(
             n_clusters=n_clusters,
-            candidates=candidates,
+            allowed=allowed,
+            n_themes=n_themes,
+            **functions,
             method=METHODS[check_choice("method", params["method"], METHODS)],
             is_paper=check_choice("features", params["features"], ("auto", "paper")) == "paper",
             encoder=params["encoder"],
             filter_auxiliary=_check_flag("filter_auxiliary", params["filter_auxiliary"]),
             tokenizer=make_tokenizer(params, RULES),
             words=_word_options(params),
-            topics={name: params[name] for name in _TOPIC_SETTINGS if not is_auto(params[name])},
+            topics=topics,
             seed=draw_seed(params["random_state"]),
             is_seeded=params["random_state"] is not None,
             devices=params["devices"],
@@ -100,13 +119,13 @@ def make_tokenizer(params: dict[str, Any], rules: WordRules) -> Tokenizer:
     )
 
 
-def _read_n_clusters(value: Any) -> tuple[int | None, range]:
+def _read_n_clusters(value: Any) -> tuple[int | None, range | None]:
     if is_auto(value):
-        return None, _USUAL_RANGE
+        return None, None
     if isinstance(value, range) and value.step == 1:
         value = (value.start, value.stop - 1)
     if not isinstance(value, tuple | list):
-        return check_integer("n_clusters", value), range(0)
+        return check_integer("n_clusters", value), None
     bounds = [check_integer("n_clusters", bound) for bound in value]
     if len(bounds) != 2 or bounds[0] > bounds[1]:
         raise ValueError(f"A range of n_clusters must be (lowest, highest), not {value!r}.")

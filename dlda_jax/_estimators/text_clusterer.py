@@ -1,43 +1,36 @@
 """Short texts in, named clusters out."""
 
-import warnings
+import copy
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import replace
+from functools import partial
 from os import PathLike, fspath
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import ClusterMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from .._clusterer.assessment import Assessment
+from .._clusterer.batch import place
 from .._clusterer.fit import fit_texts
-from .._clusterer.model import TextModel
 from .._clusterer.partition.centers import Assignment
-from .._clusterer.partition.novelty import outlier_threshold
-from .._clusterer.reading import Reading
-from .._clusterer.records import ClusterRecords
-from .._clusterer.settings import TextSettings, make_tokenizer
+from .._clusterer.settings import TextSettings
 from .._clusterer.steering import edits
-from .._clusterer.steering.changes import describe_changes
 from .._clusterer.steering.seeds import Seeds
-from .._clusterer.steering.update import update
-from .._clusterer.survey import Assessment, Survey, assess
-from .._clusterer.vectors.encoder import check_encoder, check_vectors, encode
+from .._clusterer.subjects import find_passages
 from .._fitting.breakdown import breakdown
-from .._storage.state import Estimator, public_estimator
-from .._summary import Summary
+from .._fitting.outcomes import outcomes
+from .._fitting.trends import trends
 from .._table import Table
-from .._text.texts import Text, as_texts
-from .._text.vectorizer import Vocabulary
-from .._text.wrapping import unwrap
-from .._validation import draw_seed
-from .._wording import counted
+from .._text.texts import as_texts
 from ..core._layout.sharding import Devices
+from .text_parts import fit_rule, fit_topics
+from .text_reading import index_of, warn_of_empty_texts
+from .text_steering import TextSteering
 
 
-class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
+class TextClusterer(ClusterMixin, TransformerMixin, TextSteering):
     """Cluster short texts, helped by loosely related long ones if there are any.
 
     Texts are strings or lists of tokens, in any iterable. A fit numbers clusters by falling size,
@@ -47,7 +40,9 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
     Parameters
     ----------
     n_clusters : int, "auto" or (lowest, highest)
-        "auto" chooses from 2 to 128.
+        "auto" chooses as many as the texts support, and one if they show no structure.
+    n_themes : None, int or "auto"
+        Into how many themes to group the clusters.
     method : str
         "gamma-dlda", "alpha-dlda", "lda-short", "lda-long" or "lda-both" (k-means on that topic
         model), "direct" (k-means on TF-IDF), "self-taught" (co-clustering) or "hbbmm".
@@ -89,15 +84,18 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
     ----------
     labels_, confidence_, scores_ : arrays (texts,)
         `predict`, its entry in `predict_proba`, and `score_samples` of the texts last given to
-        `fit`, `partial_fit`, `merge` or `split`. All else that counts texts counts those too.
+        a fit, an update, a correction or an edit. So are the summary's sizes and typical texts.
     outlier_threshold_ : float
         A text that scores below it fits no cluster. Like `scores_`, it is None in a model of
         format 1 until a merge, a split or an update.
     n_clusters_ : int
     changes_ : Summary or None
-        After `partial_fit`: the new clusters and words, and each cluster's share now and before.
-    cluster_names_ : array (clusters,)
-        The name that you gave, or up to three distinctive words and phrases.
+        After `partial_fit`, the new clusters and words; after `correct`, the texts that moved.
+    cluster_names_, cluster_ids_, cluster_sizes_ : arrays (clusters,)
+        Each one's name; its permanent id; and its texts over all batches.
+    themes_, theme_names_ : arrays (clusters,) and (themes,), or None
+    is_calibrated_ : bool
+        Whether corrections have made confidence a probability of being right.
     vocabulary_ : array (words,)
         The commonest form of the word in each column of `vectorize`.
     embedding_ : array (texts, dimensions)
@@ -115,42 +113,11 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         With "auto", the `score` of each `n_clusters` tried; higher is better.
     """
 
-    _required_attributes = (
-        "labels_",
-        "n_clusters_",
-        "_model_state",
-        "_vocabulary_state",
-        "_records_state",
-    )
-    _saved_attributes: ClassVar[tuple[str, ...]] = (
-        "labels_",
-        "confidence_",
-        "n_clusters_",
-        "embedding_",
-        "auxiliary_relevance_",
-        "auxiliary_used_",
-        "selection_table_",
-        "_vocabulary_state",
-        "_model_state",
-        "_needs_tokenizer",
-        "scores_",
-        "outlier_threshold_",
-        "cluster_word_counts_",
-        "_records_state",
-        "_sizes",
-        "_changes",
-        "_notes",
-    )
-    _attribute_axes: ClassVar = {"scores_": ("rows",)}
-
-    # No file holds this, so only the user's own word allows a download.
-    _may_download = False
-    _changes: dict[str, Any] | None
-
     def __init__(
         self,
         n_clusters: int | str | tuple[int, int] | range = "auto",
         *,
+        n_themes: int | str | None = None,
         method: str = "gamma-dlda",
         features: str = "auto",
         encoder: Any = None,
@@ -178,6 +145,7 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         verbose: bool = False,
     ) -> None:
         self.n_clusters = n_clusters
+        self.n_themes = n_themes
         self.method = method
         self.features = features
         self.encoder = encoder
@@ -222,8 +190,10 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         of the encoder's; without an `encoder`, new texts then need theirs too. `checkpoint` is a
         file in which the topic model keeps its progress, and from which the same call resumes.
         """
-        settings = TextSettings.from_params(self.get_params(deep=False))
-        corpus, found, self.selection_table_, self._notes = fit_texts(
+        settings = TextSettings.from_params(
+            self.get_params(deep=False), fit_topics=fit_topics, fit_rule=fit_rule
+        )
+        corpus, batch, self.selection_table_, self._notes = fit_texts(
             as_texts(texts),
             [] if auxiliary is None else as_texts(auxiliary, "auxiliary"),
             settings,
@@ -231,62 +201,34 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
             seeds=Seeds.read(seeds),
             embeddings=embeddings,
             checkpoint=checkpoint,
-            find=public_estimator,
         )
         self.auxiliary_relevance_, self.auxiliary_used_ = corpus.relevance, corpus.is_used
-        self._vocabulary_state = corpus.vocabulary.to_dict()
         self._needs_tokenizer, self._may_download = self.tokenizer is not None, True
-        self.outlier_threshold_: float | None = None
-        self._adopt(found)
-        _warn_of_empty_texts(self.labels_)
+        self._adopt(batch)
+        warn_of_empty_texts(self.labels_)
         return self
 
     def partial_fit(self, texts: Any, y: Any = None, *, embeddings: Any = None) -> Self:
         """Learn from further texts, or `fit` the first. `changes_` then says what was new.
 
         Numbers, names and edits stay. New words are learned, and each new subject opens a cluster.
+        `y` has a cluster or None for each text, and is taken as in `correct`.
         """
-        if not hasattr(self, "labels_"):
-            return self.fit(texts, embeddings=embeddings)
-        reading = self._read(texts, embeddings, learns=True)
-        found = update(self._model, self._records, reading, draw_seed(self.random_state))
-        before = {
-            "sizes_before": self._records.sizes,
-            "n_new_words": len(reading.vocabulary.words) - len(self.vocabulary_),
-        }
-        self._vocabulary_state = reading.vocabulary.to_dict()
-        self._adopt(found)
-        self._changes = before | {"n_outliers": int(np.sum(self.scores_ < self.outlier_threshold_))}
-        _warn_of_empty_texts(self.labels_)
-        return self
-
-    def rename(self, names: Mapping[int | str, str]) -> Self:
-        """Name clusters, as in `{0: "Billing"}`. Each edit takes a cluster's number or its name."""
-        self._records_state = vars(edits.rename(self._records, names))
-        return self
-
-    def merge(self, texts: Any, clusters: Iterable[int | str], *, embeddings: Any = None) -> Self:
-        """Make `clusters` one, under the lowest of their numbers. Later clusters move up.
-
-        `texts` are the fitted texts, or any others that have members in those clusters.
-        """
-        reading = self._read(texts, embeddings)
-        return self._adopt(edits.merge(self._model, self._records, reading, clusters))
-
-    def split(
-        self, texts: Any, cluster: int | str, n_parts: int = 2, *, embeddings: Any = None
-    ) -> Self:
-        """Divide a cluster by its members among `texts`. No other cluster gains or loses a text.
-
-        The largest part keeps the number and a name that you gave. The rest get the next numbers.
-        """
-        reading, seed = self._read(texts, embeddings), draw_seed(self.random_state)
-        return self._adopt(edits.split(self._model, self._records, reading, cluster, n_parts, seed))
+        if hasattr(self, "labels_"):
+            self._update(texts, y, embeddings)
+            warn_of_empty_texts(self.labels_)
+            return self
+        if y is not None:
+            raise ValueError(
+                "y names clusters, and there are none before the first fit. Give examples of "
+                "known clusters to fit, as seeds."
+            )
+        return self.fit(texts, embeddings=embeddings)
 
     def predict(self, texts: Any, *, embeddings: Any = None) -> np.ndarray:
         """The cluster of each text, or -1 for a text with no known word."""
         labels = self._assign(texts, embeddings).labels
-        _warn_of_empty_texts(labels)
+        warn_of_empty_texts(labels)
         return labels
 
     def predict_proba(self, texts: Any, *, embeddings: Any = None) -> np.ndarray:
@@ -300,12 +242,20 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
 
     def score_samples(self, texts: Any, *, embeddings: Any = None) -> np.ndarray:
         """How usual each text is for its cluster, from 0 to 1. See `outlier_threshold_`."""
-        return self.assess(texts, embeddings=embeddings).scores
+        return place(self._model, self._read(texts, embeddings)).scores
 
     def assess(self, texts: Any, *, embeddings: Any = None) -> Assessment:
-        """The texts' `labels`, `confidence`, `scores` and `embedding`, from one reading."""
-        reading = self._read(texts, embeddings)
-        return assess(self._model, self._records, reading)
+        """All that the model says of each text, from one reading.
+
+        The result has `labels`, `names`, `confidence`, `scores`, `is_outlier`, `embedding`,
+        `subjects` with their `passages`, and `to_frame()`.
+        """
+        reading, model = self._read(texts, embeddings), self._model
+        placed = place(model, reading)
+        # A copy, since the subjects may be asked for after the next edit.
+        read = copy.copy(self)._read_parts
+        find = partial(find_passages, model, reading.texts, placed.labels, read)
+        return Assessment._of(placed, model, index_of(texts), find)
 
     def hierarchy(self) -> np.ndarray:
         """A SciPy linkage matrix over the clusters, by the cosine distances of their centres."""
@@ -318,10 +268,22 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         grouped by day, week, month, quarter or year. `day_first` says how to read 03/04/2025, where
         no other date shows it.
         """
-        names = self._records.names
-        if not len(self.labels_):
-            raise ValueError("A compact model has no labels_, and so no breakdown of them.")
-        return breakdown(self.labels_, names, groups, day_first=day_first)
+        return breakdown(self._latest_labels(), self._records.names, groups, day_first=day_first)
+
+    def trends(self, dates: Any, *, day_first: bool | None = None) -> Table:
+        """Which clusters are "rising" or "falling" beyond chance, and which are "steady".
+
+        `dates` has one for each entry of `labels_`. `change` is that of a cluster's share of the
+        texts, and `low` and `high` are 95% limits that hold for all clusters at once.
+        """
+        return trends(self._latest_labels(), self._records.names, dates, day_first)
+
+    def outcomes(self, values: Any) -> Table:
+        """Each cluster's `mean` of a number such as a rating, with 95% limits `low` and `high`.
+
+        `values` has one for each entry of `labels_`, and may have gaps.
+        """
+        return outcomes(self._latest_labels(), self._records.names, values)
 
     def fit_transform(self, texts: Any, y: Any = None, **fit_params: Any) -> np.ndarray:
         """Fit, and return `embedding_`."""
@@ -330,32 +292,6 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
     def fit_predict(self, texts: Any, y: Any = None, **fit_params: Any) -> np.ndarray:
         """Fit, and return `labels_`."""
         return self.fit(texts, **fit_params).labels_
-
-    def vectorize(self, texts: Any) -> sparse.csr_array:
-        """The counts of the words in `vocabulary_`.
-
-        `topic_model_` takes them, but for the last columns that `partial_fit` may have added.
-        """
-        return self._count(texts).counts
-
-    def encode(self, texts: Any) -> np.ndarray | None:
-        """The encoder's vectors, to pass as `embeddings` to several calls; None without one."""
-        check_is_fitted(self, "labels_")
-        return self._encode(unwrap(as_texts(texts), self._words.wrapping).texts)
-
-    def _encode(self, texts: list[Text]) -> np.ndarray | None:
-        if (probe := self._model.features.probe) is None:
-            return None
-        if self.encoder is None:
-            raise ValueError(
-                "This model was fitted with embeddings or an encoder function, which a file cannot "
-                "hold. In Python, pass embeddings=, or call model.set_params(encoder=...); on the "
-                "command line, name the encoder with --encoder."
-            )
-        check_encoder(self.encoder)
-        return encode(
-            texts, self.encoder, probe, may_download=self._may_download, verbose=self.verbose
-        )
 
     def set_params(self, **params: Any) -> Self:
         """Change arguments. Naming an `encoder` allows its download."""
@@ -368,101 +304,18 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         check_is_fitted(self, "labels_")
         return np.array([f"textclusterer{at}" for at in range(self.embedding_.shape[1])], object)
 
-    def summary(self) -> Summary:
-        """The clusters with their sizes, names, distinctive words and typical texts."""
-        table = self._records.table(self._sizes[1:])
-        title = (
-            f"{self._model.method}: {counted(self.n_clusters_, 'cluster')} of "
-            f"{counted(self._sizes.sum(), 'text')} with {counted(len(self.vocabulary_), 'word')}"
-        )
-        notes = (*self._notes, *_note_empty_texts(self._sizes[0], self._sizes.sum()))
-        return Summary(title=title, notes=notes, table=table)
-
-    @property
-    def changes_(self) -> Summary | None:
-        """What `partial_fit` changed; None after a fit, a merge or a split."""
-        if self._changes is None:
-            return None
-        return describe_changes(self.summary().table, self._sizes.sum(), **self._changes)
-
-    @property
-    def cluster_names_(self) -> np.ndarray:
-        """The name that you gave, or up to three distinctive words and phrases."""
-        return np.array(self._records.names, object)
-
-    @property
-    def cluster_centers_(self) -> np.ndarray:
-        """The mean direction of the texts from which each cluster was made."""
-        return self._records.centers
-
-    @property
-    def vocabulary_(self) -> np.ndarray:
-        """The commonest form of the word in each column of `vectorize`."""
-        return self._vocabulary_state["words"]
-
-    @property
-    def topic_model_(self) -> Any:
-        """The fitted `DLDA` or `LDA`, or None for a method without topics."""
-        return self._model.features.topic_model
-
-    @property
-    def history_(self) -> Any:
-        """The record of the topic model's sweeps, or of the clusterer's iterations, if any."""
-        return getattr(self.topic_model_ or self._model.partition.rule, "history_", None)
-
-    @property
-    def _model(self) -> TextModel:
-        return TextModel.from_dict(self._model_state)
-
-    @property
-    def _records(self) -> ClusterRecords:
+    def _latest_labels(self) -> np.ndarray:
         check_is_fitted(self, "labels_")
-        return ClusterRecords(**self._records_state)
-
-    @property
-    def _words(self) -> Vocabulary:
-        # The look-up tables of a large vocabulary take longer to build than a batch to predict.
-        cached = getattr(self, "_vocabulary", None)
-        if cached is None or cached.words is not self.vocabulary_:
-            self._vocabulary = Vocabulary.from_dict(self._vocabulary_state)
-        return self._vocabulary
-
-    def _count(self, texts: Any, *, learns: bool = False) -> Reading:
-        check_is_fitted(self, "labels_")
-        if self._needs_tokenizer and self.tokenizer is None:
+        if not len(self.labels_):
             raise ValueError(
-                "This model was fitted with a tokenizer function, which a file cannot hold. "
-                "Give it again in Python: model.set_params(tokenizer=...)."
+                "A compact model has no labels_ to count. Use one that was saved whole."
             )
-        tokenizer = make_tokenizer(self.get_params(deep=False), self._words.rules)
-        if learns:
-            return Reading.learning(as_texts(texts), tokenizer, self._words, self.min_texts)
-        return Reading.of(as_texts(texts), tokenizer, self._words)
-
-    def _read(self, texts: Any, embeddings: Any, *, learns: bool = False) -> Reading:
-        reading, width = self._count(texts, learns=learns), self._model.features.encoder_width
-        encoded = self._encode(reading.texts) if embeddings is None else embeddings
-        if encoded is None:
-            return reading
-        if width is None:
-            raise ValueError("This model was fitted without embeddings, so it takes none.")
-        encoded = check_vectors(encoded, len(reading.texts), width, "embeddings")
-        return replace(reading, encoded=encoded)
+        return self.labels_
 
     def _assign(self, texts: Any, embeddings: Any, **options: bool) -> Assignment:
         reading, model = self._read(texts, embeddings), self._model
-        return model.assign(reading.counts, model.embed(reading.counts, reading.encoded), **options)
-
-    def _adopt(self, found: Survey) -> Self:
-        self.labels_, self.confidence_, self.scores_, self.embedding_ = found.texts
-        self.n_clusters_, self.cluster_word_counts_ = len(found.records.sizes), found.word_texts
-        self._model_state, self._records_state = found.model.to_dict(), vars(found.records)
-        # From cluster -1 on. A compact file keeps these, unlike the labels.
-        self._sizes = np.bincount(self.labels_ + 1, minlength=self.n_clusters_ + 1)
-        self._changes = None
-        if self.outlier_threshold_ is None:
-            self.outlier_threshold_ = outlier_threshold(self.scores_, self.labels_)
-        return self
+        embedded = model.embed(reading.counts, reading.encoded)
+        return model.assign(reading.counts, embedded, reading.texts, **options)
 
     def _saved_params(self) -> dict[str, Any]:
         params = self.get_params(deep=False)
@@ -475,13 +328,3 @@ class TextClusterer(ClusterMixin, TransformerMixin, Estimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
-
-
-def _note_empty_texts(n_empty: int, n_texts: int) -> list[str]:
-    note = f"{n_empty:,} of {counted(n_texts, 'text')} had no known word and got cluster -1."
-    return [note] if n_empty else []
-
-
-def _warn_of_empty_texts(labels: np.ndarray) -> None:
-    for note in _note_empty_texts(int(np.count_nonzero(labels < 0)), len(labels)):
-        warnings.warn(note, stacklevel=3)

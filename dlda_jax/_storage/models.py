@@ -25,7 +25,7 @@ def save(model: Any, path: str | os.PathLike[str], *, compact: bool = False) -> 
     out: after `load`, give it again with `set_params`.
 
     With `compact`, arrays that have a row for each fitted text are saved without their rows. The
-    model predicts the same, and its file no longer grows with the data.
+    model predicts the same, and its file holds no text and no longer grows with the data.
     """
     write_model(model, path, compact=compact)
 
@@ -87,7 +87,7 @@ def _to_record(model: Any, compact: bool) -> dict[str, Any]:
     if state and (fault := find_inconsistency(type(model), state)):
         raise ValueError(f"Cannot save this {type(model).__name__}: {fault}; fit it again.")
     if compact:
-        state = without_rows(type(model), state)
+        state = model._compacted(without_rows(type(model), state))
     params = model._saved_params()
     return {
         "class": type(model).__name__,

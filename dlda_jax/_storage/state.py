@@ -33,6 +33,10 @@ class Estimator(BaseEstimator):
         """The constructor's arguments, with those replaced that no file can hold."""
         return self.get_params(deep=False)
 
+    def _compacted(self, state: dict[str, Any]) -> dict[str, Any]:
+        """The fitted state without its rows, less whatever else a compact file leaves out."""
+        return state
+
     def __getstate__(self) -> dict[str, Any]:
         state = {**super().__getstate__(), _VERSION_KEY: FORMAT_VERSION}
         if _lists_devices(state.get("devices")):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import dlda_jax
 from dlda_jax._cli import build_parser
-from dlda_jax._clusterer.survey import Assessment
+from dlda_jax._clusterer.assessment import Assessment
 from dlda_jax._fitting.topics.chains import Progress
 from dlda_jax._selection import Selection
 from dlda_jax._summary import Summary

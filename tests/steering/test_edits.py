@@ -121,7 +121,7 @@ def test_a_compact_model_can_be_edited(fitted, corpus, tmp_path, assert_consiste
     whole, texts = fitted(), corpus[0]
     save(whole, tmp_path / "model.npz", compact=True)
     compact = load(tmp_path / "model.npz")
-    assert compact.summary().to_dict() == whole.summary().to_dict()
+    assert compact.summary().table["typical"].tolist() == [()] * 4
     with pytest.raises(ValueError, match="compact"):
         compact.breakdown(texts)
     for model in (whole, compact):

@@ -126,16 +126,19 @@ def test_a_model_of_the_first_release_can_be_updated(make_texts, assert_consiste
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("kind", [KINDS[0], KINDS[2], KINDS[3]], ids=kind_name)
-def test_any_sequence_of_edits_and_updates_survives_saving(
+def test_any_sequence_of_changes_keeps_ids_and_survives_saving(
     kind, seed, fitted, corpus, make_texts, assert_consistent, tmp_path
 ):
     """One model is never saved. Its twin goes through a file or a pickle after every step."""
     rng, path = np.random.default_rng(seed), tmp_path / "model.npz"
-    model, twin, seen, last = fitted(**kind), fitted(**kind), corpus[0], corpus[0]
+    model, twin = fitted(n_themes=2, **kind), fitted(n_themes=2, **kind)
+    seen, last, pinned, retired = corpus[0], corpus[0], {}, set()
     for step in range(8):
-        before, n_clusters = model.predict(seen), model.n_clusters_
+        before, n_clusters, ids = model.predict(seen), model.n_clusters_, model.cluster_ids_
         first, second = rng.choice(n_clusters, 2, replace=False).tolist()
-        action = rng.choice(["rename", "split", "partial_fit", "merge"][: 3 + (n_clusters > 2)])
+        action = rng.choice(
+            ["rename", "split", "partial_fit", "correct", "merge"][: 4 + (n_clusters > 2)]
+        )
         if action == "split":
             first = int(np.bincount(before).argmax())
         batch = make_texts({"a": 10, "c": 10, rng.choice(list("bxyz")): 25}, step)[0]
@@ -144,6 +147,7 @@ def test_any_sequence_of_edits_and_updates_survives_saving(
             "merge": (seen, [first, second]),
             "split": (seen, first, int(rng.integers(2, 4))),
             "partial_fit": (batch,),
+            "correct": (seen, {step: first, 20 + step: f"Opened {step}"}),
         }[action]
         for one in (model, twin):
             getattr(one, action)(*arguments)
@@ -154,17 +158,56 @@ def test_any_sequence_of_edits_and_updates_survives_saving(
             twin = load(path)
 
         after = model.predict(seen)
-        is_untouched = ~np.isin(
-            before, {"merge": [first, second], "split": [first]}.get(action, [])
-        )
-        moved_up = (before > max(first, second)) * (action == "merge")
-        np.testing.assert_array_equal(after[is_untouched], (before - moved_up)[is_untouched])
+        touched = {"merge": [first, second], "split": [first], "correct": before}.get(action, [])
+        is_untouched, now = ~np.isin(before, touched), model.cluster_ids_
+        np.testing.assert_array_equal(now[after][is_untouched], ids[before][is_untouched])
+        kept = np.delete(ids, max(first, second)) if action == "merge" else ids
+        assert now[: len(kept)].tolist() == kept.tolist()
+        assert retired.isdisjoint(now)
+        assert len(set(now)) == len(now) == len(model.themes_)
+        retired |= set(ids) - set(now)
+        pinned = {row: at for row, at in pinned.items() if action == "correct" or is_untouched[row]}
+        if action == "correct":
+            pinned |= {step: now[first], 20 + step: now[-1]}
+        assert {row: now[after[row]] for row in pinned} == pinned
         last = last if action == "rename" else arguments[0]
         seen = seen + batch if action == "partial_fit" else seen
         assert_consistent(model, last)
         for ours, theirs in zip(model.assess(seen), twin.assess(seen), strict=True):
             np.testing.assert_array_equal(ours, theirs)
-        assert twin.summary().to_dict() == model.summary().to_dict()
+        ours, theirs = (one.summary().table for one in (model, twin))
+        for column in set(ours.columns) - {"typical"}:
+            assert ours[column].tolist() == theirs[column].tolist()
         assert str(twin.changes_) == str(model.changes_)
         assert twin.outlier_threshold_ == model.outlier_threshold_
         np.testing.assert_array_equal(twin.hierarchy(), model.hierarchy())
+
+
+def test_a_subject_that_trickles_in_stays_flagged_until_it_opens_a_cluster(fitted, make_texts):
+    model, probes = fitted(), [f"{text} aw1" for text in make_texts({"x": 10}, seed=99)[0]]
+    for batch in range(8):
+        texts, truth = make_texts(KNOWN | {"x": 4}, batch)
+        model.partial_fit(
+            [text + " aw1" * (label == "x") for text, label in zip(texts, truth, strict=True)]
+        )
+        if model.n_clusters_ == 5:
+            break
+        assert model.assess(probes).is_outlier.all()
+    assert model.n_clusters_ == 5
+    assert model.predict(probes).tolist() == [4] * 10
+
+
+def test_stray_words_of_known_subjects_never_add_up_to_a_cluster(fitted, make_texts):
+    model, rng = fitted(), np.random.default_rng(0)
+    for batch in range(25):
+        texts = make_texts(KNOWN, batch)[0]
+        strays = [f"{text} rare{rng.integers(4000)}x" for text in texts]
+        model.partial_fit(strays)
+    assert model.n_clusters_ == 4
+
+
+def test_an_updates_typical_texts_are_its_own(fitted, make_texts):
+    texts = make_texts({"a": 10, "b": 10}, seed=5)[0]
+    typical = fitted().partial_fit(texts).summary().table["typical"]
+    assert [len(own) for own in typical] == [3, 3, 0, 0]
+    assert {text for own in typical for text in own} <= set(texts)

@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -7,8 +8,10 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score, s
 from sklearn.preprocessing import normalize
 
 from dlda_jax import TextClusterer, load, metrics, save
-from dlda_jax._clusterer.partition.choice import choose_n_clusters, mean_silhouette, selection_note
-from dlda_jax._clusterer.partition.merging import WARD, Linkage, WordScore, describe_pieces, join
+from dlda_jax._clusterer.partition.joining import describe_pieces, join
+from dlda_jax._clusterer.partition.number import choose_number, selection_note
+from dlda_jax._clusterer.partition.score import Score, mean_silhouette
+from dlda_jax._clusterer.partition.search import Search
 from dlda_jax._table import Table
 
 REPLY = "Thank you for contacting our helpdesk, an agent replies shortly"
@@ -40,7 +43,7 @@ def test_the_silhouette_equals_scikit_learns():
     np.testing.assert_allclose(mean_silhouette(rows, labels), expected)
 
 
-@pytest.mark.parametrize("linkage", [WARD, Linkage(2, 0.3)])
+@pytest.mark.parametrize("linkage", [(0, 1), (2, 0.3)])
 @pytest.mark.parametrize("seed", range(5))
 def test_each_join_is_the_cheapest_pair(linkage, seed):
     rng = np.random.default_rng(seed)
@@ -54,36 +57,38 @@ def test_each_join_is_the_cheapest_pair(linkage, seed):
             for table in (rows, words)
         )
         balance = first.sum() * second.sum() / (first.sum() + second.sum())
-        return vectors * by_word**linkage.words * balance**linkage.size
+        return vectors * by_word ** linkage[0] * balance ** linkage[1]
 
     groups = np.arange(12)
-    for found in [*join(describe_pieces(rows, sparse.csr_array(words), pieces), linkage)][1:]:
+    for found in [*join(describe_pieces(rows, sparse.csr_array(words), pieces), *linkage)][1:]:
         kept, gone = min(combinations(set(groups), 2), key=cost)
         groups[groups == gone] = kept
         assert adjusted_rand_score(groups, found) == 1
     assert len(set(groups)) == 1
 
 
-def test_the_word_score_prefers_true_subjects_to_cut_or_lumped_ones():
+def test_the_score_prefers_true_subjects_to_cut_or_lumped_ones():
     rng = np.random.default_rng(0)
     truth = np.repeat([0, 1, 2], [200, 20, 20])
     counts = (rng.random((240, 30)) < 0.3) & (np.arange(30) // 10 == truth[:, None])
-    score = WordScore(sparse.csr_array(counts))
+    counts[np.arange(240), 10 * truth] = True
+    score = Score(normalize(counts), sparse.csr_array(counts))
     cut = np.where(np.arange(240) < 100, 3, truth)
-    assert sum(score(truth)) > max(sum(score(cut)), sum(score(np.minimum(truth, 1))))
+    assert score(truth) > max(score(cut), score(np.minimum(truth, 1)))
 
 
 @pytest.mark.parametrize(
     ("n_clusters", "allowed", "expected"),
-    [(2, range(2, 129), 2), (3, range(2, 129), 3), (7, range(5, 21), 7), (7, range(2, 6), 5)],
+    [(2, None, 2), (3, None, 3), (13, None, 13), (7, range(5, 21), 7), (7, range(2, 6), 5)],
 )
 def test_the_planted_number_scores_best_within_the_range(n_clusters, allowed, expected):
-    chosen, table = choose_n_clusters(*planted(n_clusters), allowed, seed=0, verbose=False)
-    assert chosen == expected
-    assert set(table["n_clusters"]) <= set(allowed)
+    search = partial(Search, *planted(n_clusters), seed=0)
+    best, table = choose_number(search, allowed, n_texts=100, n_rows=100, verbose=False)
+    assert len(best.centers) == expected == table["n_clusters"][table["score"].argmax()]
+    assert set(table["n_clusters"]) <= set(allowed or range(2, 21))
 
 
-def test_rivals_are_close_in_score_and_apart_in_number():
+def test_alternatives_are_close_in_score_and_apart_in_number():
     table = Table({"n_clusters": [4, 10, 11, 20, 40], "score": [0.49, 0.5, 0.5, 0.485, 0.3]})
     assert selection_note(table, 10).endswith("; 4 or 20 would fit nearly as well.")
     alone = Table({"n_clusters": [2, 3], "score": [0.1, 0.5]})

@@ -5,6 +5,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 
 from dlda_jax import TextClusterer
+from dlda_jax._clusterer.repeats import find_repeats
 from dlda_jax._clusterer.vectors import sample
 
 RNG = np.random.default_rng(0)
@@ -16,10 +17,12 @@ TEXTS = [" ".join(f"s{label}w{word}" for word in RNG.integers(20, size=5)) for l
 def test_rows_repeat_exactly_when_their_words_and_vectors_do(seed):
     rng = np.random.default_rng(seed)
     counts, vectors = rng.integers(3, size=(200, 3)), np.float32(rng.random((200, 8)) < 0.03)
-    first, kind = sample.find_repeats(sparse.csr_array(counts), vectors)
+    first, kind = find_repeats(sparse.csr_array(counts), vectors)
     rows = np.hstack([counts, vectors])
     np.testing.assert_array_equal(rows[first][kind], rows)
-    assert first.tolist() == sorted(np.unique(rows, axis=0, return_index=True)[1])
+    assert len(first) == len(np.unique(rows, axis=0))
+    backwards = find_repeats(sparse.csr_array(counts[::-1]), vectors[::-1]).first
+    np.testing.assert_array_equal(rows[::-1][backwards], rows[first])
 
 
 def test_copies_change_neither_the_topics_nor_the_vectors():

@@ -219,7 +219,8 @@ def test_a_compact_file_predicts_the_same_without_its_rows(model, tmp_path):
     compact = load(tmp_path / "model.npz")
     assert len(compact.embedding_) == len(compact.topic_model_.doc_topic_) == 0
     np.testing.assert_array_equal(compact.predict_proba(SHORT), model.predict_proba(SHORT))
-    assert compact.summary().to_dict() == model.summary().to_dict()
+    assert compact.cluster_names_.tolist() == model.cluster_names_.tolist()
+    assert compact.summary().table["size"].tolist() == model.summary().table["size"].tolist()
     assert "share" not in compact.topic_model_.summary().table.columns
 
 

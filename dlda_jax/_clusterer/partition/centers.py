@@ -1,7 +1,8 @@
 """From embedded texts to clusters. A cluster owns one or more leaves of a tree of centres."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import jax
 import numpy as np
@@ -9,8 +10,8 @@ from sklearn.utils import gen_batches
 
 from ..._fitting.labels import membership
 from ...core._baselines.assignment import MARGIN, NO_PARENT, PADDING, Tree, assign
-from ...core._layout.backends import backend
 from ...core._layout.padding import pad, padded_size
+from ..batching import batch_rows
 from ..progress import stage
 from ..vectors.embedding import unit_rows
 
@@ -27,13 +28,24 @@ class Assignment(NamedTuple):
     probabilities: np.ndarray | None
 
 
+class Guide(NamedTuple):
+    """What steers texts besides their nearest centres. The functions take the texts' rows."""
+
+    # The centre at which each text starts, or -1, and whether that is beyond doubt.
+    starts: np.ndarray | None = None
+    are_sure: bool = False
+    # Offsets to the logits of the first roots, by which the roots are then chosen.
+    offsets: Callable[[np.ndarray], np.ndarray] | None = None
+    # The probabilities of the leaves, for texts that have a start.
+    shares: Callable[[np.ndarray], np.ndarray] | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Partition:
     """Arrays have an entry for each centre. The field names are part of the file format.
 
     A text goes to the nearest centre without a parent, then to that centre's nearest child, and
-    so on. A `rule` is an estimator whose clusters are the first centres, and which chooses among
-    them. `owners` has each leaf's cluster, and -1 for a centre with children. The softmax of a
+    so on. `owners` has each leaf's cluster, and -1 for a centre with children. The softmax of a
     text's projections on the leaves' `axes` gives its confidence. A centre of zeros takes no text.
     """
 
@@ -42,58 +54,64 @@ class Partition:
     parents: np.ndarray
     owners: np.ndarray
     n_clusters: int
-    rule: Any = None
 
     @classmethod
-    def flat(
-        cls, centers: np.ndarray, axes: np.ndarray, owners: np.ndarray, rule: Any = None
-    ) -> Self:
+    def flat(cls, centers: np.ndarray, axes: np.ndarray, owners: np.ndarray) -> Self:
         return cls(
             centers=centers.astype(np.float32),
             axes=axes.astype(np.float32),
             parents=np.full(len(owners), NO_PARENT),
             owners=owners,
             n_clusters=int(owners.max()) + 1,
-            rule=rule,
         )
 
     def assign(
         self,
         embedded: np.ndarray,
         is_known: np.ndarray,
-        rule_rows: Any = None,
+        guide: Guide | None = None,
         *,
         with_probabilities: bool = False,
         verbose: bool = False,
     ) -> Assignment:
-        """`rule_rows` is what the `rule` sees of the texts that `is_known` marks."""
-        n_texts, known = len(embedded), np.flatnonzero(is_known)
+        n_texts, known, guide = len(embedded), np.flatnonzero(is_known), guide or Guide()
         leaves, (confidence, cosines) = np.full(n_texts, -1), np.zeros((2, n_texts))
         shape = (n_texts if with_probabilities else 0, self.n_clusters)
         probabilities = np.full(shape, 1 / self.n_clusters)
-        starts = self._starts(embedded, known, rule_rows)
-        # A mixture has probabilities of its own, for as long as its clusters are the leaves.
-        is_mixture = (
-            hasattr(self.rule, "predict_proba") and len(self.owners) == self.rule.n_clusters
-        )
-        tree, size = self._tree(), backend().batch_rows
+        starts = np.full(n_texts, NO_PARENT) if guide.starts is None else guide.starts
+        tree, size = self._tree(), batch_rows(len(known))
         with stage("Assigning", len(known), "text", verbose) as bar:
             for batch in gen_batches(len(known), size) if len(known) else ():
-                rows = known[batch]
+                rows, offsets = known[batch], None
+                if guide.offsets is not None:
+                    inherited = self.inherit(guide.offsets(rows))
+                    offsets = pad(inherited, (size, len(tree.parents)), np.float32)
                 padded = pad(embedded[rows], (size, len(tree.centers)), np.float32)
-                found = jax.device_get(assign(padded, pad(starts[batch], (size,), np.int32), tree))
-                leaves[rows], cosines[rows], shares = (part[: len(rows)] for part in found)
-                if is_mixture:
-                    mixed = self._mixture_shares(rule_rows[batch], leaves[rows])
-                    shares = np.where(starts[batch, None] < 0, shares[:, : self.n_clusters], mixed)
+                found = assign(padded, pad(starts[rows], (size,), np.int32), offsets, tree)
+                leaves[rows], cosines[rows], shares = (
+                    part[: len(rows)] for part in jax.device_get(found)
+                )
+                shares, is_started = shares[:, : self.n_clusters], starts[rows, None] >= 0
+                if guide.shares is not None:
+                    given = self._cluster_shares(guide.shares(rows), leaves[rows])
+                    shares = np.where(is_started, given, shares)
+                if guide.are_sure:
+                    shares = np.where(is_started, self._ownership()[leaves[rows]], shares)
                 confidence[rows] = shares[np.arange(len(rows)), self.owners[leaves[rows]]]
                 if with_probabilities:
-                    probabilities[rows] = shares[:, : self.n_clusters]
+                    probabilities[rows] = shares
                 bar.update(len(rows))
         labels = np.append(self.owners, -1)[leaves]
         return Assignment(
             leaves, labels, confidence, cosines, probabilities if with_probabilities else None
         )
+
+    def inherit(self, by_root: np.ndarray) -> np.ndarray:
+        """A column for each centre: that of its root, or zeros if `by_root` has none for that."""
+        roots = np.arange(len(self.parents))
+        while (self.parents[roots] != NO_PARENT).any():
+            roots = np.where(self.parents[roots] == NO_PARENT, roots, self.parents[roots])
+        return np.pad(by_root, ((0, 0), (0, 1)))[:, np.minimum(roots, by_root.shape[1])]
 
     def renumbered(self, targets: np.ndarray) -> Self:
         """With each cluster under its number in `targets`, which clusters may share."""
@@ -129,19 +147,8 @@ class Partition:
             n_clusters=int(owners.max(initial=self.n_clusters - 1)) + 1,
         )
 
-    def _starts(self, embedded: np.ndarray, known: np.ndarray, rule_rows: Any) -> np.ndarray:
-        """The rule's choice, unless it sees nothing of a text or a later root is the nearest."""
-        if self.rule is None or not len(known):
-            return np.full(len(known), NO_PARENT)
-        is_ruled = (rule_rows != 0).sum(axis=1) > 0
-        roots = np.flatnonzero((self.parents == NO_PARENT) & self.centers.any(axis=1))
-        if roots.max(initial=0) >= self.rule.n_clusters:
-            cosines = embedded[known].astype(np.float64) @ self.centers[roots].T
-            is_ruled &= roots[cosines.argmax(axis=1)] < self.rule.n_clusters
-        return np.where(is_ruled, self.rule.predict(rule_rows), NO_PARENT)
-
-    def _mixture_shares(self, rule_rows: Any, leaves: np.ndarray) -> np.ndarray:
-        shares = self.rule.predict_proba(rule_rows) @ self._ownership()
+    def _cluster_shares(self, by_leaf: np.ndarray, leaves: np.ndarray) -> np.ndarray:
+        shares = by_leaf @ self._ownership()
         if self.n_clusters == len(self.owners):
             return shares
         # Merged clusters may together outweigh a text's own; then it is a toss-up.
@@ -183,11 +190,11 @@ def confidence_scale(embedded: np.ndarray, labels: np.ndarray) -> float:
     """The factor on cosines that makes their softmax a fair confidence.
 
     It is relative to how far a usual text's own cluster stands out, so that it suits any features,
-    and grows with the number of rivals.
+    and grows with the number of clusters.
     """
     sums = membership(labels).T @ embedded.astype(np.float64)
     if len(sums) == 1:
-        return _USUAL_SCALE  # for the rivals that a split or an update may bring
+        return _USUAL_SCALE  # for the clusters that a split or an update may bring
     cosines = sums @ unit_rows(sums.copy()).T
     lead = (cosines.diagonal() - cosines.mean(axis=1)).sum() / np.count_nonzero(labels >= 0)
     return float((2 + np.log(len(sums))) / max(lead, 1e-3))

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -10,18 +10,27 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ..._fitting.labels import renumber_by_size
 from ..._table import Table
-from ..methods import FindEstimator
+from ..methods import Rule
 from ..model import known_texts, rule_rows
+from ..repeats import find_repeats, sample_to_partition
 from ..settings import TextSettings
 from ..vectors.features import Features
-from ..vectors.sample import find_repeats, sample_to_partition
 from .centers import Partition, confidence_scale, directions
-from .choice import choose_n_clusters
-from .grouping import Grouping, find_groups
+from .number import choose_number
+from .search import Search, refine
 
-# Samples of these sizes fix the centres, and their number, as well as all rows would.
+# Samples of these sizes fix the number and the centres as well as all rows would.
+_SEARCH_ROWS, _SEARCH_ROWS_PER_CLUSTER = 4_096, 20
 _FIT_ROWS, _FIT_ROWS_PER_CLUSTER = 16_384, 200
-_CHOICE_ROWS, _CHOICE_ROWS_PER_CLUSTER = 4_096, 20
+_LAST_ROUNDS = 30
+
+
+class Clustering(NamedTuple):
+    """`selection` has the numbers of clusters that were tried, if any."""
+
+    partition: Partition
+    rule: Rule | None
+    selection: Table | None
 
 
 def fit_partition(
@@ -29,72 +38,70 @@ def fit_partition(
     features: Features,
     embedded: np.ndarray,
     settings: TextSettings,
-    find: FindEstimator,
     *,
-    auxiliary: sparse.csr_array | None = None,
-) -> tuple[Partition, Table | None]:
+    auxiliary: sparse.csr_array,
+) -> Clustering:
     is_known = known_texts(counts, embedded)
-    known, repeats = np.flatnonzero(is_known), find_repeats(counts, embedded, among=is_known)
+    # Without an encoder a text's vector follows from its words, but for rounding.
+    repeats = find_repeats(counts, features.blend and embedded, among=is_known)
+    known = np.flatnonzero(is_known)
 
-    def sample(size: int) -> tuple[np.ndarray, sparse.csr_array]:
-        rows = known[sample_to_partition(repeats, size, settings.seed)]
-        return embedded[rows], features.weigh(counts[rows])
+    def sample(size: int) -> np.ndarray:
+        return known[sample_to_partition(repeats, size, settings.seed)]
 
-    n_clusters, selection = settings.n_clusters, None
-    options: dict[str, Any] = {"seed": settings.seed, "verbose": settings.verbose}
+    def search_up_to(most: int) -> Search:
+        rows = sample(max(_SEARCH_ROWS, _SEARCH_ROWS_PER_CLUSTER * most))
+        return Search(embedded[rows], features.weigh(counts[rows]), most, settings.seed)
+
+    n_clusters, best, selection = settings.n_clusters, None, None
     if n_clusters is None:
-        rows, weighted = sample(
-            max(_CHOICE_ROWS, _CHOICE_ROWS_PER_CLUSTER * settings.candidates[-1])
+        sizes = {"n_texts": len(known), "n_rows": len(sample(len(known)))}
+        best, selection = choose_number(
+            search_up_to, settings.allowed, **sizes, verbose=settings.verbose
         )
-        n_clusters, selection = choose_n_clusters(rows, weighted, settings.candidates, **options)
-        n_clusters = max(n_clusters, settings.fewest_clusters)
-    if settings.method.rows == "embedding" and not settings.is_paper:
-        rows, weighted = sample(max(_FIT_ROWS, _FIT_ROWS_PER_CLUSTER * n_clusters))
-        partition = _from_groups(
-            rows, find_groups(rows, weighted, n_clusters, **options), n_clusters
-        )
-        order = renumber_by_size(partition.assign(embedded, is_known).labels, n_clusters)[1]
-        return replace(partition, owners=np.argsort(order)[partition.owners]), selection
+        n_clusters = max(len(best.centers), settings.fewest_clusters)
+    if settings.method.rows != "embedding" or settings.is_paper:
+        rows = known[repeats.every_row()]
+        ruled = _by_rule(counts[rows], features, embedded[rows], auxiliary, n_clusters, settings)
+        return Clustering(*ruled, selection)
 
-    embedded = embedded[known]
-    seen = rule_rows(settings.method.rows, features, counts[known], embedded)
-    rule = _fit_rule(seen, auxiliary, n_clusters, settings, find)
-    leaves = rule.predict(seen)
-    labels, order = renumber_by_size(leaves, n_clusters)
-    centers = directions(embedded, leaves, n_clusters)
-    axes = centers * confidence_scale(embedded, labels)
-    return Partition.flat(centers, axes, np.argsort(order), rule), selection
-
-
-def _from_groups(rows: np.ndarray, groups: Grouping, n_clusters: int) -> Partition:
-    n_found = int(groups.owners.max()) + 1
-    if n_found < n_clusters:
+    rows = embedded[sample(max(_FIT_ROWS, _FIT_ROWS_PER_CLUSTER * n_clusters))]
+    if n_clusters == 1:
+        centers, labels = refine(rows, np.zeros(len(rows), int), 1)
+    else:
+        best = best or search_up_to(n_clusters).best(n_clusters)
+        labels = (rows @ best.centers.T).argmax(axis=1)
+        centers, labels = refine(rows, labels, _LAST_ROUNDS if best.is_even else 1)
+    if selection is not None:
+        n_clusters = max(len(centers), settings.fewest_clusters)
+    if len(centers) < n_clusters:
         warnings.warn(
-            f"Found only {n_found} distinct cluster(s), not n_clusters={n_clusters}: "
+            f"Found only {len(centers)} distinct cluster(s), not n_clusters={n_clusters}: "
             "the texts point in too few directions.",
             ConvergenceWarning,
             stacklevel=2,
         )
-    centers = np.pad(groups.centers, ((0, n_clusters - n_found), (0, 0)))
-    owners = np.append(groups.owners, np.arange(n_found, n_clusters))
-    return Partition.flat(centers, centers * confidence_scale(rows, groups.labels), owners)
+    centers = np.pad(centers, ((0, n_clusters - len(centers)), (0, 0)))
+    axes = centers * confidence_scale(rows, labels)
+    partition = Partition.flat(centers, axes, np.arange(n_clusters))
+    order = renumber_by_size(partition.assign(embedded, is_known).labels, n_clusters)[1]
+    return Clustering(replace(partition, owners=np.argsort(order)), None, selection)
 
 
-def _fit_rule(
-    rows: Any,
-    auxiliary: sparse.csr_array | None,
+def _by_rule(
+    counts: sparse.csr_array,
+    features: Features,
+    embedded: np.ndarray,
+    auxiliary: sparse.csr_array,
     n_clusters: int,
     settings: TextSettings,
-    find: FindEstimator,
-) -> Any:
-    """The method's clusterer, given those of these options that it has."""
-    rule = find(settings.method.clusterer)(n_clusters, random_state=settings.seed)
-    options = {
-        "algorithm": "bisect" if settings.is_paper else "lloyd",
-        "binarize": 0,
-        "devices": settings.devices,
-        "verbose": settings.verbose,
-    }
-    rule.set_params(**{name: options[name] for name in options.keys() & rule.get_params()})
-    learns_from_both = settings.method.rows == "counts" and auxiliary is not None and auxiliary.nnz
-    return rule.fit(rows, **({"auxiliary": auxiliary} if learns_from_both else {}))
+) -> tuple[Partition, Rule]:
+    seen = rule_rows(settings.method.rows, features, counts, embedded)
+    rule = settings.fit_rule(
+        seen, auxiliary[find_repeats(auxiliary).every_row()], n_clusters, settings
+    )
+    leaves = rule.predict(seen)
+    labels, order = renumber_by_size(leaves, n_clusters)
+    centers = directions(embedded, leaves, n_clusters)
+    axes = centers * confidence_scale(embedded, labels)
+    return Partition.flat(centers, axes, np.argsort(order)), rule

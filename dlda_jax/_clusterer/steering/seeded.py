@@ -11,16 +11,14 @@ import numpy as np
 from scipy import sparse
 
 from ..._fitting.labels import membership
-from ..._table import Table
 from ..corpus import CountedTexts
-from ..methods import FindEstimator
 from ..model import add_words, known_texts
 from ..partition.centers import Partition, confidence_scale, directions
-from ..partition.clustering import fit_partition
+from ..partition.clustering import Clustering, fit_partition
+from ..repeats import find_repeats
 from ..settings import TextSettings
 from ..vectors.embedding import unit_rows
 from ..vectors.features import Features
-from ..vectors.sample import find_repeats
 
 _ROWS, _ROUNDS = 16_384, 3
 # The weight of a seed's words beside the features, and of the texts it wins beside its examples.
@@ -41,24 +39,24 @@ def fit_seeded(
     embedded: np.ndarray,
     examples: Examples,
     settings: TextSettings,
-    find: FindEstimator,
-) -> tuple[Partition, np.ndarray, Table | None]:
-    """The partition, a `TextModel`'s `added_vectors`, and the numbers of clusters tried."""
+) -> tuple[Clustering, np.ndarray]:
+    """The clusters, and a `TextModel`'s `added_vectors`."""
     counts, n_seeds = corpus.short, examples.owners.max() + 1
     seeds = directions(examples.embedded, examples.owners, n_seeds)
-    rivals, n_free, selection = seeds[:0], 0, None
-    if n_seeds != (settings.n_clusters or settings.candidates[-1]):
-        free, selection = fit_partition(
-            counts, features, embedded, settings, find, auxiliary=corpus.auxiliary
+    others, n_free, selection = seeds[:0], 0, None
+    if n_seeds != settings.most_clusters:
+        free, _, selection = fit_partition(
+            counts, features, embedded, settings, auxiliary=corpus.auxiliary
         )
-        rivals, n_free = _rivals(free, seeds, settings)
+        others, n_free = _free_centers(free, seeds, settings)
 
     is_known = known_texts(counts, embedded)
-    distinct = np.flatnonzero(is_known)[find_repeats(counts, embedded, among=is_known).first]
+    repeats = find_repeats(counts, features.blend and embedded, among=is_known)
+    distinct = np.flatnonzero(is_known)[repeats.first]
     rows = np.random.default_rng(settings.seed).permutation(distinct)[:_ROWS]
-    vectors, held = _hold_to_seeds(features, counts[rows], embedded[rows], examples, rivals)
+    vectors, held = _hold_to_seeds(features, counts[rows], embedded[rows], examples, others)
     if not n_free:
-        return held, vectors, selection
+        return Clustering(held, None, selection), vectors
 
     joint = add_words(embedded, features.weigh(counts), vectors)
     rest = np.flatnonzero(held.assign(joint, is_known).labels >= n_seeds)
@@ -67,22 +65,23 @@ def fit_seeded(
             f"The seeds leave {len(rest):,} of the texts for the other {n_free} of the clusters. "
             "Lower n_clusters."
         )
-    free, _ = fit_partition(
+    free, rule, _ = fit_partition(
         counts[rest],
         features,
         joint[rest],
         replace(settings, n_clusters=n_free),
-        find,
         auxiliary=corpus.auxiliary,
     )
     numbers = np.roll(np.arange(n_free + n_seeds), -n_seeds)
     both = free.with_clusters(held.centers[:n_seeds]).renumbered(numbers)
     # The scale of confidence suits all the clusters, not the discovered ones alone.
     axes = both.centers * np.linalg.norm(held.axes, axis=1).max()
-    return replace(both, axes=axes), vectors, selection
+    return Clustering(replace(both, axes=axes), rule, selection), vectors
 
 
-def _rivals(free: Partition, seeds: np.ndarray, settings: TextSettings) -> tuple[np.ndarray, int]:
+def _free_centers(
+    free: Partition, seeds: np.ndarray, settings: TextSettings
+) -> tuple[np.ndarray, int]:
     """The centres and the number of the clusters of a fit without seeds that no seed replaces."""
     from scipy.optimize import linear_sum_assignment
 
@@ -94,7 +93,8 @@ def _rivals(free: Partition, seeds: np.ndarray, settings: TextSettings) -> tuple
     else:
         # Seeds that share a cluster add to the number.
         replaced = np.unique(cosines.argmax(axis=0))
-        n_free = min(free.n_clusters - len(replaced), settings.candidates[-1] - len(seeds))
+        n_free = free.n_clusters - len(replaced)
+        n_free = min(n_free, (settings.most_clusters or n_free + len(seeds)) - len(seeds))
     return free.centers[~np.isin(free.owners, replaced)], n_free
 
 
@@ -103,14 +103,14 @@ def _hold_to_seeds(
     counts: sparse.csr_array,
     embedded: np.ndarray,
     examples: Examples,
-    rivals: np.ndarray,
+    others: np.ndarray,
 ) -> tuple[np.ndarray, Partition]:
     """A few rounds of k-means in which a seed's centre and words stay near its examples'."""
     n_seeds, weighted = examples.owners.max() + 1, features.weigh(counts)
-    owners = np.arange(n_seeds + len(rivals))
+    owners = np.arange(n_seeds + len(others))
     example_words = features.weigh(examples.counts)
     given = unit_rows((membership(examples.owners).T @ example_words).toarray())
-    labels, centers = np.full(len(embedded), -1), np.pad(rivals, ((n_seeds, 0), (0, n_seeds)))
+    labels, centers = np.full(len(embedded), -1), np.pad(others, ((n_seeds, 0), (0, n_seeds)))
     for _ in range(_ROUNDS + 1):
         won = (membership(labels, len(owners)).T @ weighted)[:n_seeds].sqrt().toarray()
         words = _WORD_WEIGHT * unit_rows(given + unit_rows(won))

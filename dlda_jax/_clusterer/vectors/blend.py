@@ -10,13 +10,15 @@ import jax
 import numpy as np
 
 from ...core._baselines.neighbors import pull
-from ...core._layout.backends import backend
 from ...core._layout.padding import pad, padded_size
+from .. import recipe
+from ..batching import batch_rows
 from .embedding import unit_rows
 
 LANDMARKS = 6144
 _DIMENSIONS = 128
-_ENCODER_WEIGHT = 1.5
+# A batch holds a cosine for each of its rows and each landmark.
+_MOST_BATCH_ROWS = 4096
 # A text is smoothed over an eighth of a usual cluster.
 _CLUSTER_SHARE, _MOST_NEIGHBORS, _USUAL_CLUSTERS = 8, 30, 20
 
@@ -30,10 +32,12 @@ class Blend:
     landmarks: np.ndarray
     targets: np.ndarray
     n_neighbors: int
+    encoder_weight: float
 
     def apply(self, by_words: np.ndarray, encoded: np.ndarray) -> np.ndarray:
         n_landmarks, width = self.landmarks.shape
-        size, shape = backend().batch_rows, (padded_size(n_landmarks, 512), width)
+        size = min(batch_rows(len(by_words)), _MOST_BATCH_ROWS)
+        shape = (padded_size(n_landmarks, 512), width)
         tables = [jax.device_put(pad(t, shape, np.float32)) for t in (self.landmarks, self.targets)]
         result = np.empty((len(by_words), width), np.float32)
         for start in range(0, len(result), size):
@@ -41,7 +45,9 @@ class Blend:
             # Padded before any product, whose rounding would depend on the batch's size.
             left, right = (pad(t[batch], (size, t.shape[1]), "f4") for t in (by_words, encoded))
             moved = pull(
-                _side_by_side(left, right, self.mean, self.axes), *tables, self.n_neighbors
+                _side_by_side(left, right, self.mean, self.axes, self.encoder_weight),
+                *tables,
+                self.n_neighbors,
             )
             result[batch] = np.asarray(moved)[: len(result[batch])]
         return result
@@ -52,7 +58,7 @@ def fit_blend(by_words: np.ndarray, encoded: np.ndarray, n_clusters: int | None)
     rows = unit_rows(encoded.copy())
     mean = rows.mean(axis=0)
     axes = np.linalg.eigh((rows - mean).T @ (rows - mean))[1][:, ::-1][:, :_DIMENSIONS].copy()
-    landmarks = _side_by_side(by_words, encoded, mean, axes)
+    landmarks = _side_by_side(by_words, encoded, mean, axes, recipe.ENCODER_WEIGHT)
     usual = len(rows) // (_CLUSTER_SHARE * (n_clusters or _USUAL_CLUSTERS))
     first = Blend(
         mean=mean,
@@ -60,12 +66,13 @@ def fit_blend(by_words: np.ndarray, encoded: np.ndarray, n_clusters: int | None)
         landmarks=landmarks,
         targets=landmarks,
         n_neighbors=1 + min(usual, _MOST_NEIGHBORS),
+        encoder_weight=recipe.ENCODER_WEIGHT,
     )
     return replace(first, targets=first.apply(by_words, encoded))
 
 
 def _side_by_side(
-    by_words: np.ndarray, encoded: np.ndarray, mean: np.ndarray, axes: np.ndarray
+    by_words: np.ndarray, encoded: np.ndarray, mean: np.ndarray, axes: np.ndarray, weight: float
 ) -> np.ndarray:
     centered = (unit_rows(encoded.copy()) - mean) * encoded.any(axis=1, keepdims=True)
-    return unit_rows(np.hstack([by_words, _ENCODER_WEIGHT * unit_rows(centered @ axes)]))
+    return unit_rows(np.hstack([by_words, weight * unit_rows(centered @ axes)]))

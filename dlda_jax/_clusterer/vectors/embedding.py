@@ -4,33 +4,15 @@ Five words say little about a text's topics, but each of those words occurs in m
 So a word is placed where its documents lie, and a text where its words lie.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils import gen_batches
 from sklearn.utils.extmath import randomized_svd
 
+from .. import recipe
+
 _BATCH_ROWS = 16_384
-
-
-@dataclass(frozen=True, kw_only=True)
-class Recipe:
-    """The constants of `word_vectors`, whose effects docs/benchmarks/quality.md shows."""
-
-    rounds: int = 3
-    # How much of a document's own topics stays in its position after the first round.
-    anchor: float = 0.5
-    # The weight of an imagined neutral document, which keeps a rare word's vector short.
-    shrinkage: float = 0.3
-    # A word whose documents disagree has a short vector; this power shortens it further.
-    sharpness: float = 2.0
-    # The power of a word's use in the short texts: common, specific words name the clusters.
-    commonness: float = 0.4
-
-
-RECIPE = Recipe()
 
 
 def inverse_document_frequency(counts: sparse.csr_array) -> np.ndarray:
@@ -51,23 +33,37 @@ def embed(weighted: sparse.csr_array, vectors: np.ndarray) -> np.ndarray:
 
 
 def word_vectors(
-    weighted: sparse.csr_array, n_short: int, start: np.ndarray, recipe: Recipe = RECIPE
+    weighted: sparse.csr_array, n_short: int, start: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     """(words, dimensions) vectors, by moving words to documents and documents to words.
 
     `weighted` is the `tf_idf` of the short texts and then the auxiliary ones, and `start` their
-    `topic_positions`.
+    `topic_positions`. A text that recurs stands for `weights` texts that agree.
     """
     positions = start
-    mass = weighted.sum(axis=0)[:, None] + recipe.shrinkage
-    emphasis = (1 + weighted[:n_short].sum(axis=0)[:, None]) ** recipe.commonness
-    for rounds_left in reversed(range(recipe.rounds)):
-        vectors = weighted.T @ positions / mass
-        vectors *= emphasis * np.linalg.norm(vectors, axis=1, keepdims=True) ** recipe.sharpness
+    emphasis = (1 + weighted[:n_short].sum(axis=0)[:, None]) ** recipe.COMMONNESS
+    for rounds_left in reversed(range(recipe.ROUNDS)):
+        vectors = emphasis * agreed_means(weighted, positions, weights)
         if rounds_left:
             moved = center_corpora(embed(weighted, vectors), n_short)
-            positions = unit_rows(moved + recipe.anchor * start)
+            positions = unit_rows(moved + recipe.ANCHOR * start)
     return vectors.astype(np.float32)
+
+
+def agreed_means(
+    weighted: sparse.csr_array, positions: np.ndarray, weights: np.ndarray | float = 1.0
+) -> np.ndarray:
+    """Each word's mean position, times the agreement of its texts with one another.
+
+    That is the mean's squared length, less each text's agreement with itself. So a word whose
+    texts agree no more than by chance says nothing, however few they are.
+    """
+    mass = weighted.sum(axis=0) + recipe.SHRINKAGE
+    means = weighted.T @ positions / mass[:, None]
+    own = weighted.power(2).T @ (positions.any(axis=1) / weights).astype(np.float32) / mass**2
+    agreement = np.einsum("ij,ij->i", means, means) - own
+    # A text of such words alone still gets their direction.
+    return means * agreement.clip(1e-4)[:, None]
 
 
 def word_vectors_from_svd(weighted: sparse.csr_array, n_dimensions: int) -> np.ndarray:

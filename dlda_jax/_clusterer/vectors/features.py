@@ -8,14 +8,17 @@ import numpy as np
 from scipy import sparse
 
 from ..corpus import CountedTexts, has_words
-from ..methods import FindEstimator
+from ..methods import TopicModel
+from ..repeats import find_repeats
 from ..settings import TextSettings
 from . import embedding
 from .blend import LANDMARKS, Blend, fit_blend
-from .sample import Sample, every_row, find_repeats, further_rows, sample_corpus
+from .polarity import polarity
+from .sample import Sample, every_row, further_rows, sample_corpus
 from .topics import extend_to_all_rows, fit_topic_model, topic_counts
 
 _FEWEST_DIMENSIONS, _USUAL_DIMENSIONS, _MOST_DIMENSIONS = 32, 64, 256
+_POLARITY_ROWS = 50_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,11 +30,13 @@ class Features:
 
     idf: np.ndarray
     word_vectors: np.ndarray | None = None
-    topic_model: Any = None
+    topic_model: TopicModel | None = None
     topic_scales: np.ndarray | float = 1.0
     # For a model with an encoder: the fields of a `Blend`, and the probe of an `Encoded`.
     blend: dict[str, Any] | None = None
     probe: dict[str, Any] | None = None
+    # Each word's coordinate in a last dimension, if the texts have opposites.
+    polarity: np.ndarray | None = None
 
     @property
     def encoder_width(self) -> int | None:
@@ -42,23 +47,34 @@ class Features:
 
     def embed(self, counts: sparse.csr_array, encoded: np.ndarray | None = None) -> np.ndarray:
         """Rows of length 1, or 0 for a text with no known word and no `encoded` vector."""
-        by_words = self.embed_words(counts)
-        return by_words if encoded is None else Blend(**self.blend or {}).apply(by_words, encoded)
+        rows = self.embed_words(counts)
+        if encoded is not None:
+            rows = Blend(**self.blend or {}).apply(rows, encoded)
+        if self.polarity is None:
+            return rows
+        # Last, or smoothing among neighbours would undo it.
+        return embedding.unit_rows(np.column_stack([rows, self.weigh(counts) @ self.polarity]))
+
+    def with_polarity(self, corpus: CountedTexts) -> Self:
+        distinct = corpus.short[find_repeats(corpus.short).first[:_POLARITY_ROWS]]
+        coordinates = polarity(corpus.vocabulary.opposites, self.weigh(distinct))
+        return replace(self, polarity=coordinates) if coordinates.any() else self
 
     def with_encoder(
         self, counts: sparse.csr_array, encoded: np.ndarray, settings: TextSettings
     ) -> Self:
         distinct = find_repeats(counts, encoded).first
-        distinct = np.intersect1d(distinct, np.flatnonzero(encoded.any(axis=1)))
+        distinct = distinct[encoded.any(axis=1)[distinct]]
         if not len(distinct):
             raise ValueError("The encoder's vectors are all zeros.")
-        rows = np.sort(np.random.default_rng(settings.seed).permutation(distinct)[:LANDMARKS])
+        rows = np.random.default_rng(settings.seed).permutation(distinct)[:LANDMARKS]
         blend = fit_blend(self.embed_words(counts[rows]), encoded[rows], settings.n_clusters)
         return replace(self, blend=vars(blend))
 
     def embed_words(self, counts: sparse.csr_array) -> np.ndarray:
         if self.word_vectors is not None:
             return embedding.embed(self.weigh(counts), self.word_vectors)
+        assert self.topic_model is not None
         features = np.zeros((counts.shape[0], len(self.topic_model.topic_word_)), np.float32)
         if counts.nnz:
             is_known = has_words(counts)
@@ -67,15 +83,9 @@ class Features:
         return features
 
 
-def fit_features(
-    corpus: CountedTexts, settings: TextSettings, checkpoint: Any, find: FindEstimator
-) -> Features:
+def fit_features(corpus: CountedTexts, settings: TextSettings, checkpoint: Any) -> Features:
     corpora, method = (corpus.short, corpus.auxiliary), settings.method
-    takes_all = settings.is_paper or settings.learns_from_all
-    samples = [
-        every_row(counts) if takes_all else sample_corpus(counts, settings.n_clusters)
-        for counts in corpora
-    ]
+    samples = [_sample(counts, settings) for counts in corpora]
     idf = embedding.inverse_document_frequency(_stack(corpora, [one.distinct for one in samples]))
     size = n_dimensions(settings.n_clusters)
     if method.topics is None:
@@ -83,15 +93,27 @@ def fit_features(
         return Features(idf=idf, word_vectors=embedding.word_vectors_from_svd(weighted, size))
 
     short, auxiliary = corpus.short[samples[0].rows], corpus.auxiliary[samples[1].rows]
-    model = fit_topic_model(short, auxiliary, settings, checkpoint, find)
+    topics = fit_topic_model(short, auxiliary, settings, checkpoint)
+    model = topics.model
     if settings.is_paper:
         # The paper divides by totals over the short texts, which lda-long has not seen.
         scales = 1.0 if method.uses_short else model.paper_features(short).sum(axis=0)
+        extend_to_all_rows(topics, method, corpora, samples)
         return Features(idf=idf, topic_model=model, topic_scales=scales)
-    start = embedding.topic_positions(topic_counts(model, method, short), short.shape[0], size)
-    extend_to_all_rows(model, method, corpora, samples)
+    start = embedding.topic_positions(topic_counts(topics, method, short), short.shape[0], size)
+    extend_to_all_rows(topics, method, corpora, samples)
     vectors = _word_vectors(corpora, samples, start, idf)
     return Features(idf=idf, word_vectors=vectors, topic_model=model)
+
+
+def _sample(counts: sparse.csr_array, settings: TextSettings) -> Sample:
+    repeats = find_repeats(counts)
+    if settings.is_paper or settings.learns_from_all:
+        return every_row(
+            np.arange(counts.shape[0]) if settings.keeps_order else repeats.every_row()
+        )
+    repeats = repeats.in_input_order() if settings.keeps_order else repeats
+    return sample_corpus(counts, repeats, settings.n_clusters)
 
 
 def _word_vectors(
@@ -108,7 +130,9 @@ def _word_vectors(
         rows.append(np.concatenate([sample.rows, others]))
         positions[at] = np.pad(positions[at], ((0, len(others)), (0, 0)))
     weighted = embedding.tf_idf(_stack(corpora, rows), idf)
-    return embedding.word_vectors(weighted, len(rows[0]), np.concatenate(positions))
+    repeats = find_repeats(corpora[0])
+    weights = np.append(repeats.weights()[repeats.kind[rows[0]]], np.ones(len(rows[1])))
+    return embedding.word_vectors(weighted, len(rows[0]), np.concatenate(positions), weights)
 
 
 def _stack(corpora: Sequence[sparse.csr_array], rows: Sequence[np.ndarray]) -> sparse.csr_array:

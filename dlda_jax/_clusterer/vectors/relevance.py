@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import gen_batches
 
+from ..repeats import find_repeats
 from .embedding import embed, inverse_document_frequency, tf_idf, word_vectors_from_svd
 
 MIN_RELEVANCE = 0.1
@@ -25,8 +26,20 @@ _BATCH_ROWS = 1_024
 _PRIOR_PAIRS = 0.002
 
 
-def auxiliary_relevance(short: sparse.csr_array, auxiliary: sparse.csr_array) -> np.ndarray:
-    """Coverage × (1 - 1 / lift) for each auxiliary row, from 0 to 1."""
+def auxiliary_relevance(
+    short: sparse.csr_array, auxiliary: sparse.csr_array, *, keeps_order: bool = False
+) -> np.ndarray:
+    """Coverage × (1 - 1 / lift) for each auxiliary row, from 0 to 1.
+
+    Unless it `keeps_order`, the samples that it takes do not depend on the order of the rows.
+    """
+    if keeps_order:
+        return _relevance(short, auxiliary)
+    short_order, order = (find_repeats(part).every_row() for part in (short, auxiliary))
+    return _relevance(short[short_order], auxiliary[order])[np.argsort(order)]
+
+
+def _relevance(short: sparse.csr_array, auxiliary: sparse.csr_array) -> np.ndarray:
     has_words = np.diff(auxiliary.indptr) > 0
     relevance = np.zeros(len(has_words))
     if not has_words.any():

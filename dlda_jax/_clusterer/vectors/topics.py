@@ -8,7 +8,7 @@ from scipy import sparse
 
 from ..._fitting.topics.priors import TOPIC_WORD_PRIOR
 from ..._validation import check_integer
-from ..methods import FindEstimator, Method
+from ..methods import Method, Topics
 from ..settings import TextSettings
 from .sample import Sample
 
@@ -26,13 +26,13 @@ def fit_topic_model(
     auxiliary: sparse.csr_array,
     settings: TextSettings,
     checkpoint: Any,
-    find: FindEstimator,
-) -> Any:
+) -> Topics:
     """Fit the method's model, with every "auto" among its settings worked out from the data.
 
     Without auxiliary texts there is one block of topics, so DLDA is LDA.
     """
     method, given = settings.method, dict(settings.topics)
+    assert method.topics is not None
     n_auxiliary_tokens = int(auxiliary.sum())
     n_tokens = int(short.sum()) + n_auxiliary_tokens
     n_topics = _n_topics(settings.n_clusters, n_tokens)
@@ -55,38 +55,38 @@ def fit_topic_model(
         n_topics = check_integer("n_topics", options["n_topics"])
         options["topic_word_prior"] = _seeded_prior(settings.seed_words, short, n_topics)
     if not method.uses_short:
-        return find("LDA")(**options).fit(auxiliary, checkpoint=checkpoint)
+        return settings.fit_topics("lda", options, auxiliary, None, checkpoint)
     if method.topics == "lda" or not auxiliary.shape[0]:
         if method.topics == "alpha" and np.shape(given.get("doc_topic_prior", 0)) == (2, 2):
             # Of the four priors, only the target texts' on target topics still applies.
             options["doc_topic_prior"] = given["doc_topic_prior"][0][0] or "auto"
-        return find("LDA")(**options).fit(short, auxiliary=auxiliary, checkpoint=checkpoint)
+        return settings.fit_topics("lda", options, short, auxiliary, checkpoint)
     if n_auxiliary_topics is None:
         n_topics = check_integer("n_topics", options["n_topics"], minimum=2)
         share = min(n_auxiliary_tokens / n_tokens, _MOST_AUXILIARY_SHARE)
         n_auxiliary_topics = min(max(round(share * n_topics), 1), n_topics - 1)
     if method.topics == "gamma":
         options["switch_prior"] = switch_prior
-    model = find("DLDA")(variant=method.topics, n_auxiliary_topics=n_auxiliary_topics, **options)
-    return model.fit(short, auxiliary=auxiliary, checkpoint=checkpoint)
+    options["n_auxiliary_topics"] = n_auxiliary_topics
+    return settings.fit_topics(method.topics, options, short, auxiliary, checkpoint)
 
 
-def topic_counts(model: Any, method: Method, short: sparse.csr_array) -> np.ndarray:
+def topic_counts(topics: Topics, method: Method, short: sparse.csr_array) -> np.ndarray:
     """(chains, short then auxiliary texts, topics) token counts."""
     if method.uses_short:
-        return model._chain_doc_counts
-    return np.concatenate([model._infer_counts(short), model._chain_doc_counts], axis=1)
+        return topics.counts
+    return np.concatenate([topics.infer(short), topics.counts], axis=1)
 
 
 def extend_to_all_rows(
-    model: Any, method: Method, corpora: Sequence[sparse.csr_array], samples: Sequence[Sample]
+    topics: Topics, method: Method, corpora: Sequence[sparse.csr_array], samples: Sequence[Sample]
 ) -> None:
     """Give the model's `doc_topic_` a row for every text, repeats and unsampled ones included."""
     short, auxiliary = ((part, one.stand_ins) for part, one in zip(corpora, samples, strict=True))
     if not method.uses_short:
-        model._spread(*auxiliary, None, None)
+        topics.spread(*auxiliary, None, None)
     else:
-        model._spread(*short, *(auxiliary if corpora[1].shape[0] else (None, None)))
+        topics.spread(*short, *(auxiliary if corpora[1].shape[0] else (None, None)))
 
 
 def _seeded_prior(seed_words: np.ndarray, short: sparse.csr_array, n_topics: int) -> np.ndarray:

@@ -16,3 +16,8 @@ def first_format(path: str | os.PathLike[str] | None) -> int:
     saved = read_archive(path, "checkpoint")
     with np.load(path) as archive:
         return saved.get("first_format", json.loads(archive["header"].tobytes())["version"])
+
+
+def keeps_row_order(version: int) -> bool:
+    """Before format 3, a text fit's topic model took its rows in the order of the input."""
+    return version < 3

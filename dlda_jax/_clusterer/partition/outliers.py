@@ -8,22 +8,21 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from .. import recipe
+from ..evidence import shuffled
 from ..model import TextModel
-from ..reading import Reading
 from ..records import ClusterRecords
+from ..repeats import find_repeats
 from .centers import Assignment
 
-# The match that a text gets without any word of its cluster, where an encoder can vouch for it.
-_ENCODER_MATCH = 0.25
-# Outliers are at most this share of the fitted texts, and score below this share of their median.
-_MOST_OUTLIERS, _SHARE_OF_MEDIAN = 0.05, 0.4
+_CHANCE_ROWS = 1_024
 
 
 def usualness(
-    model: TextModel, records: ClusterRecords, reading: Reading, assigned: Assignment
+    model: TextModel, counts: sparse.csr_array, n_unknown: np.ndarray, assigned: Assignment
 ) -> np.ndarray:
     """From 0 to 1: the cosine with the text's centre, times that with its cluster's words."""
-    idf, counts = model.idf, reading.counts
+    idf, records = model.idf, model.records
     # Square roots, or a cluster's commonest word would be all that counts.
     profiles = sparse.csr_array(normalize(records.word_texts.sqrt().multiply(idf[None]).tocsr()))
     profiles.sort_indices()
@@ -31,10 +30,9 @@ def usualness(
     weights = (1 + np.log(counts.data)) * idf[counts.indices]
     shared = profiles[assigned.labels[rows].clip(0), counts.indices] if len(rows) else 0
     # An unknown word weighs as much as the rarest known one.
-    squares = np.bincount(rows, weights**2, counts.shape[0]) + reading.n_unknown * idf.max() ** 2
+    squares = np.bincount(rows, weights**2, counts.shape[0]) + n_unknown * idf.max() ** 2
     match = np.bincount(rows, weights * shared, counts.shape[0]) / np.sqrt(squares.clip(1e-12))
-    if model.features.encoder_width is not None:
-        match = _ENCODER_MATCH + (1 - _ENCODER_MATCH) * match
+    match = model.least_match + (1 - model.least_match) * match
     # No text matches much of a cluster that has many words, and half of that is made up for.
     allowance = _usual_match(records, profiles, idf) ** -0.5
     # Embeddings are centred, so a centre of all texts points nowhere.
@@ -44,12 +42,18 @@ def usualness(
     return (match * cosines * allowance[assigned.labels]).clip(0, 1)
 
 
-def outlier_threshold(scores: np.ndarray, labels: np.ndarray) -> float:
-    """The score below which a text fits no cluster, from the fitted texts' scores."""
+def outlier_threshold(
+    model: TextModel, counts: sparse.csr_array, n_unknown: np.ndarray, scores: np.ndarray
+) -> float:
+    """An outlier fits no better than a usual text of shuffled words, and worse than most texts."""
+    rows = find_repeats(counts).first[:_CHANCE_ROWS]
+    dealt, width = shuffled(counts[rows], np.random.default_rng(0)), model.features.encoder_width
+    embedded = model.embed(dealt, None if width is None else np.zeros((len(rows), width), "f4"))
+    by_chance = usualness(model, dealt, n_unknown[rows], model.assign(dealt, embedded))
     # Distinct scores, so that a flood of one text does not set the standard.
-    distinct = np.unique(scores[labels >= 0] if labels.max() >= 0 else scores)
-    low, median = np.quantile(distinct, [_MOST_OUTLIERS, 0.5], method="lower")
-    return float(max(min(low, _SHARE_OF_MEDIAN * median), 1e-6))
+    distinct = np.unique(scores[scores > 0] if scores.any() else scores)
+    low = np.quantile(distinct, recipe.MOST_OUTLIERS, method="lower")
+    return float(max(min(low, np.median(by_chance)), 1e-6))
 
 
 def _usual_match(
