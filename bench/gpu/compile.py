@@ -16,11 +16,11 @@ os.environ["JAX_ENABLE_COMPILATION_CACHE"] = "false"
 
 from ..common import write_result
 from .cards import CARDS, compile_for
-from .programs import USES, draw_alone, recording, sampler_at_scale
+from .programs import USES, recording, sampler_at_scale
 
 _PARTS: dict[str, Any] = {
-    f"{name}-{n_topics}": partial(trace, n_topics)
-    for name, trace in (("sampler", sampler_at_scale), ("draw", draw_alone))
+    f"{name}-{n_topics}": partial(sampler_at_scale, name, n_topics)
+    for name in ("ads", "titles")
     for n_topics in (100, 1000)
 } | USES
 _COLUMNS = ("seconds", "scratch_mb", "kernels", "open_loops", "branches", "float_scatters")

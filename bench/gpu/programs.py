@@ -11,31 +11,21 @@ from unittest import mock
 
 import jax
 import numpy as np
-from dlda_jax.core.dlda._blocked import draw_given
-from jax._src.interpreters import pxla
-from scipy import sparse
-from sklearn.exceptions import ConvergenceWarning
 
-import dlda_jax
-from dlda_jax import datasets
-from dlda_jax._fitting.topics.group import ChainGroup
-from dlda_jax._fitting.topics.settings import plan_sweeps
-from dlda_jax.core import dlda, hbbmm
-from dlda_jax.core._kernels.tables import padded_width
-from dlda_jax.core._layout import backends
-from dlda_jax.core.dlda._corpus import block_shape
+from dlda_jax.core.dlda._corpus import Part, Strips
+from dlda_jax.core.dlda._lay_out import PartShape, plan_parts
 from dlda_jax.core.dlda._placement import Placement
 
 from .cards import Traced
 
-# The paper's ads corpus.
-_TOKENS, _DOCUMENTS, _WORDS = 61_000_000, 282_000, 100_000
+# Documents, their usual length, and words: the paper's ads corpus, and titles.
+_CORPORA = {"ads": (282_000, 217, 100_000), "titles": (1_000_000, 6, 30_000)}
 _JAX = str(Path(jax.__file__).parent)
 
 
 @contextmanager
 def recording() -> Iterator[dict[str, Traced]]:
-    """Runs on the CPU with a card's choices, and keeps the first program of each name."""
+    """Runs on the CPU with a GPU's choices, and keeps the first program of each name."""
     programs: dict[str, Traced] = {}
     lower = pxla.lower_sharding_computation
 
@@ -60,25 +50,33 @@ def recording() -> Iterator[dict[str, Traced]]:
         yield programs
 
 
-def sampler_at_scale(n_topics: int) -> None:
-    """Traces what `DLDA.fit` would for the ads corpus, from shapes alone."""
-    placement = Placement(sparse.csr_array(np.ones((1, 1), np.int32)), 1, None)
-    tokens: Any = jax.ShapeDtypeStruct(block_shape(_TOKENS, "gpu"), np.int32)
-    layout = dict.fromkeys(("_word", "_document", "_position"), tokens)
-    placement.corpus = replace(placement.corpus, **layout, n_documents=_DOCUMENTS, n_words=_WORDS)
+def sampler_at_scale(name: str, n_topics: int) -> None:
+    """Traces what `DLDA.fit` would for a large corpus, from shapes alone."""
+    n_documents, length, n_words = _CORPORA[name]
+    lengths = np.random.default_rng(0).poisson(length, n_documents)
+    parts = plan_parts([(lengths, n_documents)], n_topics, "gpu", is_rounded=True)
+    placement = Placement(sparse.csr_array(np.ones((1, 1), np.int32)), 1, n_topics, None)
+    sizes = {"n_documents": n_documents, "n_words": n_words}
+    placement.corpus = replace(placement.corpus, _parts=(*map(_shapes_of, parts),), **sizes)
     settings = {"variant": "gamma", "n_topics": n_topics, "n_auxiliary_topics": n_topics * 3 // 4}
     with mock.patch.object(jax.stages.Lowered, "compile"):
-        ChainGroup(placement, plan_sweeps(200, "auto", 1, ()), settings, range(1), 0).compile(None)
+        group = ChainGroup(placement, plan_sweeps(200, "auto", 1, ()), settings, range(1), 0)
+        for program in group.compile(None).values():
+            program.compiled.result()
 
 
-def draw_alone(n_topics: int) -> None:
-    """One block of tokens, with the tables as arguments, so that all scratch is the draw's."""
-    tokens: Any = jax.ShapeDtypeStruct((1, backends.ACCELERATOR.block_tokens), np.int32)
-    layout = dict.fromkeys(("_word", "_document", "_position"), tokens)
-    corpus, width = replace(dlda.make_corpus([[1]]), **layout), padded_width(n_topics)
-    tables = (jax.ShapeDtypeStruct((rows, width), np.float32) for rows in (_DOCUMENTS, _WORDS))
-    jax.jit(draw_given).lower(
-        np.ones((2, 4), np.uint32), *tables, corpus, dlda.lda_priors(n_topics)
+def _shapes_of(size: PartShape) -> Part:
+    def shape(*axes: int, dtype: Any = np.int32) -> Any:
+        return jax.ShapeDtypeStruct(axes or (size.blocks, size.tokens), dtype)
+
+    strips = Strips(position=shape(size.blocks), length=shape(dtype=np.int8), longest=size.longest)
+    return Part(
+        word=shape(),
+        row=shape(),
+        identity=shape(dtype=np.uint32),
+        document=shape(size.rows),
+        length=shape(size.rows),
+        strips=strips if size.longest else None,
     )
 
 
@@ -100,6 +98,12 @@ def _topic_core() -> None:
     dlda.log_joint(state, corpus, priors)
     dlda.topic_counts(state, corpus, priors)
     dlda.token_topics(state, corpus)
+    dlda.step(
+        key,
+        state,
+        corpus,
+        dlda.gamma_priors(8, n_auxiliary_topics=4, doc_topic_prior=np.ones((20, 8))),
+    )
 
 
 def _table(density: float) -> np.ndarray:
@@ -115,6 +119,16 @@ def _dense_mixtures() -> None:
     dlda_jax.HBBMM(4, n_init=2, max_iter=20, random_state=0).fit(_table(0.5))
     answers = np.random.default_rng(0).integers(3, size=(300, 6))
     dlda_jax.CategoricalMixture(3, n_init=2, max_iter=20, random_state=0).fit(answers)
+
+
+def _mixed_items() -> None:
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=(500, 2)), rng.integers(4, size=(500, 4))])
+    families, z = {2: "poisson", 3: "ordinal"}, rng.normal(size=500)
+    model = dlda_jax.LatentClasses(
+        3, families=families, n_init=2, max_iter=20, tol=0, random_state=0
+    )
+    model.fit(X, covariates=z).bootstrap(X, covariates=z, n_replicates=20)
 
 
 def _mixture_core() -> None:
@@ -143,6 +157,7 @@ USES: dict[str, Callable[[], None]] = {
     "topic-core": _topic_core,
     "sparse-mixtures": _sparse_mixtures,
     "dense-mixtures": _dense_mixtures,
+    "mixed-items": _mixed_items,
     "mixture-core": _mixture_core,
     "baselines": _baselines,
     "texts": _texts,

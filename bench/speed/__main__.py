@@ -9,20 +9,28 @@ import os
 from typing import Any
 
 from ..common import RESULTS, ROOT, environment, write_result
-from .convergence import measure_convergence, measure_learning, plot_convergence
+from .convergence import (
+    measure_convergence,
+    measure_learning,
+    measure_variational,
+    plot_convergence,
+)
 from .scale import measure_scale
-from .sweeps import measure_sweeps
+from .sweeps import measure_sweeps, measure_topics
+from .titles import measure_fit
 
-# Scale comes first, while this process is small: a child's peak memory starts from its parent's.
-_PARTS = ("scale", "sweeps", "convergence", "learning")
+# Memory comes first, while this process is small: a child's peak memory starts from its parent's.
+_PARTS = ("titles", "scale", "topics", "sweeps", "convergence", "variational", "learning")
 _MEASURES = {
     "sweeps": measure_sweeps,
     "convergence": measure_convergence,
+    "variational": measure_variational,
     "learning": measure_learning,
 }
 _CASES = {
     "sweeps": [("20ng", 20), ("20ng", 100), ("20ng", 500), ("tweets", 100)],
     "convergence": [("20ng", 20), ("20ng", 100), ("20ng", 500), ("tweets", 100)],
+    "variational": [("20ng", 100)],
     "learning": [("20ng", 20), ("20ng", 100)],
 }
 
@@ -32,14 +40,19 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=_PARTS, default=_PARTS)
     parser.add_argument("--corpora", nargs="+", choices=("20ng", "tweets"))
     parser.add_argument("--topics", nargs="+", type=int, choices=(20, 100, 500))
+    parser.add_argument("--sweeps", type=int, default=200, help="of the fits of the titles")
     parser.add_argument("--small", action="store_true", help="a quick trial that records nothing")
     options = parser.parse_args()
-    # Child processes need the card too.
+    # Child processes need the GPU too.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     for part in options.parts:
         if options.small:
             if part in _MEASURES:
                 print(part, json.dumps(_MEASURES[part]("tiny", 8), default=float))
+        elif part == "titles":
+            _record(part, "500 topics", measure_fit(500, options.sweeps))
+        elif part == "topics":
+            _record(part, "titles", measure_topics())
         elif part == "scale":
             _record(part, part, measure_scale())
         else:

@@ -17,9 +17,10 @@ from dlda_jax.core.dlda._fold_in import completion_log_likelihood
 from .corpora import DOC_TOPIC_PRIOR, TOPIC_WORD_PRIOR, hold_out, load
 from .peers import Tomotopy, gensim_passes, scikit_learn_passes
 
-# Both samplers are tried at these lengths. The goal is 1% above tomotopy's result at the last.
-_SWEEPS, _MARGIN = (25, 50, 75, 100, 125, 150, 175, 200), 1.01
-_LONGER = (300, 400, 600)  # for ours, where it has not got there yet
+# tomotopy is scored at these lengths, and the goal is 1% above its result at the last.
+_SWEEPS, _MARGIN = (100, 150, 175, 200), 1.01
+# We are, until we get there.
+_OUR_SWEEPS = (50, 75, 100, 125, 150, 200, 300, 400, 600)
 _TOMOTOPY_THIN = 5
 _FIXED = {"doc_topic_prior": DOC_TOPIC_PRIOR, "topic_word_prior": TOPIC_WORD_PRIOR}
 
@@ -29,25 +30,17 @@ Scorer = Callable[[np.ndarray], float]
 
 def measure_convergence(name: str, n_topics: int) -> dict[str, Any]:
     train, test = hold_out(load(name).stacked())
-    priors = dlda.lda_priors(n_topics, doc_topic_prior=DOC_TOPIC_PRIOR)
-    seeds = range(3 if train.sum() * n_topics < 10**8 else 1)
-
-    def perplexity(topic_word: np.ndarray) -> float:
-        """One scorer for every model's topics."""
-        return float(np.exp(-completion_log_likelihood(np.float32(topic_word), priors, test)))
-
+    seeds, perplexity = range(3 if name == "20ng" else 1), _scorer(test, n_topics)
     runs = [_tomotopy(train, n_topics, perplexity, seed) for seed in seeds]
     curves = {"tomotopy": [*map(_mean, zip(*runs, strict=True))], "dlda_jax": []}
     goal = _MARGIN * curves["tomotopy"][-1]["perplexity"]
     LDA(n_topics, n_iter=2).fit(train)  # compiles
-    for n_iter in (*_SWEEPS, *_LONGER):
+    for n_iter in _OUR_SWEEPS:
         point = _mean([_ours(train, n_topics, perplexity, seed, n_iter) for seed in seeds])
         curves["dlda_jax"].append(point)
         if point["perplexity"] <= goal:
             break
     theirs, ours = (_seconds_to_reach(goal, curves[one]) for one in ("tomotopy", "dlda_jax"))
-    for peer, passes in (("gensim", gensim_passes), ("scikit-learn", scikit_learn_passes)):
-        curves[peer] = _until(passes(train, n_topics), perplexity, theirs)
     return {
         "corpus": name,
         "topics": n_topics,
@@ -57,6 +50,25 @@ def measure_convergence(name: str, n_topics: int) -> dict[str, Any]:
         "time_over_tomotopy": ours / theirs,
         "curves": curves,
     }
+
+
+def measure_variational(name: str, n_topics: int) -> dict[str, Any]:
+    """The perplexity of online variational Bayes, given the time of tomotopy's 200 sweeps."""
+    train, test = hold_out(load(name).stacked())
+    budget = Tomotopy(train, n_topics).sweep(20) * _SWEEPS[-1] / 20
+    peers = {"gensim": gensim_passes, "scikit-learn": scikit_learn_passes}
+    return {
+        peer: _until(passes(train, n_topics), _scorer(test, n_topics), budget)[-1]
+        for peer, passes in peers.items()
+    }
+
+
+def _scorer(test: sparse.csr_array, n_topics: int) -> Scorer:
+    """One scorer for every model's topics."""
+    priors = dlda.lda_priors(n_topics, doc_topic_prior=DOC_TOPIC_PRIOR)
+    return lambda topics: float(
+        np.exp(-completion_log_likelihood(np.float32(topics), priors, test))
+    )
 
 
 def measure_learning(name: str, n_topics: int) -> dict[str, Any]:

@@ -32,9 +32,9 @@ def _our_memory(name: str) -> dict[str, Any]:
     """A whole fit with every kind of sweep. Its memory does not depend on how many there are."""
     pair = load(name)
     DLDA(_TOPICS, n_iter=4, random_state=0).fit(pair.short, auxiliary=pair.long)
-    on_card = (jax.local_devices()[0].memory_stats() or {}).get("peak_bytes_in_use")
+    on_gpu = (jax.local_devices()[0].memory_stats() or {}).get("peak_bytes_in_use")
     result = {"model": "gamma-dlda", "corpus": name, "peak_gib": _peak_gib()}
-    return result | ({"device_peak_gib": on_card / 2**30} if on_card else {})
+    return result | ({"device_peak_gib": on_gpu / 2**30} if on_gpu else {})
 
 
 def _tomotopy_memory(name: str) -> dict[str, Any]:
@@ -45,7 +45,7 @@ def _tomotopy_memory(name: str) -> dict[str, Any]:
 def _sweep_seconds() -> dict[str, float]:
     chains = {}
     for name in ("ads", "ads-tenth"):
-        placement = Placement(load(name).stacked(), load(name).short.shape[0], None)
+        placement = Placement(load(name).stacked(), load(name).short.shape[0], _TOPICS, None)
         chains[name] = sweeper(placement, "gamma", _TOPICS, "exact")
     rounds = [{name: chains[name](2) / 2 for name in chains} for _ in range(3)]
     return {name: float(np.median([one[name] for one in rounds])) for name in chains}

@@ -1,24 +1,19 @@
-"""Tokens per second of each kind of sweep, in turns with tomotopy and with a bare product."""
+"""Tokens per second of each kind of sweep, in turns with tomotopy."""
 
 from collections.abc import Callable
 from time import perf_counter
 from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 
 from dlda_jax._fitting.topics.group import ChainGroup
 from dlda_jax._fitting.topics.settings import SweepPlan
-from dlda_jax.core import dlda
-from dlda_jax.core._kernels.draws import Span
-from dlda_jax.core._kernels.staging import apart
-from dlda_jax.core._kernels.tables import lanes_and_groups
-from dlda_jax.core.dlda._chain import Schedule
 from dlda_jax.core.dlda._placement import Placement
+from dlda_jax.core.dlda._turn import Schedule
 
 from .corpora import DOC_TOPIC_PRIOR, TOPIC_WORD_PRIOR, load
 from .peers import Tomotopy
+from .titles import count_titles
 
 _NEVER = 10**9
 _SCHEDULES = {
@@ -53,7 +48,7 @@ def measure_sweeps(name: str, n_topics: int) -> dict[str, Any]:
     pair = load(name)
     counts = pair.stacked()
     n_tokens = int(counts.sum())
-    placement = Placement(counts, pair.short.shape[0], None)
+    placement = Placement(counts, pair.short.shape[0], n_topics, None)
     # Short timings are noisy, so a small corpus gets more of them.
     n_rounds, fewest = (5, 5) if n_tokens < 10**6 else (3, 2)
     n_ours = max(fewest, min(20, 600_000_000 // (n_tokens * n_topics)))
@@ -64,7 +59,6 @@ def measure_sweeps(name: str, n_topics: int) -> dict[str, Any]:
         "gamma": (sweeper(placement, "gamma", n_topics, "exact"), n_ours),
         "lda_warm_up": (sweeper(placement, "lda", n_topics, "warm_up"), n_ours),
         "lda_sample": (sweeper(placement, "lda", n_topics, "sample"), n_ours),
-        "product_only": (_bare_product(placement.corpus, n_topics), n_ours),
     }
     rounds = [{kind: run(n) / n for kind, (run, n) in timers.items()} for _ in range(n_rounds)]
     seconds = {kind: np.median([one[kind] for one in rounds]) for kind in timers}
@@ -80,28 +74,17 @@ def measure_sweeps(name: str, n_topics: int) -> dict[str, Any]:
     }
 
 
-def _bare_product(corpus: dlda.Corpus, n_topics: int) -> Callable[[int], float]:
-    """The floor of any dense sampler: multiply each token's two rows of weights, and add."""
-    lanes, groups = lanes_and_groups(n_topics)
-    tables = [jnp.ones((rows, lanes * groups)) for rows in (corpus.n_documents, corpus.n_words)]
-
-    @jax.jit
-    def product(by_document: jax.Array, by_word: jax.Array, *tokens: jax.Array) -> jax.Array:
-        def block(total: jax.Array, rows: tuple[jax.Array, ...]) -> tuple[jax.Array, None]:
-            def term(group: int) -> jax.Array:
-                topics = Span(group * lanes, lanes)
-                return topics.of(by_document, rows[0]) * topics.of(by_word, rows[1])
-
-            sums = apart(lambda: sum(map(term, range(groups))))
-            return total + sums[0, 0], None
-
-        return jax.lax.scan(block, jnp.zeros(()), tokens)[0]
-
-    def run(n_sweeps: int) -> float:
-        began = perf_counter()
-        for _ in range(n_sweeps):
-            product(*tables, corpus._document, corpus._word).block_until_ready()
-        return perf_counter() - began
-
-    run(1)
-    return run
+def measure_topics() -> dict[str, Any]:
+    """Seconds for an exact sweep of the titles with 100 and 1,000 topics, taken in turns."""
+    counts = count_titles()
+    chains = {
+        n: sweeper(Placement(counts, counts.shape[0], n, None), "lda", n, "exact")
+        for n in (100, 1000)
+    }
+    rounds = [{n: run(4) / 4 for n, run in chains.items()} for _ in range(5)]
+    return {
+        "tokens": int(counts.sum()),
+        "words": counts.shape[1],
+        "seconds": {n: np.median([one[n] for one in rounds]) for n in chains},
+        "ratio": np.median([one[1000] / one[100] for one in rounds]),
+    }

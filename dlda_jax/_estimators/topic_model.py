@@ -55,6 +55,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         y: None = None,
         *,
         auxiliary: Any = None,
+        doc_topic_prior: Any = None,
         topic_word: Any = None,
         checkpoint: str | os.PathLike[str] | None = None,
         callback: Callable[[Progress], Any] | None = None,
@@ -66,6 +67,8 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         X : counts of the target documents. With several processes, this process's rows.
         y : ignored.
         auxiliary : counts of the auxiliary documents, with the same columns.
+        doc_topic_prior : a (documents, topics) prior, for the target and then the auxiliary
+            documents. A 0 bars a topic. New documents get the constructor's prior.
         topic_word : (topics, words) weights to start from, such as an earlier `topic_word_`.
         checkpoint : a file to save progress in, and to resume from if it exists.
         callback : called at each record of `history_` with an object that has `iteration`,
@@ -84,6 +87,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
                 random_state=self.random_state,
                 mesh=mesh,
                 topic_word=topic_word,
+                document_prior=doc_topic_prior,
                 checkpoint=checkpoint,
                 callback=callback,
                 verbose=self.verbose,

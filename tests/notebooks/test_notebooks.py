@@ -110,6 +110,7 @@ def test_functional_core(tmp_path):
 assert chains._cache_size() == 1
 assert more_used[:, -1].mean() > topics_used[:, -1].mean()
 assert jnp.median(distances.min(axis=1)) < 0.25
+assert abs(background_shares[100:].mean() - 1 / 3) < 0.05
 assert errors[0].mean() < errors[-1].mean()
 """
     execute("functional_core", tmp_path, check=check)

@@ -61,6 +61,9 @@ def in_one_process(out):
     for name, devices in [("one", None), ("four", 4)]:
         learner = LDA(12, doc_topic_prior="learn", n_iter=12, devices=devices, random_state=0)
         results[f"{name} learned"] = learner.fit(CORPUS.X).doc_topic_prior_
+        prior = np.eye(12)[np.arange(400) % 12] + 0.2 * (np.arange(12) < 3)
+        learner.set_params(doc_topic_prior=0.1).fit(CORPUS.X, doc_topic_prior=prior)
+        results[f"{name} by document"] = learner.doc_topic_
 
     corpus = Placement(CORPUS.X, 400, 12, row_mesh(4)).corpus
     assert len(corpus._parts[0].word.sharding.device_set) == 4

@@ -60,6 +60,36 @@ def test_seed_words_decide_which_topic_is_which(tmp_path):
     np.testing.assert_array_equal(dlda_jax.load(tmp_path / "model.npz").topic_word_prior_, prior)
 
 
+def test_labels_given_as_priors_bar_topics_and_name_them(tmp_path):
+    theme, label = np.arange(60) // 20, np.arange(90) % 3
+    X = np.random.default_rng(0).poisson(0.5 * (label[:, None] == theme))
+    prior = np.where(np.arange(90)[:, None] < 30, np.eye(3)[label], 0.1)
+    model = LDA(3, n_iter=40, random_state=0)
+    model.fit(X, doc_topic_prior=prior, checkpoint=tmp_path / "run.npz")
+    np.testing.assert_array_equal(model.doc_topic_[:30], prior[:30])
+    np.testing.assert_array_equal(model.doc_topic_.argmax(axis=1), label)
+    np.testing.assert_array_equal(model.transform(X).argmax(axis=1), label)
+    with pytest.raises(ValueError, match="made with document_prior=array"):
+        model.fit(X, checkpoint=tmp_path / "run.npz")
+
+
+@pytest.mark.parametrize(
+    ("settings", "prior", "message"),
+    [
+        ({}, np.ones((3, 3)), "3 rows, but there are 2 documents"),
+        ({}, np.ones((2, 4)), r"\(documents, 3 topics\), not of shape \(2, 4\)"),
+        ({}, np.ones(3), r"not of shape \(3,\)"),
+        ({}, [[1, 1, 1], [0, 0, 0]], "Row 1 of doc_topic_prior is 0 for every topic"),
+        ({}, [[1, 1, 1], [1, -1, 0]], "be 0 or lie from"),
+        ({"doc_topic_prior": "learn"}, np.ones((2, 3)), "no doc_topic_prior to"),
+        ({"doc_topic_prior": np.ones((2, 3))}, None, "goes to fit"),
+    ],
+)
+def test_a_wrong_prior_by_document_is_refused(settings, prior, message):
+    with pytest.raises(ValueError, match=message):
+        LDA(3, **settings).fit([[1, 2], [3, 0]], doc_topic_prior=prior)
+
+
 @pytest.fixture(scope="module")
 def model(planted):
     return DLDA(4, random_state=0).fit(planted().X, auxiliary=planted().auxiliary)

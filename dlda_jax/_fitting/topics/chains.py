@@ -48,6 +48,7 @@ class Chains:
         seed: int,
         *,
         topic_word: np.ndarray | None = None,
+        document_prior: np.ndarray | None = None,
         saved: dict[str, Any] | None = None,
     ) -> None:
         """They go on from `saved`, if given, or start from `topic_word`, or at random."""
@@ -55,7 +56,10 @@ class Chains:
         self._seed = seed if saved is None else saved["seed"]
         size = chains_per_program(placement, settings["n_topics"], plan.n_chains)
         numbers = [range(first, first + size) for first in range(0, plan.n_chains, size)]
-        self._groups = [ChainGroup(placement, plan, settings, one, self._seed) for one in numbers]
+        self._groups = [
+            ChainGroup(placement, plan, settings, one, self._seed, document_prior)
+            for one in numbers
+        ]
         programs = self._groups[0].compile(topic_word)
         self.trace: dict[int, list[float]] = {}
         if saved is None:

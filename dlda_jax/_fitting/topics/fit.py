@@ -53,16 +53,22 @@ def fit_topics(
     random_state: Any,
     mesh: Mesh | None = None,
     topic_word: Any = None,
+    document_prior: Any = None,
     checkpoint: str | os.PathLike[str] | None = None,
     callback: Callable[[Progress], Any] | None = None,
     verbose: bool = False,
 ) -> TopicFit:
     """The first `n_targets` rows of `counts` are target documents."""
-    priors = build_priors(settings)
+    if document_prior is not None and "doc_topic_prior" in plan.learned:
+        raise ValueError('A prior for each document leaves no doc_topic_prior to "learn".')
+    priors = build_priors(settings, document_prior)
     check_sizes(priors, *counts.shape)
     if topic_word is not None:
         topic_word = check_topic_word(topic_word, priors.n_topics, counts.shape[1])
-    placement = Placement(counts, n_targets, priors.n_topics, mesh)
+    if document_prior is not None:
+        document_prior = np.asarray(document_prior, np.float32)
+    # Documents with priors of their own cannot share the collapsed sweep's table.
+    placement = Placement(counts, n_targets, priors.n_topics if document_prior is None else 0, mesh)
     if not placement.word_counts.any():
         raise ValueError("There are no tokens to learn from: every count is 0.")
     check_fits_in_memory(placement, priors, plan.n_chains)
@@ -79,7 +85,7 @@ def fit_topics(
         identity = {
             "data": fingerprint(counts, n_targets),
             "learned": list(plan.learned) or None,
-            **comparable({**settings, "topic_word": topic_word}),
+            **comparable({**settings, "topic_word": topic_word, "document_prior": document_prior}),
             "n_chains": plan.n_chains,
             "burn_in": plan.schedule.burn_in,
             "warm_up": plan.schedule.warm_up,
@@ -93,13 +99,21 @@ def fit_topics(
             f"The checkpoint has {saved['iteration']} sweeps, past n_iter={plan.n_iter}."
         )
     settings = ready_to_learn(settings, plan.learned)
-    chains = Chains(placement, plan, settings, seed, topic_word=topic_word, saved=saved)
+    chains = Chains(
+        placement,
+        plan,
+        settings,
+        seed,
+        topic_word=topic_word,
+        document_prior=document_prior,
+        saved=saved,
+    )
     del saved
     run_chains(chains, checkpoint=file, callback=callback, verbose=verbose)
-    return _collect(chains, len(counts.indptr) - 1, priors.n_topics)
+    return _collect(chains, len(counts.indptr) - 1, priors.n_topics, document_prior)
 
 
-def _collect(chains: Chains, n_documents: int, n_topics: int) -> TopicFit:
+def _collect(chains: Chains, n_documents: int, n_topics: int, document_prior: Any) -> TopicFit:
     trace = np.array(list(chains.trace.values()))
     best, n_chains = int(trace[-1].argmax()), chains.plan.n_chains
     topic_word = np.empty((n_chains, n_topics, chains.placement.n_words), np.float32)
@@ -116,7 +130,10 @@ def _collect(chains: Chains, n_documents: int, n_topics: int) -> TopicFit:
     return TopicFit(
         best=best,
         shares=shares(
-            doc_counts[best], build_priors(priors[best]), is_auxiliary=is_auxiliary, summed=summed
+            doc_counts[best],
+            build_priors(priors[best], document_prior),
+            is_auxiliary=is_auxiliary,
+            summed=summed,
         ),
         history={"iteration": np.array(list(chains.trace)), "log_joint": trace[:, best]},
         topic_word=topic_word,

@@ -42,7 +42,9 @@ class ChainGroup:
         settings: PriorSettings,
         numbers: range,
         seed: int,
+        document_prior: np.ndarray | None = None,
     ) -> None:
+        self._document_prior = document_prior
         self._placement, self._plan, self._numbers = placement, plan, numbers
         self._seeds = [np.random.SeedSequence([seed, n]).generate_state(4) for n in numbers]
         self._n_topics, self.iteration = settings["n_topics"], 0
@@ -182,9 +184,14 @@ class ChainGroup:
         return self._place([make_turn(one, self.iteration, kind, warm_up) for one in self._seeds])
 
     def _set_priors(self, settings: list[PriorSettings]) -> None:
-        self.settings, priors = settings, [*map(build_priors, settings)]
-        self._one_priors, placed = priors[0], self._place(priors)
-        self._priors = jax.device_put(placed) if self._placement.mesh is None else placed
+        self.settings, mesh = settings, self._placement.mesh
+        tables: list[Any] = [None] * (1 if mesh is None else len(mesh.local_devices))
+        if self._document_prior is not None:
+            parts = self._placement.split_documents(self._document_prior, self._n_topics)
+            # No row of padding may bar every topic.
+            tables = [part + ~part.any(axis=1, keepdims=True) for part in parts]
+        priors = [[build_priors(one, table) for one in settings] for table in tables]
+        self._one_priors, self._priors = priors[0][0], to_devices(mesh, [*map(self._stack, priors)])
 
     def _start_call(self, topic_word: np.ndarray | None) -> tuple[Any, ...]:
         if topic_word is None:

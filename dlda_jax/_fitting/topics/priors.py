@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._validation import is_auto
 from ...core import dlda
+from ...core.dlda._priors import by_document
 
 DOC_TOPIC_PRIOR, TOPIC_WORD_PRIOR = 0.1, 0.05
 LEARNABLE = ("doc_topic_prior", "topic_word_prior")
@@ -36,9 +37,18 @@ def plain_prior(name: str, value: Any, default: Any) -> Any:
     return array.tolist() if array.size <= 4 else array
 
 
-def build_priors(settings: PriorSettings) -> dlda.Priors:
+def build_priors(settings: PriorSettings, document_prior: np.ndarray | None = None) -> dlda.Priors:
+    """`document_prior` is a (documents, topics) array, in place of the `doc_topic_prior`."""
     arguments = dict(settings)
-    return _BUILDERS[arguments.pop("variant")](**arguments)
+    priors = _BUILDERS[arguments.pop("variant")](**arguments)
+    if priors._is_by_document:
+        raise ValueError(
+            f"doc_topic_prior has the shape {np.shape(settings['doc_topic_prior'])}. A row for "
+            "each document goes to fit: fit(X, doc_topic_prior=...)."
+        )
+    if document_prior is None:
+        return priors
+    return by_document(priors, document_prior, has_switch=settings["variant"] == "gamma")
 
 
 def comparable(settings: PriorSettings) -> dict[str, Any]:

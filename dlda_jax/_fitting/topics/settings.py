@@ -88,7 +88,9 @@ def check_fits_in_memory(placement: Placement, priors: dlda.Priors, n_chains: in
     at_once = n_threads(placement, n_chains) * chains_per_program(placement, width, n_chains)
     n_devices = 1 if placement.mesh is None else len(placement.mesh.local_devices)
     check_memory(
-        13 * n_tokens + n_chains * (state + priors._topic_word.nbytes) + at_once * scratch,
+        13 * n_tokens
+        + n_chains * (state + priors._topic_word.nbytes + priors._doc_topic.nbytes)
+        + at_once * scratch,
         f"Sampling {n_chains} chain(s) of {priors.n_topics} topics over {n_tokens:,} tokens, "
         f"{n_documents:,} documents and {n_words:,} words",
         mesh=placement.mesh,

@@ -129,7 +129,9 @@ def lda_priors(
 def by_document(shared: Priors, value: Any, *, has_switch: bool) -> Priors:
     """`shared` with a (documents, topics) array as its `doc_topic_prior`."""
     form, n_topics = f"(documents, {shared.n_topics} topics)", shared.n_topics
-    shape = (*np.shape(value)[:1], n_topics)
+    if _n_axes(value) != 2:
+        raise ValueError(f"doc_topic_prior must be {form}, not of shape {np.shape(value)}.")
+    shape = (len(value), n_topics)
     table = read_prior("doc_topic_prior", value, form, shape, zeros=True)
     flaw, is_open, xp = shared._flaw, table.any(axis=1), namespace(table)
     if is_traced(table):
