@@ -43,6 +43,16 @@ def test_texts_and_words_outside_the_sample_are_placed_too(monkeypatch):
     np.testing.assert_allclose(model.topic_model_.doc_topic_.sum(axis=1), np.ones(300), 1e-5)
 
 
+def test_long_texts_are_thinned_as_much_as_the_short_ones(monkeypatch):
+    monkeypatch.setattr(sample, "_SHORT_ROWS", 100)
+    monkeypatch.setattr(sample, "_FEWEST_AUXILIARY_TOKENS", 0)
+    corpora = [
+        sparse.eye_array(n, dtype=int, format="csr") * size for n, size in [(400, 3), (40, 50)]
+    ]
+    short, long = sample.sample_corpora(corpora, [*map(find_repeats, corpora)], None)
+    assert (len(short.rows), len(long.rows)) == (100, 10)
+
+
 @pytest.mark.slow
 def test_a_few_canned_answers_each_get_a_cluster():
     answers = [f"a{at}x a{at}y a{at}z" for at in range(6)]

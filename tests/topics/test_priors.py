@@ -53,7 +53,7 @@ def test_seed_words_decide_which_topic_is_which(tmp_path):
         prior = np.full((3, 60), 0.05)
         for topic, wanted in enumerate(order):
             prior[topic, 20 * wanted : 20 * wanted + 3] = 20
-        model = LDA(3, topic_word_prior=prior, n_iter=60, random_state=0).fit(X)
+        model = LDA(3, topic_word_prior=prior, n_iter=60, n_chains=3, random_state=0).fit(X)
         assert model.doc_topic_[:, order.index(0)][::3].mean() > 0.8
         assert (model.topic_word_ @ np.eye(3)[theme]).argmax(axis=1).tolist() == order
     dlda_jax.save(model, tmp_path / "model.npz")

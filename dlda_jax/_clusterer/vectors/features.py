@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from ..._storage.migrations.topics import EARLIER_SAMPLE
 from ..corpus import CountedTexts, has_words
 from ..methods import TopicModel
 from ..repeats import find_repeats
@@ -14,7 +15,7 @@ from ..settings import TextSettings
 from . import embedding
 from .blend import LANDMARKS, Blend, fit_blend
 from .polarity import polarity
-from .sample import Sample, every_row, further_rows, sample_corpus
+from .sample import Sample, every_row, further_rows, sample_corpora
 from .topics import extend_to_all_rows, fit_topic_model, topic_counts
 
 _FEWEST_DIMENSIONS, _USUAL_DIMENSIONS, _MOST_DIMENSIONS = 32, 64, 256
@@ -85,9 +86,12 @@ class Features:
 
 def fit_features(corpus: CountedTexts, settings: TextSettings, checkpoint: Any) -> Features:
     corpora, method = (corpus.short, corpus.auxiliary), settings.method
-    samples = [_sample(counts, settings) for counts in corpora]
+    samples = _samples(corpora, settings)
     idf = embedding.inverse_document_frequency(_stack(corpora, [one.distinct for one in samples]))
     size = n_dimensions(settings.n_clusters)
+    if samples[0].is_part:
+        # Word vectors from so many texts need no spare dimensions, which every later step pays for.
+        size = min(size, max(_USUAL_DIMENSIONS, settings.n_clusters or 0))
     if method.topics is None:
         weighted = embedding.tf_idf(corpus.short[samples[0].distinct], idf)
         return Features(idf=idf, word_vectors=embedding.word_vectors_from_svd(weighted, size))
@@ -106,14 +110,17 @@ def fit_features(corpus: CountedTexts, settings: TextSettings, checkpoint: Any) 
     return Features(idf=idf, word_vectors=vectors, topic_model=model)
 
 
-def _sample(counts: sparse.csr_array, settings: TextSettings) -> Sample:
-    repeats = find_repeats(counts)
+def _samples(corpora: Sequence[sparse.csr_array], settings: TextSettings) -> list[Sample]:
+    repeats = [*map(find_repeats, corpora)]
     if settings.is_paper or settings.learns_from_all:
-        return every_row(
-            np.arange(counts.shape[0]) if settings.keeps_order else repeats.every_row()
-        )
-    repeats = repeats.in_input_order() if settings.keeps_order else repeats
-    return sample_corpus(counts, repeats, settings.n_clusters)
+        return [
+            every_row(np.arange(len(one.kind)) if settings.keeps_order else one.every_row())
+            for one in repeats
+        ]
+    if settings.keeps_order:
+        repeats = [one.in_input_order() for one in repeats]
+        return sample_corpora(corpora, repeats, settings.n_clusters, EARLIER_SAMPLE)
+    return sample_corpora(corpora, repeats, settings.n_clusters)
 
 
 def _word_vectors(
@@ -122,17 +129,18 @@ def _word_vectors(
     start: np.ndarray,
     idf: np.ndarray,
 ) -> np.ndarray:
-    """`start` has the sampled rows' positions. Other rows start nowhere and follow their words."""
-    seen = _stack(corpora, [sample.rows for sample in samples]).sum(axis=0) > 0
-    rows, positions = [], np.split(start, [len(samples[0].rows)])
-    for at, (counts, sample) in enumerate(zip(corpora, samples, strict=True)):
-        others = further_rows(counts, sample, seen)
-        rows.append(np.concatenate([sample.rows, others]))
-        positions[at] = np.pad(positions[at], ((0, len(others)), (0, 0)))
-    weighted = embedding.tf_idf(_stack(corpora, rows), idf)
-    repeats = find_repeats(corpora[0])
-    weights = np.append(repeats.weights()[repeats.kind[rows[0]]], np.ones(len(rows[1])))
-    return embedding.word_vectors(weighted, len(rows[0]), np.concatenate(positions), weights)
+    """`start` has the sampled rows' positions. Other rows start where their words lie in those."""
+    sampled = embedding.tf_idf(_stack(corpora, [sample.rows for sample in samples]), idf)
+    mass, n_short = sampled.sum(axis=0), len(samples[0].rows)
+    others = [
+        embedding.tf_idf(counts[further_rows(counts, sample, mass > 0)], idf)
+        for counts, sample in zip(corpora, samples, strict=True)
+    ]
+    places = sampled.T @ start / (mass[:, None] + embedding.RECIPE.shrinkage)
+    short, auxiliary = (embedding.embed(rows, places) for rows in others)
+    weighted = sparse.vstack([sampled[:n_short], others[0], sampled[n_short:], others[1]], "csr")
+    start = np.concatenate([start[:n_short], short, start[n_short:], auxiliary])
+    return embedding.word_vectors(weighted, n_short + len(short), start)
 
 
 def _stack(corpora: Sequence[sparse.csr_array], rows: Sequence[np.ndarray]) -> sparse.csr_array:

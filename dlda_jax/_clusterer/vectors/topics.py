@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ..._fitting.topics.priors import TOPIC_WORD_PRIOR
+from ..._storage.migrations.topics import earlier_sweeps
 from ..._validation import check_integer
 from ..methods import Method, Topics
 from ..settings import TextSettings
@@ -17,7 +18,7 @@ _MOST_TOPICS = 200
 _TOKENS_PER_TOPIC = 50
 _MOST_AUXILIARY_SHARE = 0.8
 _SMALL_CORPUS_TOKENS, _LARGE_CORPUS_TOKENS = 50_000, 1_000_000
-_CHAINS = 4
+_CHAINS, _MANY_TEXTS = 4, 100_000
 _SEED_SHARE = 0.5
 
 
@@ -41,10 +42,11 @@ def fit_topic_model(
     if n_auxiliary_topics is not None:
         fewest = check_integer("n_auxiliary_topics", n_auxiliary_topics, minimum=0) + 1
         n_topics = max(n_topics, round(fewest / _MOST_AUXILIARY_SHARE))
+    n_chains, n_iter = _chains_and_sweeps(short.shape[0], n_tokens, n_auxiliary_tokens, settings)
     options = {
         "n_topics": n_topics,
-        "n_iter": _n_sweeps(n_tokens, settings),
-        "n_chains": 1 if settings.is_paper else _CHAINS,
+        "n_iter": n_iter,
+        "n_chains": n_chains,
         # Without a seed of the user's, a checkpoint supplies its own.
         "random_state": settings.seed if settings.is_seeded else None,
         "devices": settings.devices,
@@ -97,13 +99,22 @@ def _seeded_prior(seed_words: np.ndarray, short: sparse.csr_array, n_topics: int
     return prior
 
 
-def _n_sweeps(n_tokens: int, settings: TextSettings) -> int:
-    """The more tokens, the sooner the word vectors stop improving."""
-    # The paper clusters one chain's shares, and an older checkpoint must keep its number.
+def _chains_and_sweeps(
+    n_short: int, n_tokens: int, n_auxiliary_tokens: int, settings: TextSettings
+) -> tuple[int, int]:
+    """The more tokens, and the longer their texts, the sooner the word vectors stop improving."""
+    # The paper clusters one chain's shares, and an older checkpoint must keep its numbers.
     if settings.is_paper or settings.learns_from_all:
-        return 200 if n_tokens < 200_000 else 100
+        return 1 if settings.is_paper else _CHAINS, 200 if n_tokens < 200_000 else 100
+    if settings.keeps_order:
+        return _CHAINS, earlier_sweeps(n_tokens)
+    if n_short >= _MANY_TEXTS:
+        return _CHAINS // 2, 40
+    if n_tokens < _SMALL_CORPUS_TOKENS:
+        return _CHAINS, 200
     return (
-        200 if n_tokens < _SMALL_CORPUS_TOKENS else 100 if n_tokens < _LARGE_CORPUS_TOKENS else 50
+        _CHAINS,
+        50 if 2 * n_auxiliary_tokens > n_tokens or n_tokens >= _LARGE_CORPUS_TOKENS else 100,
     )
 
 

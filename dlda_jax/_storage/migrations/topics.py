@@ -5,6 +5,14 @@ from typing import Any
 
 import numpy as np
 
+# A text checkpoint of format 2 must go on with its sample: each corpus's most rows and tokens.
+EARLIER_SAMPLE = 50_000, 2_000_000
+
+
+def earlier_sweeps(n_tokens: int) -> int:
+    """Those of a text fit of format 2."""
+    return 200 if n_tokens < 50_000 else 100 if n_tokens < 1_000_000 else 50
+
 
 def upgrade_chain(chain: dict[str, Any]) -> dict[str, Any]:
     """Format 1 learned no priors, and formats 1 and 2 summed counts as floats.

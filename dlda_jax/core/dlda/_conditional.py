@@ -18,6 +18,7 @@ from .._kernels.tables import plain_block_totals, ratio
 from .._kernels.tabulation import Entry
 from ._corpus import Corpus, Part, Topics, without_padding
 from ._counts import Tokens, tabulate_parts, topic_totals
+from ._prior_term import with_line_totals
 from ._priors import SMALLEST_PRIOR, Priors, block_sizes, document_priors, word_priors
 from ._turn import Turn
 from ._weights import RowWeights, Weights
@@ -60,7 +61,7 @@ def count_weights(
         else None
         for part, tables in zip(corpus._parts, by_row, strict=True)
     )
-    return Weights(
+    weights = Weights(
         word=word,
         scale=ratio(1.0, total),
         rows=rows,
@@ -69,6 +70,7 @@ def count_weights(
         own_scale=ratio(1.0, jnp.maximum(total - 1, beta_total)),
         scratch=(by_word, *(tables[0] for tables in by_row if tables)),
     )
+    return with_line_totals(weights, priors)
 
 
 def row_weights(

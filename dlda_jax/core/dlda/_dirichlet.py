@@ -16,6 +16,7 @@ from .._kernels.tables import block_totals, ratio
 from .._kernels.tabulation import Entry
 from ._corpus import Corpus, Part, Topics, identify
 from ._counts import Tokens, tabulate_parts, topic_totals
+from ._prior_term import with_line_totals
 from ._priors import Priors, block_sizes, document_priors, word_priors
 from ._turn import Turn
 from ._weights import RowWeights, Weights, parameters
@@ -37,7 +38,8 @@ def draw_weights(turn: Turn, topic: Topics, corpus: Corpus, priors: Priors) -> W
         for part, masses in zip(corpus._parts, by_row, strict=True)
     )
     scratch = by_word, *(masses[0] for masses in by_row if masses)
-    return parameters(phi, ratio(1.0, topic_totals(phi)), rows)._replace(scratch=scratch)
+    weights = parameters(phi, ratio(1.0, topic_totals(phi)), rows)
+    return with_line_totals(weights._replace(scratch=scratch), priors)
 
 
 def _word_weights(

@@ -43,10 +43,19 @@ class OwnCell(NamedTuple):
 
 
 def prior_table(weights: Weights, priors: Priors) -> PriorTable:
-    sizes, (n_words, width) = block_sizes(priors), weights.word.shape
-    in_block = np.arange(len(sizes))[:, None] == (np.arange(width) >= sizes[0])[None]
-    factors = jnp.where(in_block, priors._doc_topic[:1] * weights.scale, 0)
-    by_line = weights.word.reshape(n_words, -1, VECTOR)
+    assert weights.line_totals is not None
+    factors = _factors(weights, priors)
+    return PriorTable(weights.word, factors, weights.line_totals, block_sizes(priors))
+
+
+def with_line_totals(weights: Weights, priors: Priors) -> Weights:
+    """Added where the weights are made, since that program may use every core."""
+    if all(rows is not None for rows in weights.rows):
+        return weights
+    factors, by_line = (
+        _factors(weights, priors),
+        weights.word.reshape(len(weights.word), -1, VECTOR),
+    )
 
     def running_totals(block: int, lines: range) -> Array:
         own = slice(lines.start, lines.stop)
@@ -56,8 +65,14 @@ def prior_table(weights: Weights, priors: Priors) -> PriorTable:
         triangle = np.triu(np.ones((len(lines), len(lines)), np.float32))
         return jnp.matmul(sums, triangle, precision=lax.Precision.HIGHEST)
 
-    totals = [running_totals(*block) for block in enumerate(_lines(sizes))]
-    return PriorTable(weights.word, factors, jnp.concatenate(totals, axis=1), sizes)
+    totals = [running_totals(*block) for block in enumerate(_lines(block_sizes(priors)))]
+    return weights._replace(line_totals=jnp.concatenate(totals, axis=1))
+
+
+def _factors(weights: Weights, priors: Priors) -> Array:
+    sizes, width = block_sizes(priors), weights.word.shape[1]
+    in_block = np.arange(len(sizes))[:, None] == (np.arange(width) >= sizes[0])[None]
+    return jnp.where(in_block, priors._doc_topic[:1] * weights.scale, 0)
 
 
 def draw_prior_term(

@@ -14,6 +14,7 @@ from .._kernels.tabulation import Entry
 from ._conditional import row_weights
 from ._corpus import Corpus, Part, Topics
 from ._counts import Tokens, tabulate_parts
+from ._prior_term import with_line_totals
 from ._priors import Priors, block_sizes, is_traced
 from ._tokens import part_drawer
 from ._turn import START, Turn, make_turn
@@ -67,7 +68,8 @@ def _settle(turn: Turn, phi: Array, n_rounds: int, corpus: Corpus, priors: Prior
             row_weights(tables[0], part, corpus, priors) if tables else None
             for part, tables in zip(corpus._parts, by_row, strict=True)
         )
-        given = make_turn(turn.seeds[2], at, START), topic, topic, parameters(word, scale, rows)
+        weights = with_line_totals(parameters(word, scale, rows), priors)
+        given = make_turn(turn.seeds[2], at, START), topic, topic, weights
         return tuple(part_drawer(part)(*given, corpus, priors) for part in range(len(topic)))
 
     start = tuple(_uniform_topics(turn, part, priors) for part in corpus._parts)

@@ -30,6 +30,8 @@ class Weights(NamedTuple):
     # The least that is left in its document's cell and in its word's.
     least: Float[Array, "2"]
     own_scale: Float[Array, "1 width"]
+    # If a part is collapsed, what `with_line_totals` adds.
+    line_totals: Float[Array, "words lines"] | None = None
     # The integer tables that these came from, kept only so that their memory can be used again.
     scratch: tuple[Array, ...] = ()
 
