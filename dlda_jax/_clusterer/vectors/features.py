@@ -10,6 +10,7 @@ from scipy import sparse
 from ..._storage.migrations.topics import EARLIER_SAMPLE
 from ..corpus import CountedTexts, has_words
 from ..methods import TopicModel
+from ..recipe import SHRINKAGE
 from ..repeats import find_repeats
 from ..settings import TextSettings
 from . import embedding
@@ -136,7 +137,7 @@ def _word_vectors(
         embedding.tf_idf(counts[further_rows(counts, sample, mass > 0)], idf)
         for counts, sample in zip(corpora, samples, strict=True)
     ]
-    places = sampled.T @ start / (mass[:, None] + embedding.RECIPE.shrinkage)
+    places = sampled.T @ start / (mass[:, None] + SHRINKAGE)
     short, auxiliary = (embedding.embed(rows, places) for rows in others)
     weighted = sparse.vstack([sampled[:n_short], others[0], sampled[n_short:], others[1]], "csr")
     start = np.concatenate([start[:n_short], short, start[n_short:], auxiliary])
