@@ -4,6 +4,7 @@ import argparse
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import fields
+from os.path import isfile, join
 from typing import Any
 
 from .._files.options import TEXT_FORMATS, Coding, ReadOptions, Roles
@@ -78,7 +79,9 @@ def input_paths(arguments: argparse.Namespace) -> list[str]:
     """Every file and folder that the command reads."""
     values = (value for name, value in vars(arguments).items() if name not in _OUTPUTS)
     lists = (value if isinstance(value, list) else [value] for value in values)
-    return [str(item) for items in lists for item in items if isinstance(item, GivenPath)]
+    paths = (str(item) for items in lists for item in items if isinstance(item, GivenPath))
+    # Of a folder of results, only the model is read.
+    return [model if isfile(model := join(path, "model.npz")) else path for path in paths]
 
 
 def add_out_folder(parser: argparse.ArgumentParser) -> None:

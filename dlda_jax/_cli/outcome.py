@@ -45,7 +45,6 @@ class Outcome:
     is_outlier: np.ndarray | None = None
     groups: Any = None
     is_new: bool = False
-    notes: Sequence[str] = ()
     tables: Mapping[str, results.Columns | Table] = field(default_factory=dict)
     columns: results.Columns = field(default_factory=dict)
     for_report: Mapping[str, Any] = field(default_factory=dict)
@@ -128,7 +127,7 @@ def outcome_of_texts(model: Any, read: Texts, found: Any = None, **details: Any)
         confidence=confidence,
         is_outlier=None if threshold is None else scores < threshold,
         labels=read.labels,
-        **{"notes": read.notes, **details},
+        **details,
     )
 
 

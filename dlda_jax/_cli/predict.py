@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", **file, default="-", help="a CSV file (default: stdout)")
     parser.add_argument("--probabilities", **file, help="a CSV file of each cluster's probability")
     parser.add_argument("--report", **file, help="an HTML report on the new data")
+    parser.add_argument("--subjects", action="store_true", help="add each text's further subjects")
     flags.add_id_column(parser)
     flags.add_groups(parser)
     flags.add_coding(parser, yes_no=True)
@@ -41,7 +42,7 @@ def run(arguments: argparse.Namespace) -> None:
     out = None if arguments.out == "-" else Path(arguments.out)
     shares_out = arguments.probabilities and Path(arguments.probabilities)
     report = arguments.report and Path(arguments.report)
-    inputs = [saved.model_path(arguments), arguments.input, arguments.vocabulary]
+    inputs = flags.input_paths(arguments)
     paths = list(filter(None, [out, shares_out, report]))
     if len({path.resolve() for path in paths}) < len(paths):
         raise ValueError("two results would go to the same file.")
@@ -93,8 +94,8 @@ def _assign_rows(
     from . import checks, saved
     from .outcome import Outcome, title_for
 
-    if arguments.text_column or arguments.by:
-        raise ValueError("this model is for tables; --text-column and --by do not apply.")
+    if arguments.text_column or arguments.by or arguments.subjects:
+        raise ValueError("this model is for tables; the flags for texts do not apply.")
     table = saved.read_new_rows(arguments, model, reading)
     checks.check_labels(table.labels)
     say_notes(table.notes)

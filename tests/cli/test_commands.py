@@ -111,6 +111,17 @@ def test_a_report_holds_no_other_column_unless_it_is_named(dlda, files):
     assert os.name != "posix" or not any(p.stat().st_mode & 0o077 for p in Path("out").iterdir())
 
 
+def test_an_edited_model_gives_way_only_to_one_that_has_its_edits(dlda, column):
+    fit = "cluster tickets.csv -k 2 --method direct --out"
+    dlda(f"{fit} out")
+    for _ in range(2):
+        dlda("edit out tickets.csv --rename 0=Billing --out out/edited")
+    assert "'--rename 0=Billing'" in dlda(f"{fit} out/edited", status=2).err
+    assert "of a fit" in dlda("predict out tickets.csv --out out/edited/clusters.csv", status=2).err
+    dlda("predict out/edited tickets.csv --subjects --out new.csv")
+    assert (column("new.csv", "name")[0], column("new.csv", "also")[0]) == ("Billing", "")
+
+
 def test_settings_reach_the_model(dlda):
     Path("stop.txt").write_text("invoice\nlogin\n")
     options = "--stop-words stop.txt --no-stem --hashtags keep --no-filter-auxiliary --seed 7"
@@ -131,7 +142,7 @@ def test_flags_and_choices_follow_the_estimators():
     arguments = build_parser().parse_args(["cluster", "a", "--out", "b"])
     assert text_settings.from_arguments(arguments) == {}
     without_flag = set(dlda_jax.TextClusterer().get_params()) - set(vars(arguments))
-    assert without_flag == {"tokenizer", "random_state", "verbose"}
+    assert without_flag == {"tokenizer", "random_state", "verbose", "n_themes"}
     assert set(flags.METHODS) == set(text_methods.METHODS)
     assert set(mixtures.CRITERIA) == {"auto", *CRITERIA, "heldout", "blrt"}
 
