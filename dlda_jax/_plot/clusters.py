@@ -127,9 +127,8 @@ def describe_new(model: Any, data: Any, **predict_params: Any) -> Clustering:
             labels = model.predict(data, **predict_params)
         confidence = np.where(labels < 0, 0, shares.max(axis=1))
         return Clustering(**given, is_new=True, labels=labels, confidence=confidence)
-    return Clustering(
-        **given, is_new=True, **model.assess(given["texts"], **predict_params)._asdict()
-    )
+    found = model.assess(given["texts"], **predict_params)
+    return Clustering(**given, is_new=True, **found._asdict())
 
 
 def _read(model: Any, data: Any) -> dict[str, Any]:

@@ -34,6 +34,7 @@ def write_report(
     selection: Any = None,
     title: str | None = None,
     outcomes: Any = None,
+    passages: Any = None,
     notes: Iterable[str | Warning] = (),
     groups: Any = None,
     day_first: bool | None = None,
@@ -63,6 +64,8 @@ def write_report(
     title : str, optional
     outcomes : Table, optional
         A result of the model's `outcomes`, to draw.
+    passages : Table, optional
+        `model.assess(data).passages`, to show the texts that have several subjects.
     notes : strings and warnings
         What else readers should know. They stand at the top, with the model's own notes.
     groups : sequence, optional
@@ -96,6 +99,7 @@ def write_report(
         covariates=covariates,
         reference=reference,
         outcomes=outcomes,
+        passages=passages,
         labels=labels,
         row_names=row_names,
         selection=selection,

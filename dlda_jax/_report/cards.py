@@ -1,6 +1,7 @@
 """What the report says of each cluster, and of the rows that fit none."""
 
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ class Outliers:
 def cluster_cards(clustering: Clustering, row_names: list[str] | None) -> list[dict[str, Any]]:
     table, cards = clustering.table, []
     total, has_rivals = table["size"].sum(), clustering.n_clusters > 1
-    for row in table:
+    for row, own in zip_longest(table, clustering.summary.table, fillvalue={}):
         cluster, color = row["cluster"], cluster_color(row["cluster"])
         members = np.flatnonzero(clustering.labels == cluster) if cluster >= 0 else np.empty(0, int)
         confidence = clustering.confidence[members]
@@ -55,6 +56,8 @@ def cluster_cards(clustering: Clustering, row_names: list[str] | None) -> list[d
                 "confidence": confidence.mean() if len(members) and has_rivals else None,
                 "n_unsure": np.count_nonzero(confidence < 0.5),
                 "terms": row["terms"],
+                "id": own.get("id"),
+                "total": None if clustering.is_new else own.get("total"),
                 "typical": [shorten(text, _MOST_CHARACTERS) for text in typical],
             }
         )
@@ -65,6 +68,7 @@ def find_outliers(clustering: Clustering, row_names: list[str] | None) -> Outlie
     threshold, scores = getattr(clustering.model, "outlier_threshold_", None), clustering.scores
     if threshold is None or scores is None or not len(scores):
         return None
+    scores = np.where(clustering.labels < 0, -np.inf, scores)
     order, labels = np.argsort(scores, kind="stable"), clustering.labels
     ranks = np.empty_like(order)
     ranks[order] = np.arange(len(order))

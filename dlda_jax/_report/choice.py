@@ -8,7 +8,8 @@ _N_RIVALS = 2
 _RING = "The ring marks the choice."
 _CHARGED = "weighs how well the clusters fit the rows against a charge for each extra cluster"
 _MEANINGS = {
-    "score": "The score says how much closer the texts lie to their own cluster than to the next",
+    "score": "The score rewards clusters that lie apart, keep similar texts together, and have "
+    "words of their own",
     "icl": "ICL (integrated completed likelihood) favours clusters that fit the rows well and are "
     "clearly apart, and charges for each extra one",
     "aic": f"AIC (Akaike’s information criterion) {_CHARGED}",

@@ -13,13 +13,13 @@ from .._plot.estimates import outcome_panels
 from .._plot.hierarchy import dendrogram
 from .._plot.kinds import is_kind, is_mixture
 from .._plot.maps import cluster_map
-from .._plot.topics import topic_shares
 from .._text.texts import is_missing
 from .agreement import compare_with_labels
 from .cards import cluster_cards, find_outliers
 from .choice import explain_choice
 from .mixtures import of_mixture
-from .payload import make_payload, term_query
+from .payload import list_marks, make_payload, term_query
+from .texts import by_theme, of_texts
 from .trends import find_trends
 from .wording import number, percent, plural, shorten
 
@@ -36,6 +36,7 @@ def gather(
     covariates: Any,
     reference: int,
     outcomes: Any,
+    passages: Any,
 ) -> dict[str, Any]:
     """The templates' variables. Their `payload` goes to the script as JSON."""
     model, summary, n_clusters = clustering.model, clustering.summary, clustering.n_clusters
@@ -44,6 +45,8 @@ def gather(
     row_names = _read_column("row_names", row_names, clustering)
     if covariates is not None and not is_mixture(model):
         raise ValueError("covariates are for a mixture. To break texts down, use groups.")
+    if passages is not None and is_mixture(model):
+        raise ValueError("passages are for a TextClusterer.")
     agreement = compare_with_labels(clustering.labels, labels or [])
     outliers = find_outliers(clustering, row_names)
     breakdown = None if groups is None else group_shares(clustering, groups)
@@ -52,10 +55,12 @@ def gather(
 
     places = cluster_map(clustering)
     cards = cluster_cards(clustering, row_names)
+    themes = getattr(model, "themes_", None)
     codes = {
         "label": agreement and agreement.codes,
         "group": breakdown and breakdown.groups.codes,
         "oddness": outliers and outliers.ranks,
+        "theme": None if themes is None else np.append(themes, -1)[clustering.labels],
     }
     payload = make_payload(clustering, places, cards, row_names=row_names, codes=codes)
     payload["labels"] = agreement and agreement.names
@@ -71,9 +76,10 @@ def gather(
     own = (
         of_mixture(clustering, covariates, reference, selection)
         if is_mixture(model)
-        else _of_texts(clustering)
+        else of_texts(clustering, passages)
     )
     own["outcomes"] = [] if outcomes is None else outcome_panels(outcomes, n_clusters)
+    payload["marks"] = list_marks(own.setdefault("marks", {}), places.rows)
     choice = diagnostics.selection_curve(selection or model)
     return {
         "title": title or f"{plural(n_clusters, 'cluster')} in {total}",
@@ -89,6 +95,7 @@ def gather(
         **_notes(clustering, notes),
         "is_weighted": clustering.weights is not None,
         "clusters": cards,
+        "themes": by_theme(clustering, cards),
         "heat_maps": rates.heat_maps(clustering),
         **optional,
         "convergence": diagnostics.convergence_curve(model),
@@ -133,24 +140,12 @@ def _sections(
     return {
         "search": "Search",
         **{name: name.capitalize() for name, content in optional.items() if content},
+        **({"subjects": "Several subjects"} if own.get("n_several") else {}),
         "features": "Defining words" if is_text else "Defining features",
         **({"topics": "Topics"} if is_text else {"profiles": "Profiles"}),
         **({"covariates": "Covariates"} if own.get("odds") else {}),
         **({"outcomes": "Outcomes"} if own["outcomes"] else {}),
         "checks": "Checks",
-    }
-
-
-def _of_texts(clustering: Clustering) -> dict[str, Any]:
-    model = clustering.model
-    used = model.auxiliary_used_
-    without = "lda-short" if model.topic_model_ is not None else "direct"
-    return {
-        "comparison": (model.method, without) if used is not None and used.any() else None,
-        "changes": None if clustering.is_new else model.changes_,
-        "topics": topic_shares(model),
-        "relevance": diagnostics.relevance_histogram(model),
-        "auxiliary_notes": [note for note in clustering.summary.notes if "auxiliary" in note],
     }
 
 
@@ -186,6 +181,9 @@ def _facts(clustering: Clustering) -> list[tuple[str, str]]:
         (number(clustering.table["size"].sum()), f"{clustering.unit}s"),
         (number(n_clusters), "cluster" if n_clusters == 1 else "clusters"),
     ]
+    if (themes := getattr(model, "themes_", None)) is not None:
+        n_themes = len(np.unique(themes))
+        facts.append((number(n_themes), "theme" if n_themes == 1 else "themes"))
     if is_mixture(model):
         noun = "items" if hasattr(model, "categories_") else "features"
         facts.append((number(model.n_features_in_), noun))

@@ -10,6 +10,7 @@ from scipy import sparse
 from .._plot.clusters import Clustering
 from .._plot.maps import ClusterMap
 from .._text.texts import as_string
+from .texts import Mark
 from .wording import shorten
 
 # Places on the map are whole numbers up to this, which keeps the file small.
@@ -59,6 +60,18 @@ def make_payload(
     columns["confidence"] = _thousandths(clustering.confidence[rows])
     columns |= {name: column[rows].tolist() for name, column in codes.items() if column is not None}
     return payload
+
+
+def list_marks(marks: dict[str, Mark], rows: np.ndarray) -> dict[str, Any]:
+    """With their remarks by place among the `rows` that the page holds."""
+    places = {row: place for place, row in enumerate(rows.tolist())} if marks else {}
+    return {
+        name: {
+            "phrase": mark.phrase,
+            "remarks": {places[row]: text for row, text in mark.remarks.items() if row in places},
+        }
+        for name, mark in marks.items()
+    }
 
 
 def term_query(payload: dict[str, Any], clustering: Clustering, term: str) -> str:

@@ -51,7 +51,7 @@ def cell(value: Any, column: str) -> str:
         return "<0.001" if value < 0.001 else f"{value:.3f}"
     if abs(value) >= 1e9:
         return f"{value:.2e}".replace("-", "−")
-    is_whole = column in ("df", "n_parameters", "n_clusters", "best_starts")
+    is_whole = column in ("df", "n_parameters", "n_clusters", "best_starts", "corrected", "others")
     return f"{value:,.{0 if is_whole else 2 if column == 'relative_entropy' else 1}f}".replace(
         "-", "−"
     )

@@ -2,6 +2,7 @@
 
 import copy
 import re
+import warnings
 from itertools import combinations
 from types import SimpleNamespace
 
@@ -10,7 +11,7 @@ import pandas as pd
 import pytest
 from selenium.webdriver import Keys
 
-from dlda_jax import write_report
+from dlda_jax import TextClusterer, write_report
 from dlda_jax._cli import main
 
 pytestmark = pytest.mark.slow
@@ -289,6 +290,31 @@ def test_groups_and_outliers_lead_to_their_texts(show, texts):
     scores = model.score_samples(new)
     unusual = np.argsort(scores, kind="stable")[: (scores < model.outlier_threshold_).sum()]
     assert page.texts("#hits td:first-child") == [str(row + 1) for row in unusual] != []
+
+
+@in_one_browser
+def test_themes_corrections_and_further_subjects_lead_to_their_texts(show, texts):
+    data = [*texts.short, "Kiwi, plum, fig, pear and mango. Rain, snow and hail."]
+    model = TextClusterer(3, method="direct", n_themes=2, random_state=0)
+    with pytest.warns(UserWarning, match="no known word"):
+        model.fit(data)
+    with warnings.catch_warnings(action="ignore"):
+        model.correct(data, {0: 1})
+    page = show(model, data, passages=model.assess(data).passages, width=390)
+    assert page.run("return document.documentElement.scrollWidth") <= 390
+    for theme, name in enumerate(model.theme_names_):
+        clusters = np.flatnonzero(model.themes_ == theme)
+        heading = f".theme:has([data-theme='{theme}'])"
+        assert page.texts(f"{heading} bdi") == [name]
+        assert page.texts(f"{heading} + .cards h3 .chip") == list(map(str, clusters))
+        page.click(f"{heading} .more")
+        assert page.n_found() == np.isin(model.labels_, clusters).sum()
+    page.click("#changes [data-fit='corrected']")
+    assert page.texts("#hits td:first-child") == ["1"]
+    assert f"Corrected from “{model.cluster_names_[0]}”" in page.texts("#hits small")
+    page.click("#subjects .more")
+    assert page.texts("#hits td:first-child") == ["50"]
+    assert re.fullmatch(r"Also about 2 .*: “.*(Rain|snow|hail).*”", page.texts("#hits small")[-1])
 
 
 def test_the_map_highlights_and_zooms_and_long_texts_can_be_read_to_their_end(show, texts):

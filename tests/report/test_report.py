@@ -3,6 +3,7 @@ import re
 import shlex
 import subprocess
 import sys
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
@@ -268,6 +269,26 @@ def test_trends_part_the_clusters_that_move_from_the_steady_ones(texts, report):
         assert 'id="trends"' not in report(model, groups=groups)[0]
 
 
+def test_cards_give_the_permanent_id_once_it_is_not_the_number(texts, report):
+    model = copy.deepcopy(texts.model("direct"))
+    assert "Permanent id" not in report(model)[0]
+    model.merge(texts.short, [0, 1])
+    ids = re.findall(r"Permanent id (\d)", report(model)[0])
+    assert ids == list(map(str, model.cluster_ids_)) != ["0", "1"]
+
+
+def test_texts_without_structure_get_no_confidence_and_the_note_that_says_so(report):
+    rng = np.random.default_rng(0)
+    words = ["".join(rng.choice(list("bdfklmnprtaiou"), 7)) for _ in range(100)]
+    data = [" ".join(rng.choice(words, 5)) for _ in range(200)]
+    with warnings.catch_warnings(action="ignore"):
+        model = TextClusterer(method="direct", random_state=0).fit(data)
+    html = report(model, data, groups=np.datetime64("2024-01-01") + np.arange(200))[0]
+    assert "structure" in re.search('id="notes">(.*?)</ul>', html, re.S)[1]
+    assert "all are in one cluster" in html
+    assert "mean confidence" not in html
+
+
 def test_unassigned_texts_do_not_set_the_scale_of_the_outliers(texts, report):
     new = ["kiwi zebra quartz opal onyx jade", *["zebra"] * 9]
     outliers = section(report(texts.model("direct"), new, predict=True)[0], "outliers")
@@ -366,6 +387,7 @@ def test_bad_arguments_are_named_and_leave_the_old_report(texts, selection, tabl
         (text_model, {"row_names": "x" * 49}, "row_names must be a one-dimensional"),
         (text_model, {"covariates": {"age": [1] * 49}}, "for a mixture"),
         (mixture, {"covariates": {"age": [1] * 60}}, "had no covariates"),
+        (text_model, {"passages": ["kiwi"]}, "model.assess"),
         (text_model, {"groups": [1, 2]}, "groups has 2 rows"),
         (text_model, {"predict": True}, "needs the new rows"),
         (text_model, {"data": ["kiwi"], "predict": True, "labels": [1, 2]}, "data has 1"),

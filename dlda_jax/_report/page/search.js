@@ -1,6 +1,6 @@
 function setUpSearch(markOnMap) {
   const PAGE_ROWS = 15;
-  const { cluster, confidence, label, group, oddness, missing } = data.rows;
+  const { cluster, confidence, label, group, theme, oddness, missing } = data.rows;
   const parse = setUpQueries();
   const controls = [...document.querySelectorAll(".filters .control")];
   const value = (id) => byId(id)?.value ?? "";
@@ -25,6 +25,9 @@ function setUpSearch(markOnMap) {
     const content = element("td", "content", ...query.highlight(rowText(row)));
     content.dir = "auto";
     if (isOutlier(row)) content.append(element("small", "", "Fits no cluster"));
+    for (const { remarks } of Object.values(data.marks)) {
+      if (row in remarks) content.append(element("small", "", remarks[row]));
+    }
     if (missing?.[row].length) {
       const skipped = missing[row].map((item) => data.features.items[item]);
       content.append(element("small", "", `Missing: ${skipped.join(", ")}`));
@@ -80,8 +83,14 @@ function setUpSearch(markOnMap) {
       const code = Number(value(id));
       return [(row) => codes[row] === code, ` ${words} “${byId(id).selectedOptions[0].text}”`];
     }
-    const outliers = value("fit") && [isOutlier, " that fit no cluster"];
-    return [coded("label", label, "labelled"), coded("group", group, "in"), outliers].filter(Boolean);
+    const mark = data.marks[value("fit")];
+    return [
+      coded("theme", theme, "of the theme"),
+      coded("label", label, "labelled"),
+      coded("group", group, "in"),
+      value("fit") === "outliers" && [isOutlier, " that fit no cluster"],
+      mark && [(row) => row in mark.remarks, ` ${mark.phrase}`],
+    ].filter(Boolean);
   }
 
   function describe(pool, where, nElsewhere) {
