@@ -98,6 +98,8 @@ def test_a_search_of_texts_finds_what_a_person_means(visit, tickets):
         assert {own: page.search(own) for own in queries} == dict.fromkeys(queries, expected)
     for query in ("17", "#17", "Row 17"):
         assert (page.search(query), page.texts("#hits .content")) == (1, [rows["text"][16]])
+    assert (page.search('"late"'), page.search("late")) == (2, 1)
+    assert "In 1 more the model reads it otherwise" in page.texts("#found")[0]
     assert page.search("(.*[\\") == 0
     page.choose("#label", "kiwi")
     assert page.search("fig") == len(holding(rows[rows["label"] == "kiwi"], "fig"))

@@ -91,7 +91,8 @@ function setUpQueries() {
     if (feature !== undefined) {
       const isAmount = amounts?.includes(item[feature]);
       const shown = fold(isAmount ? items[item[feature]] : names[feature]).trim();
-      return having([feature], shown && whole(shown, text ? "\\p{L}{0,3}?" : ""));
+      const part = having([feature], shown && whole(shown, text ? "\\p{L}{0,3}?" : ""));
+      return text && shown ? { ...part, spelled: matching(whole(shown)).test } : part;
     }
     const [, left, sign, right] = typed.match(/^(.+?)\s*([<>]=?|[=≤≥])\s*(-?[\d.]+)$/) ?? [];
     const place = left && amounts ? amounts.indexOf(findItem(left)) : -1;
@@ -195,6 +196,8 @@ function setUpQueries() {
       isEmpty: !parts.length,
       names: isNamed,
       test: (row) => parts.every(({ test }) => test(row)) || isNamed(row),
+      // The model does not count a word that is negated, or stands in a signature.
+      isSpelledIn: (row) => parts.every(({ test, spelled }) => test(row) || spelled?.(row)),
       // Of a query about one item: whether a row gave no answer to it.
       skips: (row) => isMissing(row, only),
       highlight: (content) => highlight(content, marked),
