@@ -131,7 +131,7 @@ def test_words_percentages_and_confidence_agree_with_the_results_file(visit, tic
     page, rows = visit(tickets.path), tickets.rows
     for word, cluster, percent, _ in heat_cells(page):
         members = rows[rows["cluster"] == cluster]
-        share = len(holding(members, rf"(?<!\w){word}s?(?!\w)")) / len(members)
+        share = len(holding(members, rf"(?<!\w)(?<!not ){word}s?(?!\w)")) / len(members)
         assert percent == int(100 * share + 0.5)
     page.click("#cluster-0 .terms button", "kiwi")
     assert page.n_found() == len(holding(rows, "kiwi"))
@@ -296,7 +296,7 @@ def test_groups_and_outliers_lead_to_their_texts(show, texts):
 
 @in_one_browser
 def test_themes_corrections_and_further_subjects_lead_to_their_texts(show, texts):
-    data = [*texts.short, "Kiwi, plum, fig, pear and mango. Rain, snow and hail."]
+    data = [*texts.short, "Kiwi plum fig pear mango lemon grape. Rain snow wind storm hail."]
     model = TextClusterer(3, method="direct", n_themes=2, random_state=0)
     with pytest.warns(UserWarning, match="no known word"):
         model.fit(data)

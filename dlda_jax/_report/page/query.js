@@ -92,7 +92,10 @@ function setUpQueries() {
       const isAmount = amounts?.includes(item[feature]);
       const shown = fold(isAmount ? items[item[feature]] : names[feature]).trim();
       const part = having([feature], shown && whole(shown, text ? "\\p{L}{0,3}?" : ""));
-      return text && shown ? { ...part, spelled: matching(whole(shown)).test } : part;
+      if (!text || !shown) return part;
+      // The model does not count a word that is negated, or stands in a signature.
+      const spelled = matching(whole(shown));
+      return { ...part, counted: part.test, test: (row) => part.test(row) || spelled.test(row) };
     }
     const [, left, sign, right] = typed.match(/^(.+?)\s*([<>]=?|[=≤≥])\s*(-?[\d.]+)$/) ?? [];
     const place = left && amounts ? amounts.indexOf(findItem(left)) : -1;
@@ -192,12 +195,14 @@ function setUpQueries() {
     if (!parts.length && fold(typed)) parts.push(matching(escape(fold(typed))));
     const marked = parts.map(({ pattern }) => pattern).filter(Boolean);
     const only = parts.length === 1 ? parts[0].item : undefined;
+    const holdsAll = (row) => parts.every(({ test }) => test(row));
+    // A cluster's word on its own must give the number that the heat map has.
+    const counted = parts.length === 1 ? parts[0].counted : undefined;
     return {
       isEmpty: !parts.length,
       names: isNamed,
-      test: (row) => parts.every(({ test }) => test(row)) || isNamed(row),
-      // The model does not count a word that is negated, or stands in a signature.
-      isSpelledIn: (row) => parts.every(({ test, spelled }) => test(row) || spelled?.(row)),
+      test: (row) => (counted ?? holdsAll)(row) || isNamed(row),
+      isUncounted: (row) => counted && !counted(row) && holdsAll(row),
       // Of a query about one item: whether a row gave no answer to it.
       skips: (row) => isMissing(row, only),
       highlight: (content) => highlight(content, marked),

@@ -107,7 +107,7 @@ function setUpSearch(markOnMap) {
     if (nElsewhere) {
       sentences.push(`${count(nElsewhere)} ${nElsewhere === 1 ? "lies" : "lie"} in other clusters`);
     }
-    const nMore = query.isEmpty ? 0 : pool.filter((row) => query.isSpelledIn(row) && !query.test(row)).length;
+    const nMore = pool.filter(query.isUncounted).length;
     if (nMore) {
       sentences.push(`In ${count(nMore)} more the model reads it otherwise, as after “not”; quotes find those too`);
     }
