@@ -11,7 +11,7 @@ from ..._storage.migrations.topics import EARLIER_SAMPLE
 from ..corpus import CountedTexts, has_words
 from ..methods import TopicModel
 from ..recipe import SHRINKAGE
-from ..repeats import find_repeats
+from ..repeats import Repeats, find_repeats
 from ..settings import TextSettings
 from . import embedding
 from .blend import LANDMARKS, Blend, fit_blend
@@ -87,7 +87,8 @@ class Features:
 
 def fit_features(corpus: CountedTexts, settings: TextSettings, checkpoint: Any) -> Features:
     corpora, method = (corpus.short, corpus.auxiliary), settings.method
-    samples = _samples(corpora, settings)
+    repeats = [*map(find_repeats, corpora)]
+    samples = _samples(corpora, repeats, settings)
     idf = embedding.inverse_document_frequency(_stack(corpora, [one.distinct for one in samples]))
     size = n_dimensions(settings.n_clusters)
     if samples[0].is_part:
@@ -107,12 +108,13 @@ def fit_features(corpus: CountedTexts, settings: TextSettings, checkpoint: Any) 
         return Features(idf=idf, topic_model=model, topic_scales=scales)
     start = embedding.topic_positions(topic_counts(topics, method, short), short.shape[0], size)
     extend_to_all_rows(topics, method, corpora, samples)
-    vectors = _word_vectors(corpora, samples, start, idf)
+    vectors = _word_vectors(corpora, samples, repeats[0], start, idf)
     return Features(idf=idf, word_vectors=vectors, topic_model=model)
 
 
-def _samples(corpora: Sequence[sparse.csr_array], settings: TextSettings) -> list[Sample]:
-    repeats = [*map(find_repeats, corpora)]
+def _samples(
+    corpora: Sequence[sparse.csr_array], repeats: Sequence[Repeats], settings: TextSettings
+) -> list[Sample]:
     if settings.is_paper or settings.learns_from_all:
         return [
             every_row(np.arange(len(one.kind)) if settings.keeps_order else one.every_row())
@@ -127,21 +129,22 @@ def _samples(corpora: Sequence[sparse.csr_array], settings: TextSettings) -> lis
 def _word_vectors(
     corpora: Sequence[sparse.csr_array],
     samples: Sequence[Sample],
+    repeats: Repeats,
     start: np.ndarray,
     idf: np.ndarray,
 ) -> np.ndarray:
     """`start` has the sampled rows' positions. Other rows start where their words lie in those."""
     sampled = embedding.tf_idf(_stack(corpora, [sample.rows for sample in samples]), idf)
     mass, n_short = sampled.sum(axis=0), len(samples[0].rows)
-    others = [
-        embedding.tf_idf(counts[further_rows(counts, sample, mass > 0)], idf)
-        for counts, sample in zip(corpora, samples, strict=True)
-    ]
+    further = [further_rows(*corpus, mass > 0) for corpus in zip(corpora, samples, strict=True)]
+    others = [embedding.tf_idf(part[at], idf) for part, at in zip(corpora, further, strict=True)]
     places = sampled.T @ start / (mass[:, None] + SHRINKAGE)
     short, auxiliary = (embedding.embed(rows, places) for rows in others)
     weighted = sparse.vstack([sampled[:n_short], others[0], sampled[n_short:], others[1]], "csr")
     start = np.concatenate([start[:n_short], short, start[n_short:], auxiliary])
-    return embedding.word_vectors(weighted, n_short + len(short), start)
+    kinds = repeats.kind[np.concatenate([samples[0].rows, further[0]])]
+    weights = np.append(repeats.weights()[kinds], np.ones(len(start) - len(kinds)))
+    return embedding.word_vectors(weighted, len(kinds), start, weights)
 
 
 def _stack(corpora: Sequence[sparse.csr_array], rows: Sequence[np.ndarray]) -> sparse.csr_array:
