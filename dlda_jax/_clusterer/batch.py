@@ -68,7 +68,6 @@ def record(
         describe_clusters,
         reading.texts,
         weighted=weighted,
-        confidence=assigned.confidence,
         vocabulary=reading.vocabulary,
         tokenizer=reading.tokenizer,
     )

@@ -40,7 +40,9 @@ def count_texts(texts: list[Text], auxiliary: list[Text], settings: TextSettings
     if not auxiliary:
         return CountedTexts(vocabulary=vocabulary, forms=read, short=counts, auxiliary=counts[:0])
 
-    relevance = auxiliary_relevance(counts[:n_short], counts[n_short:])
+    relevance = auxiliary_relevance(
+        counts[:n_short], counts[n_short:], keeps_order=settings.keeps_order
+    )
     is_used = is_related = is_worth_using(relevance)
     has_nothing_else = not settings.method.uses_short and not is_related.any()
     if not settings.filter_auxiliary or has_nothing_else:

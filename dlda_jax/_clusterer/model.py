@@ -15,7 +15,7 @@ from .partition.centers import NO_PARENT, Assignment, Guide, Partition
 from .records import ClusterRecords
 from .tally import Tally
 from .vectors.embedding import tf_idf, unit_rows
-from .vectors.encoder import _PROBE_TEXT
+from .vectors.encoder import PROBE_TEXT
 from .vectors.features import Features
 
 _PARTS = {
@@ -92,7 +92,7 @@ class TextModel:
     def without_texts(self) -> Self:
         """With nothing that a text could be read from, and nothing that grows with their number."""
         features, probe = self.features, self.features.probe
-        if probe is not None and probe["text"] != _PROBE_TEXT:
+        if probe is not None and probe["text"] != PROBE_TEXT:
             features = replace(features, probe=probe | {"text": ""})
         return replace(self, features=features, tally=self.tally.only(self.vocabulary.stems))
 

@@ -20,7 +20,6 @@ def describe(*groups, tokenizer=None, extra_stop_words=None, **options):
         texts,
         labels,
         weighted=counts.astype(np.float32),
-        confidence=np.ones(len(texts)),
         word_texts=count_cluster_words(counts, labels, len(groups)),
         vocabulary=vocabulary,
         tokenizer=tokenizer,
@@ -97,7 +96,6 @@ def test_repeats_of_one_text_name_only_a_cluster_of_their_own():
     refunds = [f"refund, {first}, {second}" for first in FILLERS for second in FILLERS]
     assert terms(flood + refunds, OTHER * 3000)[0] == "refund"
     assert terms([*flood, "refund today", "refund news"], OTHER)[0] == "automatic reply"
-    assert describe(flood, OTHER)["typical"][0] == (flood[0],)
 
 
 def test_a_cluster_that_is_all_in_another_language_says_so():
@@ -132,6 +130,5 @@ def test_some_clusters_can_be_named_beside_names_in_use():
     assert table["name"].tolist() == ["fig, pear, plum, lime"]
 
 
-def test_a_cluster_without_known_words_has_a_name_and_a_typical_text():
-    table = describe(["???", "!!!"], OTHER)
-    assert (table["name"][0], table["typical"][0]) == ("(no known words)", ("!!!",))
+def test_a_cluster_without_known_words_has_a_name():
+    assert terms(["???", "!!!"], OTHER) == ["(no known words)"]

@@ -1,4 +1,4 @@
-"""Telling the user what `TextClusterer` found: words, names, typical texts and notes."""
+"""Telling the user what `TextClusterer` found: words, names and notes."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -22,28 +22,26 @@ _N_WORDS = 10
 _N_CANDIDATES = 80
 _N_NAME_TERMS = 3
 _N_NAME_WORDS = 7
-_SAMPLE_SIZE = 4000
+_SAMPLE_SIZE = 2000
 # Phrases are sought round this many of a cluster's best words, each in so many texts.
 _N_PHRASE_WORDS, _TEXTS_PER_WORD = 8, 40
 # A cluster's language is read from so many texts, of which this share must show one.
 _LANGUAGE_TEXTS, _LANGUAGE_SHARE, _MOST_OTHERS = 100, 0.3, 0.1
-_N_TYPICAL = 3
-_TYPICAL_LENGTH = 300
 
 
 class _Members(NamedTuple):
-    """A sample of a cluster's distinct texts, its best words, and its typical texts."""
+    """A sample of a cluster's distinct texts, and its best words."""
 
     rows: np.ndarray
     candidates: list[Candidate]
-    typical: tuple[str, ...]
 
 
 def count_cluster_words(
     counts: sparse.csr_array, labels: np.ndarray, n_clusters: int
 ) -> sparse.csr_array:
     """(clusters, words): how many of a cluster's texts hold each word."""
-    return sparse.csr_array(membership(labels, n_clusters).T @ counts.sign(), dtype=np.int32)
+    members = membership(labels, n_clusters).T.tocsr().astype(np.int32)
+    return sparse.csr_array(members @ counts.sign(), dtype=np.int32)
 
 
 def describe_clusters(
@@ -51,7 +49,6 @@ def describe_clusters(
     labels: np.ndarray,
     *,
     weighted: sparse.csr_array,
-    confidence: np.ndarray,
     word_texts: sparse.csr_array,
     vocabulary: Vocabulary,
     tokenizer: Tokenizer,
@@ -74,8 +71,7 @@ def describe_clusters(
 
     def survey(cluster: int) -> _Members:
         rows, weights = _distinct_sample(texts, np.flatnonzero(labels == cluster), keys)
-        sample = weighted[rows]
-        present = sample.sign()
+        present = weighted[rows].sign()
         inside = word_texts[[cluster]].toarray()[0]
         size = max(known_sizes[cluster], 1)
         shares = (weights / weights.sum()) @ present if len(rows) else inside / size
@@ -86,7 +82,7 @@ def describe_clusters(
             places = holders.indices[holders.indptr[column] : holders.indptr[column + 1]]
             held = [pairs[at] for at in places[:_TEXTS_PER_WORD].tolist()]
             candidates.append(Candidate(column, shares[column], held))
-        return _Members(rows, candidates, _typical_texts(texts, rows, sample, confidence[rows]))
+        return _Members(rows, candidates)
 
     members = [survey(cluster) for cluster in numbers]
     best = (candidate for one in members for candidate in one.candidates[:_N_PHRASE_WORDS])
@@ -94,10 +90,8 @@ def describe_clusters(
     finder = PhraseFinder(texts, needed, vocabulary, tokenizer)
     used = {_gist(name) for name in taken}
     names, words = [], []
-    lists, by_cluster = (
-        vocabulary.stop_lists or {},
-        _languages(texts, members, vocabulary, tokenizer),
-    )
+    lists = vocabulary.stop_lists or {}
+    by_cluster = _languages(texts, members, vocabulary, tokenizer)
     for one, languages in zip(members, by_cluster, strict=True):
         stop_words = {word for language in languages for word in lists[language]}
         top, terms = finder.describe(one.candidates, _N_WORDS, stop_words)
@@ -107,8 +101,7 @@ def describe_clusters(
         names.append(_new_name(terms, used))
         used.add(_gist(names[-1]))
         words.append(tuple(top))
-    columns_by_name = {"name": names, "words": words, "typical": [one.typical for one in members]}
-    return Table({"cluster": numbers, "size": sizes[numbers], **columns_by_name})
+    return Table({"cluster": numbers, "size": sizes[numbers], "name": names, "words": words})
 
 
 def _distinct_sample(
@@ -177,23 +170,6 @@ def _new_name(terms: list[str], used: Collection[frozenset[str]]) -> str:
 def _gist(name: str) -> frozenset[str]:
     """What names share that differ only in order, case or commas."""
     return frozenset(name.casefold().replace(",", " ").split())
-
-
-def _typical_texts(
-    texts: Sequence[Text], rows: np.ndarray, weighted: sparse.csr_array, confidence: np.ndarray
-) -> tuple[str, ...]:
-    """Sure members that use many of the cluster's words."""
-    if not len(rows):
-        return ()
-    # Word presence, unlike the cosine, does not put texts of one common word first.
-    n_words = np.diff(weighted.indptr)
-    center = weighted.sum(axis=0)
-    score = confidence * (weighted.sign() @ center) / np.sqrt(n_words + max(np.median(n_words), 1))
-    score = (score / max(score.max(), 1e-30)).round(4)
-    best = [as_string(texts[row]) for row in rows[np.argsort(-score, kind="stable")[:_N_TYPICAL]]]
-    return tuple(
-        text if len(text) <= _TYPICAL_LENGTH else text[: _TYPICAL_LENGTH - 1] + "…" for text in best
-    )
 
 
 def auxiliary_note(

@@ -14,7 +14,7 @@ from .pretrained import Pretrained, load
 _BATCH_TEXTS = 2048
 # The least cosine between two runs' vectors of one text.
 _SAME_ENCODER = 0.95
-_PROBE_TEXT = "The parcel arrived late, and I would like a refund."
+PROBE_TEXT = "The parcel arrived late, and I would like a refund."
 
 
 class Encoded(NamedTuple):
@@ -42,14 +42,14 @@ def encode_for_fit(texts: list[Text], encoder: Any, embeddings: Any, *, verbose:
     if not isinstance(model, Pretrained):
         return _with_own_probe(strings, _vectors(strings, model, "", verbose))
     prompt = model.prompt
-    vector = _vectors([_PROBE_TEXT], model, prompt, verbose=False)[0]
+    vector = _vectors([PROBE_TEXT], model, prompt, verbose=False)[0]
     notes = [f"The encoder was given each text after the prompt {prompt!r}."] if prompt else []
     if n_cut := model.count_cut(strings, prompt):
         notes.append(
             f"The encoder read only the first {model.length:,} tokens of {counted(n_cut, 'text')}. "
             "The later words still count."
         )
-    probe = {"text": _PROBE_TEXT, "vector": vector, "prompt": prompt}
+    probe = {"text": PROBE_TEXT, "vector": vector, "prompt": prompt}
     return Encoded(_vectors(strings, model, prompt, verbose), probe, tuple(notes))
 
 
