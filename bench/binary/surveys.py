@@ -36,7 +36,7 @@ def draw_survey(rng: np.random.Generator, has_units: bool) -> dict[str, Any]:
     shared = choose(odds[::size], rng).repeat(size)
     labels = np.where(rng.random(n_drawn) < 0.5, shared, choose(odds, rng))
     answers = choose(RATES[labels], rng)
-    chances = (1 + labels) * (1 + (answers[:, 0] == 0)) * rng.uniform(0.4, 1, n_drawn) / 6
+    chances = (1 + labels) * (1 + (answers[:, 0] == 0)) * rng.uniform(0.1, 1, n_drawn) / 6
     kept = np.flatnonzero(rng.random(n_drawn) < chances)[:N_ROWS]
     labels, units = labels[kept], kept // size // 3
     amounts = np.column_stack([rng.normal(AMOUNTS[labels]), rng.poisson(COUNTS[labels])])
@@ -93,7 +93,7 @@ def coverage(has_units: bool) -> dict[str, float]:
     return {name: float(np.mean(values)) for name, values in found.items()}
 
 
-def beside_stepmix(design: str, separation: float, method: str) -> dict[str, Any]:
+def beside_stepmix(design: str, separation: float, method: str, model_of_y: str) -> dict[str, Any]:
     """The largest difference between the clusters' means, over five tables of 2,000 rows."""
     import stepmix.datasets
 
@@ -102,14 +102,15 @@ def beside_stepmix(design: str, separation: float, method: str) -> dict[str, Any
         X, Y, _ = getattr(stepmix.datasets, design)(2000, separation, random_state=seed)
         Y = Y[:, -1:] if design == "data_bakk_complete" else Y
         steps = {"n_steps": 3, "correction": method.upper(), "assignment": "modal"}
-        models = {"measurement": "binary", "structural": "gaussian_diag"}
+        models = {"measurement": "binary", "structural": model_of_y}
         peer = stepmix.StepMix(3, **steps, **models, n_init=2, random_state=0, progress_bar=0)
         theirs = peer.fit(X, Y).get_parameters()
         model = HBBMM(3, random_state=0).fit(X)
         ours = model.outcomes(X, Y, method, n_replicates=2)["mean"].reshape(-1, 3).T
         order = match(model.feature_probs_, theirs["measurement"]["pis"])
         gaps.append(np.abs(ours - theirs["structural"]["means"][order]).max())
-    return {"design": design, "separation": separation, "method": method, "largest": max(gaps)}
+    settings = {"design": design, "separation": separation, "method": method}
+    return settings | {"stepmix_outcome": model_of_y, "largest": max(gaps)}
 
 
 def beside_scikit_learn(name: str, X: np.ndarray, n_clusters: int) -> dict[str, Any]:
@@ -131,13 +132,20 @@ def peers() -> dict[str, Any]:
             10,
         ),
     }
+    # StepMix's BCH can make a variance negative and fail; its means do not depend on one.
+    both = [("bch", "gaussian_unit"), ("ml", "gaussian_diag")]
+    designs = {
+        "data_bakk_response": [*both, ("ml", "gaussian_unit")],
+        "data_bakk_complete": both,
+        "data_gaussian_diag": both,
+    }
     return {
         "gaussian": [beside_scikit_learn(name, *table) for name, table in tables.items()],
         "outcomes": [
-            beside_stepmix(design, separation, method)
-            for design in ("data_bakk_response", "data_bakk_complete", "data_gaussian_diag")
+            beside_stepmix(design, separation, *method)
+            for design, methods in designs.items()
             for separation in (0.7, 0.8, 0.9)
-            for method in ("bch", "ml")
+            for method in methods
         ],
     }
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .._wording import counted
+from .._wording import counted, quoted
 from . import flags
 from .console import is_watched, progress, say_notes
 from .startup import load_libraries
@@ -140,10 +140,9 @@ def run(
         outcome.model.set_params(binarize=table.coding.threshold)  # for predict in Python
     outcome = replace(outcome, reading=saved.reading_of_table(table, arguments.format))
     outputs.finish(outcome, arguments.out, compact=False)
-    reference = (arguments.reference or 0) * ((arguments.reference or 0) < outcome.model.n_clusters)
     for name, title in _PRINTED.items():
         if len(outcome.tables.get(name, ())):
-            print(f"\n{title.format(reference=reference)}\n{outcome.tables[name]}")
+            print(f"\n{title.format(**outcome.for_report)}\n{outcome.tables[name]}")
     if outcome.selection is not None:
         print(f"\n{outcome.selection}")
 
@@ -165,7 +164,7 @@ def fit_table(
 
     import dlda_jax
 
-    from .._fitting.mixtures.outcomes import read_outcomes
+    from .._fitting.mixtures.outcomes import FEW_VALUES, read_outcomes
     from .outcome import Outcome, probability_table
 
     fitted = table.complete_rows()
@@ -173,7 +172,12 @@ def fit_table(
     about_rows: dict[str, Any] = {"sample_weight": fitted.weights, "covariates": covariates}
     model, selection = getattr(dlda_jax, estimator)(verbose=is_watched(), **settings), None
     if fitted.outcomes:  # refused now, and not after the fit
-        read_outcomes(fitted.outcomes, np.ones(table.is_complete.sum()))
+        found, _ = read_outcomes(fitted.outcomes, np.ones(table.is_complete.sum()))
+        say_notes(
+            f"took the outcome {quoted(name)} for an amount. If it holds codes, use their words."
+            for name, levels in found.items()
+            if levels.is_numeric and 2 < len(levels.values) <= FEW_VALUES
+        )
     with _speaking_of_flags():
         if isinstance(sizes, int):
             model.set_params(n_clusters=sizes).fit(X, checkpoint=checkpoint, **about_rows)
@@ -224,6 +228,7 @@ def fit_table(
         title=title,
         tables=tables,
         selection=selection,
+        for_report={"reference": reference},
     )
 
 

@@ -239,8 +239,10 @@ def _settle(model: Parameters, table: PlacedTable) -> tuple[Parameters, fitted.T
 
     # Tied rows go to the first cluster, so settle an order before counting them.
     model = fitted.reorder(model, np.argsort(-model.weights, kind="stable"))
-    blocks = zip(table.rows.families, model.items, tally(model).counts, strict=True)
-    model = model._replace(items=tuple(one.settle(*own, model.prior) for one, *own in blocks))
     found = tally(model)
+    blocks = zip(table.rows.families, model.items, found.counts, strict=True)
+    items = tuple(family.settle(*own, model.prior) for family, *own in blocks)
+    if not all(map(np.array_equal, items, model.items)):
+        found = tally(model := model._replace(items=items))
     order = np.argsort(-found.sizes, kind="stable")
     return fitted.reorder(model, order), jax.tree.map(lambda sums: sums[order], found)

@@ -31,7 +31,7 @@ class GoodnessOfFit:
     ----------
     log_likelihood, n_parameters, n_rows : of the model and the table.
     g2, chi2, df : the likelihood-ratio and Pearson statistics of the `n_complete` rows without a
-        gap, and their degrees of freedom. With numeric items they are NaN.
+        gap, and their degrees of freedom. They are NaN with numeric items, or over about 1,000.
     p_value : that of `g2`. It is NaN for a model that is not identified, and with more possible
         patterns than rows, where the chi-square distribution does not hold.
     bivariate_residuals : for each pair of items, largest first, Pearson's statistic over its `df`.
@@ -89,12 +89,12 @@ def pattern_statistics(model: Parameters, rows: WeightedRows) -> dict[str, Any]:
         n_patterns(families),
     )
     n_items = sum(len(family.n_values) for family in families)
-    complete = rows.take(np.flatnonzero((rows.n_answered == n_items) & (rows.weights > 0)))
-    n_rows = complete.weights.sum()
-    g2 = chi2 = df = p_value = np.nan
-    if not rows.n_numeric:
-        df = _whole_if_near(n_cells - 1 - size)
-    if n_rows and not rows.n_numeric:
+    is_complete = (rows.n_answered == n_items) & (rows.weights > 0)
+    n_rows = rows.weights[is_complete].sum()
+    g2 = chi2 = p_value = np.nan
+    df = _whole_if_near(n_cells - 1 - size) if np.isfinite(n_cells) else np.nan
+    if n_rows and np.isfinite(n_cells):
+        complete = rows.take(np.flatnonzero(is_complete))
         shares = complete.weights @ fitted.membership(model, complete.covariates) / n_rows
         patterns = complete._replace(covariates=complete.covariates[:, :0]).distinct()
         logs = fitted.assign(model._replace(weights=shares, coefficients=None), patterns)[2]

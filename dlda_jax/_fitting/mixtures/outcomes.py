@@ -28,7 +28,7 @@ from .significance import wald_test
 METHODS = ("bch", "ml")
 
 # A number with so few values is not normal within a cluster, so ML fits a share for each.
-_FEW_VALUES = 12
+FEW_VALUES = 12
 # For the replicates, numbers are pooled between this many quantiles, and as many equal steps.
 _N_BINS = 64
 _MOST_STEPS, _TOLERANCE, _REPLICATE_TOLERANCE = 5000, 1e-8, 1e-5
@@ -160,7 +160,7 @@ def _estimate(
     if method == "bch":
         joint = np.linalg.pinv(errors.mT) @ cross
     else:
-        is_normal = levels.is_numeric and len(levels.values) > _FEW_VALUES
+        is_normal = levels.is_numeric and len(levels.values) > FEW_VALUES
         joint = _maximize(cross, errors, levels.values if is_normal else None, tolerance)
     with np.errstate(invalid="ignore", divide="ignore"):
         shares = joint / joint.sum(axis=-1, keepdims=True)

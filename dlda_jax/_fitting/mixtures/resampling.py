@@ -33,8 +33,10 @@ def read_design(rows: WeightedRows, strata: Any, units: Any) -> Design:
                 )
             codes[name] = column
     design = Design(**{name: column.codes for name, column in codes.items()})
-    sampler = Resampler(rows, design, np.zeros(np.count_nonzero(is_used), int))
-    if design.is_given and (lonely := [name for name, size in sampler.sizes.items() if size < 2]):
+    if not design.is_given:
+        return design
+    sizes = Resampler(rows, design, np.zeros(np.count_nonzero(is_used), int)).sizes
+    if lonely := [name for name, size in sizes.items() if size < 2]:
         where = "The table has"
         if strata is not None:
             where = f"The strata {listed(codes['strata'].values[name] for name in lonely)} have"

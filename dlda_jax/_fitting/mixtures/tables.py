@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._table import Table
 from ...core.hbbmm._families import Discrete, Family, ItemCounts, Numeric
-from .criteria import PENALIZED, penalty
+from .criteria import penalty
 from .defining import contrast_features, contrast_means
 from .names import describe_clusters
 
@@ -103,8 +103,10 @@ class Description:
         )
 
     def defining_features(self, criterion: str) -> Table:
-        found = self._contrasts(criterion)
-        if criterion == "bayes_factor":
+        if criterion != "bayes_factor":
+            found = self._contrasts(penalty(criterion, self.rates["trials"].sum(axis=0)))
+        else:
+            found = self._bayes_factors
             is_listed = found["evidence"] > self._bar
             codes = found["cluster"] * len(self.rates["item"]) + found["feature"]
             for cluster, terms in enumerate(self._described[2]):
@@ -127,7 +129,7 @@ class Description:
 
     @property
     def _bar(self) -> float:
-        """Of m pairs, chance gives about as many a Bayes factor above √m as of one above 1."""
+        """The log Bayes factor that a pair needs, which rises with the number compared."""
         return np.log(self.rates["rate"].size + self.amounts["mean"].size) / 2
 
     @cached_property
@@ -142,7 +144,7 @@ class Description:
             texts = self._labels(np.array([column])).values()
             return ("" if is_higher else "not ") + "=".join(text for (text,) in texts)
 
-        found = self._contrasts("bayes_factor")
+        found = self._bayes_factors
         clusters, places = np.nonzero(amounts["evidence"] > 0)
         is_higher = (amounts["mean"] > amounts["outside"])[clusters, places]
         defining = {
@@ -158,9 +160,12 @@ class Description:
         items = np.append(rates["item"], amounts["item"])
         return describe_clusters(defining, self._bar, values, self.sizes, items, spell)
 
-    def _contrasts(self, criterion: str) -> dict[str, np.ndarray]:
+    @cached_property
+    def _bayes_factors(self) -> dict[str, np.ndarray]:
+        return self._contrasts(None)
+
+    def _contrasts(self, charge: Any) -> dict[str, np.ndarray]:
         rates = self.rates
-        charge = penalty(criterion, rates["trials"].sum(axis=0)) if criterion in PENALIZED else None
         return contrast_features(rates["ones"], rates["trials"], (rates["a"], rates["b"]), charge)
 
     def _by_item(
