@@ -77,7 +77,7 @@ def polca_errors(
     is_binary = name in ("carcinoma", "values")
     model = HBBMM(feature_prior=(1, 1)) if is_binary else CategoricalMixture(feature_prior=1)
     errors = []
-    for seed in range(50):
+    for seed in range(20):
         model.set_params(n_clusters=n_clusters, random_state=seed).fit(X, covariates=covariates)
         errors.append(abs(model.score(X, covariates=covariates) * len(X) - published))
     return {

@@ -94,23 +94,24 @@ def coverage(has_units: bool) -> dict[str, float]:
 
 
 def beside_stepmix(design: str, separation: float, method: str, model_of_y: str) -> dict[str, Any]:
-    """The largest difference between the clusters' means, over five tables of 2,000 rows."""
+    """The largest difference between the clusters' means, over three tables of 2,000 rows."""
     import stepmix.datasets
 
-    gaps = []
-    for seed in range(5):
+    gaps = defaultdict(list)
+    for seed in range(3):
         X, Y, _ = getattr(stepmix.datasets, design)(2000, separation, random_state=seed)
-        Y = Y[:, -1:] if design == "data_bakk_complete" else Y
         steps = {"n_steps": 3, "correction": method.upper(), "assignment": "modal"}
         models = {"measurement": "binary", "structural": model_of_y}
-        peer = stepmix.StepMix(3, **steps, **models, n_init=2, random_state=0, progress_bar=0)
-        theirs = peer.fit(X, Y).get_parameters()
-        model = HBBMM(3, random_state=0).fit(X)
-        ours = model.outcomes(X, Y, method, n_replicates=2)["mean"].reshape(-1, 3).T
-        order = match(model.feature_probs_, theirs["measurement"]["pis"])
-        gaps.append(np.abs(ours - theirs["structural"]["means"][order]).max())
-    settings = {"design": design, "separation": separation, "method": method}
-    return settings | {"stepmix_outcome": model_of_y, "largest": max(gaps)}
+        peer = stepmix.StepMix(3, **steps, **models, random_state=0, progress_bar=0)
+        theirs = peer.fit(X, Y[:, -1:]).get_parameters()
+        # StepMix has no prior.
+        for name, prior in {"without_a_prior": (1, 1), "default": "empirical"}.items():
+            model = HBBMM(3, feature_prior=prior, random_state=0).fit(X)
+            ours = model.outcomes(X, Y[:, -1], method, n_replicates=2)["mean"]
+            order = match(model.feature_probs_, theirs["measurement"]["pis"])
+            gaps[name].append(np.abs(ours - theirs["structural"]["means"][order, 0]).max())
+    largest = {name: max(values) for name, values in gaps.items()}
+    return {"design": design, "separation": separation, "method": method, **largest}
 
 
 def beside_scikit_learn(name: str, X: np.ndarray, n_clusters: int) -> dict[str, Any]:
@@ -133,19 +134,14 @@ def peers() -> dict[str, Any]:
         ),
     }
     # StepMix's BCH can make a variance negative and fail; its means do not depend on one.
-    both = [("bch", "gaussian_unit"), ("ml", "gaussian_diag")]
-    designs = {
-        "data_bakk_response": [*both, ("ml", "gaussian_unit")],
-        "data_bakk_complete": both,
-        "data_gaussian_diag": both,
-    }
+    methods = {"bch": "gaussian_unit", "ml": "gaussian_diag"}
     return {
         "gaussian": [beside_scikit_learn(name, *table) for name, table in tables.items()],
         "outcomes": [
             beside_stepmix(design, separation, *method)
-            for design, methods in designs.items()
+            for design in ("data_bakk_response", "data_bakk_complete", "data_gaussian_diag")
             for separation in (0.7, 0.8, 0.9)
-            for method in methods
+            for method in methods.items()
         ],
     }
 

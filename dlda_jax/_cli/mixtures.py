@@ -133,7 +133,6 @@ def run(
         random_state=arguments.seed,
         **flags.given(arguments, "criterion", "bootstrap", "feature_prior", "n_init", "max_iter"),
         **flags.given(arguments, "weighting", "reference", "outcome_method"),
-        **({"families": table.families} if families else {}),
         devices=arguments.devices,
     )
     if (table.coding.threshold or 0) > 0:
@@ -170,6 +169,8 @@ def fit_table(
     fitted = table.complete_rows()
     X, covariates = fitted.X, fitted.covariates or None
     about_rows: dict[str, Any] = {"sample_weight": fitted.weights, "covariates": covariates}
+    if estimator == "LatentClasses":
+        settings["families"] = table.families
     model, selection = getattr(dlda_jax, estimator)(verbose=is_watched(), **settings), None
     if fitted.outcomes:  # refused now, and not after the fit
         found, _ = read_outcomes(fitted.outcomes, np.ones(table.is_complete.sum()))

@@ -19,8 +19,8 @@ from .mixture import Blocks, Mixture
 class ItemMixture(Mixture):
     """The base of the mixtures that read their items through a codebook."""
 
-    _saved_attributes = (*Mixture._saved_attributes, "categories_")
-    _attribute_axes: ClassVar = {
+    _saved_attributes: ClassVar[tuple[str, ...]] = (*Mixture._saved_attributes, "categories_")
+    _attribute_axes: ClassVar[dict[str, tuple[str, ...]]] = {
         **Mixture._attribute_axes,
         "feature_probs_": ("clusters", "answers"),
         "_expected_ones": ("clusters", "answers"),

@@ -54,7 +54,7 @@ class Mixture(MixtureResults, DensityMixin, Estimator):
         *("_covariate_levels", "_coefficients", "_coefficient_covariance", "_is_separated"),
         "_errors_obstacle",
     )
-    _attribute_axes: ClassVar = {
+    _attribute_axes: ClassVar[dict[str, tuple[str, ...]]] = {
         "_cluster_sizes": ("clusters",),
         "_expected_sizes": ("clusters",),
         "_coefficients": ("clusters", "terms"),
@@ -349,10 +349,10 @@ class Mixture(MixtureResults, DensityMixin, Estimator):
         draws = []
         for some in refits:
             weights, items, _, odds = some.parameters
-            rates = [one.reported(own) for one, own in zip(self._families, items, strict=True)]
+            parts = [one.reported(own) for one, own in zip(self._families, items, strict=True)]
             dtype = np.float64 if hasattr(self, "categories_") else np.float32
             odds = weights if odds is None else odds - odds[:, :1]
-            draws.append((weights, np.concatenate(rates, -1, dtype=dtype), odds, some.converged))
+            draws.append((weights, np.concatenate(parts, -1, dtype=dtype), odds, some.converged))
             yield some
         weights, rates, odds, converged = map(np.concatenate, zip(*draws, strict=True))
         ends = [(1 - level) / 2, (1 + level) / 2]

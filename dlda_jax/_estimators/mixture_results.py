@@ -142,7 +142,7 @@ class MixtureResults:
         notes.append(f"{course}.")
         if self.weighting_ == "sampling":
             notes.append("The sampling weights are scaled to sum to the number of respondents.")
-        if n_blank := np.count_nonzero(self.labels_ < 0):
+        if n_blank := int((self.labels_ < 0).sum()):
             notes.append(
                 f"Left out for having no answer, as cluster -1: {counted(n_blank, 'row')}."
             )

@@ -65,7 +65,7 @@ def scale_of(column: CodedColumn) -> list[Answer] | None:
         return column.values
     by_text = {str(value): value for value in column.values}
     texts = scale_order(by_text)
-    return texts and [by_text[text] for text in texts]
+    return None if texts is None else [by_text[text] for text in texts]
 
 
 def in_order(column: CodedColumn) -> list[Answer]:

@@ -111,7 +111,7 @@ def match_families(families: Any, columns: list[CodedColumn]) -> list[str | None
     places: dict[Any, int] = {column.name: place for place, column in enumerate(columns)}
     kinds: list[str | None] = ["gaussian" if is_measured(column) else None for column in columns]
     for key, kind in (families or {}).items():
-        place = key if isinstance(key, Integral) else places.get(key, -1)
+        place = int(key) if isinstance(key, Integral) else places.get(key, -1)
         if not 0 <= place < len(columns):
             raise ValueError(f"families names {key!r}, but X has the columns {listed(places)}.")
         kinds[place] = check_choice(f"The family of {key!r}", kind, FAMILIES)

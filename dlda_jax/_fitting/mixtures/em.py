@@ -241,7 +241,7 @@ def _settle(model: Parameters, table: PlacedTable) -> tuple[Parameters, fitted.T
     model = fitted.reorder(model, np.argsort(-model.weights, kind="stable"))
     found = tally(model)
     blocks = zip(table.rows.families, model.items, found.counts, strict=True)
-    items = tuple(family.settle(*own, model.prior) for family, *own in blocks)
+    items = tuple(family.settle(own, counts, model.prior) for family, own, counts in blocks)
     if not all(map(np.array_equal, items, model.items)):
         found = tally(model := model._replace(items=items))
     order = np.argsort(-found.sizes, kind="stable")

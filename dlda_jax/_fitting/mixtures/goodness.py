@@ -162,8 +162,8 @@ def _grouped(
     if isinstance(family, Categorical):
         return values, family.reported(parameters), family.n_values
     if isinstance(family, Discrete):
-        probs = np.dstack([1 - parameters, parameters]).reshape(len(parameters), -1)
-        return values, probs, family.n_values
+        both = np.dstack([1 - parameters, parameters]).reshape(len(parameters), -1)
+        return values, both, family.n_values
     assert isinstance(family, Numeric)
     probs, sizes = [], []
     for item, column in enumerate(values.T):

@@ -35,7 +35,7 @@ def is_identified(families: tuple[Family, ...], n_clusters: int) -> bool:
     if not has_enough_patterns(families, n_clusters):
         return False
     if n_parameters(families, n_clusters) > _MOST_TESTED:
-        return np.count_nonzero(sizes > 1) > 2
+        return bool(np.count_nonzero(sizes > 1) > 2)
     return _has_full_rank(families, n_clusters)
 
 

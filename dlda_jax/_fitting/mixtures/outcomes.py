@@ -143,7 +143,7 @@ class ThreeStep:
                 )
             means = _estimate(method, levels, cross, self._errors[None], _TOLERANCE)[0]
             draws = _estimate(
-                method, pooled[name], *map(np.concatenate, (parts, errors)), _REPLICATE_TOLERANCE
+                method, pooled[name], np.vstack(parts), np.vstack(errors), _REPLICATE_TOLERANCE
             )
             records += _records(name, levels, means, draws, level)
         return Table({name: [record[name] for record in records] for name in records[0]})

@@ -64,7 +64,8 @@ class Race:
     @classmethod
     def restore(cls, saved: dict[str, Any]) -> Self:
         states = {name: Parameters(**saved["ascent"][name]) for name in ("state", "trial")}
-        return cls(**saved | {"ascent": _momentum.Ascent(**saved["ascent"] | states)})
+        ascent: Any = _momentum.Ascent(**saved["ascent"] | states)
+        return cls(**saved | {"ascent": ascent})
 
     def state(self, run: int) -> Parameters:
         return jax.tree.map(lambda leaf: leaf[run], self.ascent.state)

@@ -74,7 +74,7 @@ class Effects(NamedTuple):
     def separating(self) -> list[str]:
         """The terms that all but rule out some cluster."""
         return [
-            self._terms[term] for term in self.is_separated.any(axis=(0, 1)).nonzero()[0] if term
+            self._terms[term] for term in np.flatnonzero(self.is_separated.any(axis=(0, 1))) if term
         ]
 
     @property

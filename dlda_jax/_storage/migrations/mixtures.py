@@ -38,7 +38,7 @@ def _mixture_from_2(attributes: dict[str, Any]) -> dict[str, Any]:
 
 
 def upgrade_progress(progress: dict[str, Any], width: int) -> dict[str, Any]:
-    """A checkpoint's content. That of version 2 had one prior, and one block padded past `width`."""
+    """A checkpoint's content. Version 2 had one prior, and one block, padded past `width`."""
     if "prior" not in progress:
         return progress
     progress, race = dict(progress), progress["race"]

@@ -81,7 +81,9 @@ def fit_on_device(
 def _joined(terms: list[Term]) -> Term:
     """All bins in one row, with (2, bins) uses. A prior of one number leaves the second unused."""
     xp = namespace(terms[0].counts)
-    uses = [np.tile(np.float32([*one.uses, 0][:2]), (len(one.counts), 1)) for one in terms]
+    uses = [
+        np.tile(np.array([*one.uses, 0][:2], np.float32), (len(one.counts), 1)) for one in terms
+    ]
     factors, counts = (xp.concatenate([one[place] for one in terms]) for place in (0, 2))
     return Term(factors, np.vstack(uses).T, counts)
 

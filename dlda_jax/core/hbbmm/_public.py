@@ -14,9 +14,9 @@ from scipy import sparse
 
 from .._checks import checked_by
 from .._kernels.bits import DenseBits
-from .._kernels.explicit import on_each_device
 from .._kernels.staging import varying
 from .._layout.cells import canonical, to_cells
+from .._layout.sharding import on_any_mesh
 from . import _prior, _start
 from ._data import Data, RowBlock, lay_out
 from ._em import Parameters, Scorer, expect, log_prior_kernel, maximize
@@ -107,7 +107,7 @@ def _check_settings(key: Any, data: Any, n_clusters: int, *, feature_prior: Any 
 
 @checked_by(_check_settings)
 @partial(jax.jit, static_argnames="n_clusters")
-@on_each_device
+@on_any_mesh
 def init(key: Array, data: Data, n_clusters: int, *, feature_prior: Any = None) -> State:
     """A start for EM. Map it over keys for several starts.
 
@@ -135,7 +135,7 @@ def init(key: Array, data: Data, n_clusters: int, *, feature_prior: Any = None) 
 
 
 @jax.jit
-@on_each_device
+@on_any_mesh
 def step(state: State, data: Data) -> tuple[State, Info]:
     """One E step and one M step, under the state's prior."""
     parameters, prior = _parameters(state), state.feature_prior
@@ -151,7 +151,7 @@ def step(state: State, data: Data) -> tuple[State, Info]:
 
 
 @partial(jax.jit, static_argnames="n_iter")
-@on_each_device
+@on_any_mesh
 def run(state: State, data: Data, n_iter: int) -> tuple[State, Info]:
     """`n_iter` steps as one scan. The fields of the info get one entry per step."""
     state = varying(state, state, data)
@@ -159,7 +159,7 @@ def run(state: State, data: Data, n_iter: int) -> tuple[State, Info]:
 
 
 @jax.jit
-@on_each_device
+@on_any_mesh
 def responsibilities(state: State, data: Data) -> Float[Array, "rows clusters"]:
     """The posterior probability of each cluster for each row."""
     scorer = Scorer.of(data._families, _parameters(state))
@@ -168,7 +168,7 @@ def responsibilities(state: State, data: Data) -> Float[Array, "rows clusters"]:
 
 
 @jax.jit
-@on_each_device
+@on_any_mesh
 def fit_prior(state: State, data: Data) -> State:
     """The state with the constrained empirical Bayes prior for its expected counts."""
     expected = expect(_parameters(state), data)
