@@ -11,7 +11,16 @@ from unittest import mock
 
 import jax
 import numpy as np
+from jax._src.interpreters import pxla
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 
+import dlda_jax
+from dlda_jax import datasets
+from dlda_jax._fitting.topics.group import ChainGroup
+from dlda_jax._fitting.topics.settings import plan_sweeps
+from dlda_jax.core import dlda, hbbmm
+from dlda_jax.core._layout import backends
 from dlda_jax.core.dlda._corpus import Part, Strips
 from dlda_jax.core.dlda._lay_out import PartShape, plan_parts
 from dlda_jax.core.dlda._placement import Placement

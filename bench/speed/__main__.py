@@ -6,6 +6,7 @@
 import argparse
 import json
 import os
+from functools import partial
 from typing import Any
 
 from ..common import RESULTS, ROOT, environment, write_result
@@ -42,7 +43,9 @@ def main() -> None:
     parser.add_argument("--topics", nargs="+", type=int, choices=(20, 100, 500))
     parser.add_argument("--sweeps", type=int, default=200, help="of the fits of the titles")
     parser.add_argument("--small", action="store_true", help="a quick trial that records nothing")
+    parser.add_argument("--seeds", type=int, default=3, help="of the convergence")
     options = parser.parse_args()
+    _MEASURES["convergence"] = partial(measure_convergence, n_seeds=options.seeds)
     # Child processes need the GPU too.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     for part in options.parts:

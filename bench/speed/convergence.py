@@ -28,9 +28,9 @@ Curve = list[dict[str, float]]
 Scorer = Callable[[np.ndarray], float]
 
 
-def measure_convergence(name: str, n_topics: int) -> dict[str, Any]:
+def measure_convergence(name: str, n_topics: int, n_seeds: int = 3) -> dict[str, Any]:
     train, test = hold_out(load(name).stacked())
-    seeds, perplexity = range(3 if name == "20ng" else 1), _scorer(test, n_topics)
+    seeds, perplexity = range(n_seeds), _scorer(test, n_topics)
     runs = [_tomotopy(train, n_topics, perplexity, seed) for seed in seeds]
     curves = {"tomotopy": [*map(_mean, zip(*runs, strict=True))], "dlda_jax": []}
     goal = _MARGIN * curves["tomotopy"][-1]["perplexity"]
