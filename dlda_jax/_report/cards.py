@@ -1,7 +1,6 @@
 """What the report says of each cluster, and of the rows that fit none."""
 
 from dataclasses import dataclass
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -37,7 +36,9 @@ class Outliers:
 def cluster_cards(clustering: Clustering, row_names: list[str] | None) -> list[dict[str, Any]]:
     table, cards = clustering.table, []
     total, has_rivals = table["size"].sum(), clustering.n_clusters > 1
-    for row, own in zip_longest(table, clustering.summary.table, fillvalue={}):
+    summaries = dict(enumerate(clustering.summary.table))
+    for row in table:
+        own = summaries.get(row["cluster"], {})
         cluster, color = row["cluster"], cluster_color(row["cluster"])
         members = np.flatnonzero(clustering.labels == cluster) if cluster >= 0 else np.empty(0, int)
         confidence = clustering.confidence[members]

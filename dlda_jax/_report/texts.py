@@ -13,7 +13,7 @@ from .._plot.topics import topic_shares
 from .._table import Table
 from .wording import shorten
 
-_N_PAIRS, _N_MOVES = 10, 20
+_N_PAIRS, _N_MOVES = 10, 6
 
 
 @dataclass(frozen=True, kw_only=True)
