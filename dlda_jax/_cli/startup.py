@@ -10,8 +10,6 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-# SciPy and scikit-learn import these at once, and a command seldom uses them.
-_SELDOM_USED = ("scipy.stats", "numpy.f2py", "numpy.testing")
 _is_short_lived = threading.Event()
 
 
@@ -21,8 +19,8 @@ def short_lived() -> Iterator[None]:
     gc.set_threshold(200_000, 50, 100)
     # JAX would claim three quarters of a GPU, and leave an encoder too little.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    for name in _SELDOM_USED:
-        _defer(name)
+    # scikit-learn imports it at once, and a command seldom uses it.
+    _defer("scipy.stats")
     _is_short_lived.set()
     try:
         yield
