@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from .._clusterer.naming import ClusterNames
 from .._fitting.mixtures import fitted, information
 from .._fitting.mixtures.covariates import Levels, read_covariates
 from .._fitting.mixtures.criteria import PENALIZED
@@ -112,8 +113,8 @@ class MixtureResults:
 
     @property
     def cluster_names_(self) -> np.ndarray:
-        """Each cluster's strongest defining features, as text. No two are alike."""
-        return self._description().clusters()["name"]
+        """Each cluster's strongest defining features, as text. No two are alike, nor is -1's."""
+        return ClusterNames.of(self._description().clusters()["name"].tolist())
 
     @property
     def is_identified_(self) -> bool:

@@ -86,6 +86,7 @@ def test_rows_with_no_answer_have_no_cluster_and_no_part(kind):
     model = found.model
     np.testing.assert_array_equal(model.labels_, [*plain.model.labels_, *[-1] * 120])
     np.testing.assert_array_equal(model.predict(padded), model.labels_)
+    assert model.cluster_names_[model.labels_][-1] not in model.cluster_names_.tolist()
     assert model.score(padded) == pytest.approx(plain.model.score(X))
     assert model.summary().title == plain.model.summary().title
     assert any("120 rows" in note for note in model.summary().notes)
