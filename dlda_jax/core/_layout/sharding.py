@@ -66,7 +66,8 @@ def on_any_mesh(function: F) -> F:
             return function(*args, **kwargs)
 
         def of_traced(given: dict[int, Any]) -> Any:
-            args, kwargs = tree.unflatten(given.get(at, leaf) for at, leaf in enumerate(leaves))
+            merged = [given.get(at, leaf) for at, leaf in enumerate(leaves)]
+            args, kwargs = jax.tree.unflatten(tree, merged)
             return function(*args, **kwargs)
 
         with jax.sharding.use_abstract_mesh(mesh):
