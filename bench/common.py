@@ -19,12 +19,6 @@ ROOT = Path(__file__).resolve().parents[1]
 RESULTS = ROOT / "bench" / "results"
 LAST_RELEASE = "9194ca9"
 ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-# The text sets over which means are taken.
-MAIN_SETS = (
-    *("arxiv", "reuters", "20ng", "searchsnippets", "stackoverflow", "tweet", "banking"),
-    *("stackoverflow_skewed", "requests_de", "requests_tr", "news_zh"),
-)
 
 _PACKAGES = ("dlda_jax", "jax", "jaxlib", "numpy", "scipy", "scikit-learn")
 
@@ -56,6 +50,13 @@ def read_text_set(name: str) -> TextSet:
         raise FileNotFoundError(f"No text set {name!r} in {data_dir()}.")
     labels = np.array([label for label, _ in short])
     return TextSet([text for _, text in short], labels, [text for _, text in long] or None)
+
+
+def sample_of(name: str, size: int = 4_500, seed: int = 0) -> TextSet:
+    """At most `size` random short texts, in their order, with all the long ones."""
+    texts, labels, auxiliary = read_text_set(name)
+    rows = np.sort(np.random.default_rng(seed).permutation(len(texts))[:size])
+    return TextSet([texts[row] for row in rows], labels[rows], auxiliary)
 
 
 def read_rows(path: Path) -> list[list[str]]:

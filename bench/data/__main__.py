@@ -21,6 +21,7 @@ BUILDERS: dict[str, Callable[[Fetch], dict[str, str]]] = {
     "tweet": texts.tweet,
     "tweets_hashtags": texts.tweets_hashtags,
     "banking": texts.banking,
+    "home": texts.home,
     "requests_de": partial(texts.requests, "de"),
     "requests_tr": partial(texts.requests, "tr"),
     "news_zh": texts.news_zh,

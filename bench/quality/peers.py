@@ -4,11 +4,12 @@ The peers that count words get our own count matrix, stems and stop words includ
 difference comes from the tokenizer. Features go to scikit-learn's k-means on unit rows.
 """
 
+import hashlib
 from collections.abc import Callable
-from functools import lru_cache
 from itertools import islice
 
 import numpy as np
+from platformdirs import user_cache_path
 from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.decomposition import TruncatedSVD
@@ -18,7 +19,7 @@ from sklearn.preprocessing import normalize
 from dlda_jax._text.tokenizer import Tokenizer
 from dlda_jax._text.vectorizer import choose_vocabulary, count_forms
 
-from ..common import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, TextSet
+from ..common import ENGLISH_ENCODER, TextSet
 
 
 def count_words(data: TextSet) -> sparse.csr_array:
@@ -82,17 +83,28 @@ def gsdmm(data: TextSet, n_clusters: int, seed: int) -> np.ndarray:
 
 
 def encode(data: TextSet) -> np.ndarray:
-    """By the English MiniLM, or the multilingual one where we detect another language."""
-    return _encode(tuple(data.texts))
+    """By MiniLM. The vectors are kept in the user's cache, since several tasks need them."""
+    digest = hashlib.sha256("\n".join([ENGLISH_ENCODER, *data.texts]).encode()).hexdigest()
+    path = user_cache_path("dlda_jax_bench", ensure_exists=True) / f"{digest}.npy"
+    if not path.exists():
+        from sentence_transformers import SentenceTransformer
+
+        np.save(path, SentenceTransformer(ENGLISH_ENCODER).encode(data.texts))
+    return np.load(path)
 
 
-@lru_cache(maxsize=1)
-def _encode(texts: tuple[str, ...]) -> np.ndarray:
-    from sentence_transformers import SentenceTransformer
+def bertopic(data: TextSet, _: object, seed: int) -> np.ndarray:
+    """Its defaults, which choose the number, with each outlier then given its nearest topic."""
+    from bertopic import BERTopic
 
-    words = choose_vocabulary(count_forms(texts, Tokenizer()), len(texts))
-    name = ENGLISH_ENCODER if words.stem_language == "english" else MULTILINGUAL_ENCODER
-    return SentenceTransformer(name).encode(list(texts))
+    model, vectors = BERTopic(), encode(data)
+    model.umap_model.set_params(random_state=seed)
+    topics, _ = model.fit_transform(data.texts, vectors)
+    if -1 in topics:
+        topics = model.reduce_outliers(
+            data.texts, topics, strategy="embeddings", embeddings=vectors
+        )
+    return np.array(topics)
 
 
 def minilm(data: TextSet, n_clusters: int, seed: int) -> np.ndarray:
@@ -106,4 +118,5 @@ PEERS: dict[str, Callable[[TextSet, int, int], np.ndarray]] = {
     "tomotopy": tomotopy_lda,
     "gsdmm": gsdmm,
     "minilm": minilm,
+    "bertopic": bertopic,
 }

@@ -5,80 +5,55 @@ from typing import Any
 
 import numpy as np
 
-from ..common import MAIN_SETS
+from .tasks import ENGLISH_SETS, SETS, SMALL_SETS, TASKS
 
-SETS = (*MAIN_SETS, "tweets_hashtags")
-SETS_FOR_NOISE = SETS[:3]
 TITLES = {
     "default": "dlda_jax",
     "encoder": "With MiniLM",
+    "bertopic": "BERTopic",
     "minilm": "MiniLM alone",
-    "release": "The release",
     "tf-idf": "TF-IDF",
-    "lsa": "LSA",
-    "tomotopy": "tomotopy",
+    "lsa-low": "LSA, k + 1",
+    "lsa-high": "LSA, 2k",
     "gsdmm": "GSDMM",
 }
-_MISSING = dict.fromkeys(("nmi", "accuracy", "clusters"), np.nan)
+_MEANS = {"Mean of the first 8": ENGLISH_SETS, "Mean of the 12": SETS, "Mean": SMALL_SETS}
 
 
 def tables(results: dict[str, Any]) -> str:
-    def get(name: str, method: str) -> dict[str, Any]:
-        if method == "lsa":
-            return max(get(name, "lsa-low"), get(name, "lsa-high"), key=lambda lsa: lsa["nmi"])
-        return results["scores"].get(name, {}).get(method, _MISSING)
-
-    def cells(names: Sequence[str], measure: str, methods: Iterable[str]) -> list[str]:
-        return [f"{np.mean([get(name, one)[measure] for name in names]):.3f}" for one in methods]
-
-    def by_set(measure: str) -> str:
-        groups = {name: [name] for name in MAIN_SETS} | {"**Mean**": MAIN_SETS}
-        groups |= {name: [name] for name in SETS if name not in MAIN_SETS}
-        rows = [[title, *cells(names, measure, TITLES)] for title, names in groups.items()]
-        return _markdown(["Set", *TITLES.values()], rows)
-
-    noise = ("no-auxiliary", "unrelated", "default", "mixed")
-    auto = [
-        [
-            name,
-            f"{np.max(get(name, 'default')['clusters'])}",
-            str(get(name, "auto")["clusters"]).strip("[]"),
-            *cells([name], "nmi", ["default", "auto"]),
-        ]
-        for name in SETS
+    found = [
+        f"{task}\n{_by_set(results[task], task)}"
+        for task in TASKS
+        if task in results and task != "ablation"
     ]
-    return "\n\n".join(
-        [
-            by_set("nmi"),
-            by_set("accuracy"),
-            _markdown(
-                ["Set", "None", "Unrelated", "Related", "Related and unrelated"],
-                [[name, *cells([name], "nmi", noise)] for name in SETS_FOR_NOISE],
-            ),
-            _markdown(["Set", "True number", "Chosen", "NMI, true", "NMI, chosen"], auto),
-            _times(results["seconds"]),
-            _ablation(results["ablation"]),
-        ]
-    )
+    return "\n\n".join([*found, _ablation(results.get("ablation", {}))])
 
 
-def _times(seconds: dict[str, dict[str, dict[str, float]]]) -> str:
-    def pair(times: dict[str, dict[str, float]], fit: str) -> str:
-        return f"{times['ours'][fit]:.1f} / {times['release'][fit]:.1f}"
+def _by_set(scores: dict[str, dict[str, Any]], task: str) -> str:
+    measure = "nmi" if task in ("true-k", "noise") else "ari"
+    methods = [*dict.fromkeys(method for one in scores.values() for method in one)]
 
-    rows = [[name, pair(times, "first"), pair(times, "later")] for name, times in seconds.items()]
-    return _markdown(["Set", "First fit", "Later fits"], rows)
+    def cell(names: Sequence[str], method: str) -> str:
+        if not all(method in scores.get(name, {}) for name in names):
+            return ""
+        mean = np.mean([scores[name][method][measure] for name in names])
+        numbers = scores[names[0]][method]["clusters"]
+        is_chosen = len(names) == 1 and measure == "ari"
+        return f"{mean:.3f}" + (f" ({int(np.median(numbers))})" if is_chosen else "")
+
+    groups = {name: [name] for name in TASKS[task].sets} | _MEANS
+    rows = [[title, *(cell(names, one) for one in methods)] for title, names in groups.items()]
+    header = ["Set", *(TITLES.get(method, method) for method in methods)]
+    return _markdown(header, [row for row in rows if any(row[1:])])
 
 
-def _ablation(scores: dict[str, dict[str, list[float]]]) -> str:
-    """Means over the sets, and the set on which each change costs most NMI."""
-    rows, names = [], [name for name in MAIN_SETS if name in scores]
-    for variant in next(iter(scores.values()), ()):
-        found = np.array([scores[name][variant] for name in names])
-        changes = found[:, 0] - [scores[name]["default"][0] for name in names]
-        worst = f"{changes.min():.3f} on {names[changes.argmin()]}" if changes.any() else ""
-        rows.append([variant, *(f"{mean:.3f}" for mean in found.mean(axis=0)), worst])
-    return _markdown(["Variant", "NMI", "Accuracy", "Largest loss of NMI"], rows)
+def _ablation(scores: dict[str, dict[str, Any]]) -> str:
+    groups = [[name for name in scores if (":" in name) == is_small] for is_small in (False, True)]
+    rows = [
+        [change, *(f"{np.mean([scores[n][change]['ari'] for n in names]):.3f}" for names in groups)]
+        for change in next(iter(scores.values()), ())
+    ]
+    return _markdown(["The recipe", "Whole sets", "400 texts"], rows)
 
 
 def _markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -102,8 +102,8 @@ def _groups(name: str, records: "Records", date_order: str | None) -> Any:
     from .._fitting.dates import AmbiguousDatesError
 
     values = set(records.columns[name]) - {""}
-    if values and all(map(_SPREADSHEET_DAY.fullmatch, values)):
-        say_notes([f"--by {name} holds numbers. If they are days, format them as dates."])
+    if values and date_order is None and all(map(_SPREADSHEET_DAY.fullmatch, values)):
+        say_notes([f"--by {name} holds numbers. If they are days, pass --date-order day-first."])
     try:
         day_first = None if date_order is None else date_order == "day-first"
         return group_rows(records.columns[name], day_first=day_first)

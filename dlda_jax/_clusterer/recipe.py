@@ -19,7 +19,6 @@ ENCODER_WEIGHT = 1.5
 # power of their size, and the rounds of k-means after it. Ward's rule suits equal sizes. The other
 # lets one large subject's pieces join first, and more k-means would cut that up again.
 LINKAGES = ((0.0, 1.0, 4), (2.0, 0.5, 1))
-THEME_LINKAGE = (1.0, 0.5)
 # A partition's score is its silhouette, plus and minus these multiples of two checks by chance.
 EVIDENCE_WEIGHT = 0.1
 PARTING_WEIGHT = 1.0
@@ -28,25 +27,29 @@ BACKGROUND = 0.1
 # The nearest neighbours that a partition should not part, in a sample of some thousands.
 NEIGHBORS = 20
 
+# Themes join clusters by their words, and by their centres with this weight. They hardly mind size.
+THEME_CENTER_WEIGHT, THEME_SIZE_POWER = 0.3, 0.05
+
 # Structure counts as real this many standard deviations beyond that of shuffled words.
 STRUCTURE_DEVIATIONS = 4.0
 
-# At most this share of the fitted texts are outliers.
-MOST_OUTLIERS = 0.05
+# An outlier scores below this quantile of shuffled texts, and this one of the fitted texts.
+CHANCE_QUANTILE, MOST_OUTLIERS = 0.6, 0.06
 # With an encoder, a text that has no word of its cluster still gets this match.
 LEAST_MATCH = 0.05
 
 # Updates. The rates, against its usual one, at which a word of a new subject may arrive.
-SURGES = (5.0, 50.0)
-# At most this share of updates on known subjects find a new one.
-FALSE_ALARMS = 0.002
+SURGES = (4.0, 40.0)
+# An update on known subjects finds a new one with at most this chance, times its share of all texts.
+FALSE_ALARMS = 0.1
 # Groups of surging words are one subject if their contexts have a mean cosine above this.
 SAME_SUBJECT = 0.1
 # The lengths, beside a text's features of 1, of a new word's vector and of a subject's usual text.
-NEW_WORD_WEIGHT, SUBJECT_WEIGHT = 0.5, 1.7
+NEW_WORD_WEIGHT, SUBJECT_WEIGHT = 0.5, 2.2
 
-# Corrections. A text that was not corrected keeps its cluster with this weight, against 1.
-UNCORRECTED_WEIGHT = 0.02
+# Corrections. A text that was not corrected keeps its cluster with this weight, against 1. It
+# counts for more beside errors alone, which leave out all that was right.
+BESIDE_SAMPLE, BESIDE_ERRORS = 0.013, 0.04
 # The penalty on the squares of what the corrections change.
 CORRECTION_PENALTY = 0.05
 

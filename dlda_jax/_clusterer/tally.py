@@ -11,7 +11,7 @@ import numpy as np
 class Tally:
     """An entry for each stem, by its sorted key. The field names are part of the file format.
 
-    `counts` has how many of the `n_texts` distinct texts so far held the word. A
+    `counts` has how many texts held the word, and `total` their sum, forgotten words included. A
     word without an entry is taken to have been in `n_forgotten` texts. `evidence` is the log ratio
     for a surge that the latest batches have added up to.
     """
@@ -19,17 +19,17 @@ class Tally:
     keys: np.ndarray
     counts: np.ndarray
     evidence: np.ndarray
-    n_texts: int
+    total: int
     n_forgotten: int = 0
 
     @classmethod
-    def of(cls, stems: np.ndarray, counts: np.ndarray, n_texts: int) -> Self:
+    def of(cls, stems: np.ndarray, counts: np.ndarray) -> Self:
         none = cls(
-            keys=np.empty(0, np.uint32), counts=np.empty(0, int), evidence=np.empty(0), n_texts=0
+            keys=np.empty(0, np.uint32), counts=np.empty(0, int), evidence=np.empty(0), total=0
         )
         tally, places = none.with_stems(stems[counts > 0])
         totals = np.bincount(places, counts[counts > 0], len(tally.keys)).astype(np.int32)
-        return replace(tally, counts=totals, n_texts=n_texts)
+        return replace(tally, counts=totals, total=int(totals.sum()))
 
     def with_stems(self, stems: np.ndarray) -> tuple[Self, np.ndarray]:
         """With an entry for each of `stems`, and the places of those."""

@@ -132,6 +132,13 @@ def test_tables_come_from_r_files(command, name, column, rows, tmp_path):
     assert files == {"data.csv": f"A\n{rows}\n"}
 
 
+def test_home_has_each_intent_of_each_fold_without_addresses(command, tmp_path):
+    source = 'answerid;answer_from_anno\n1;"wake me; please"\n2;"mail a@example.com"\n'
+    rows = command.BUILDERS["home"](serving({".csv": source}, tmp_path))["short.tsv"].splitlines()
+    assert len(rows) == 1 + 4 * 64
+    assert rows.count("alarm/set\twake me; please") == 4
+
+
 def test_the_checksums_are_those_of_the_data_in_use(command, data_dir):
     recorded = command.recorded_checksums()
     assert {file.split("/")[0] for file in recorded} == set(command.BUILDERS)

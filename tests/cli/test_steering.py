@@ -34,7 +34,7 @@ def test_ambiguous_dates_are_refused_until_their_order_is_given(dlda):
 def test_days_that_lost_their_format_are_pointed_out(dlda):
     pd.read_excel("tickets.xlsx").assign(opened=45724).to_csv("serial.csv", index=False)
     command = FIT.replace("tickets.xlsx", "serial.csv")
-    assert "format them as dates" in dlda(f"{command} --by opened --out out").err
+    assert "pass --date-order day-first" in dlda(f"{command} --by opened --out out").err
 
 
 def test_a_model_with_a_set_of_stop_words_can_be_edited(dlda, fitted):
@@ -107,3 +107,81 @@ def test_a_bad_edit_gets_one_line_and_changes_nothing(dlda, fitted):
         assert re.fullmatch(f"dlda: error: .*{cause}.*\n", dlda(command, status=2).err)
     assert Path("old/model.npz").read_bytes() == fitted
     assert not Path("new").exists()
+
+
+def rewrite(change):
+    """The user's copy of old/clusters.csv, sorted and saved as a German spreadsheet does."""
+    rows = pd.read_csv("old/clusters.csv", keep_default_na=False)
+    change(rows)
+    rows.sort_values("name").to_csv("fixed.csv", sep=";", index=False, encoding="utf-8-sig")
+
+
+def setting(row, **cells):
+    def change(rows):
+        for name, value in cells.items():
+            rows.loc[row, name] = value
+
+    return change
+
+
+def test_changed_names_are_corrections(dlda, fitted, files, column):
+    names = column("old/summary.csv", "name")
+    rewrite(setting([0, 20], name=[names[1], "Urgent"]))
+    output = dlda("edit old tickets.xlsx --corrections fixed.csv --out new")
+    found = column("new/clusters.csv", "name")
+    assert (found[0], found[20]) == (names[1], "Urgent")
+    assert column("new/clusters.csv", "cluster_id", int)[20] == 2
+    changes = pd.read_csv("new/changes.csv")
+    assert {1, 21} <= set(changes["row"][changes["is_corrected"]])
+    assert set(changes["row"] - 1) == {
+        row for row, old in enumerate(files.clusters) if found[row] != names[old]
+    }
+    assert "1 new cluster: 'Urgent'" in output.out
+
+
+def test_a_name_replaced_in_every_row_renames_its_cluster(dlda, fitted, files, column):
+    rewrite(setting(slice(14, None), name="=Access"))
+    dlda("edit old tickets.xlsx --corrections fixed.csv --out new")
+    assert column("new/clusters.csv", "cluster", int) == files.clusters
+    assert dlda_jax.load("new/model.npz").cluster_names_[1] == "=Access"
+    refused = dlda("edit new tickets.xlsx --corrections new/clusters.csv --out again", status=2)
+    assert "nothing to correct" in refused.err
+
+
+def test_corrections_that_cannot_be_trusted_change_nothing(dlda, fitted, column):
+    name = column("old/summary.csv", "name")[0]
+    for change, cause in [
+        (setting(3, name=name.upper()), "is nearly"),
+        (setting(3, name="Other", Description="another text"), "but row 4 of the texts is"),
+        (setting(3, name="Other", row=99), "none of the 24"),
+        (setting(3, row=5), "comes twice"),
+        (setting(3, name=""), "has no name"),
+        (setting(3, name="Other", cluster=1), "written with this model"),
+    ]:
+        rewrite(change)
+        assert (
+            cause in dlda("edit old tickets.xlsx --corrections fixed.csv --out new", status=2).err
+        )
+    assert not Path("new").exists()
+
+
+def test_a_fit_answers_what_it_is_asked(dlda, fitted, files, column):
+    dlda("edit old tickets.xlsx --rename 1=Access --out named")
+    texts = [*files.texts[14:], "invoice refund payment card. Password login", *files.texts[:6]]
+    rows = {
+        "text": texts,
+        "stars": [5] * 10 + [""] + [1] * 6,
+        "day": ["2025-03-01", "2025-04-01"] * 8 + [""],
+    }
+    pd.DataFrame(rows).to_csv("rated.csv", index=False)
+    flags = "--themes 1 --outcome stars --by day --subjects --inherit named"
+    dlda(f"cluster rated.csv -k 2 --method direct {flags} --out out")
+    assert (
+        column("out/summary.csv", "name")[0] == column("out/clusters.csv", "also")[10] == "Access"
+    )
+    assert column("out/clusters.csv", "cluster_id", int) == [1] * 10 + [0] * 7
+    assert len(set(column("out/clusters.csv", "theme"))) == 1
+    assert column("out/outcomes.csv", "mean", float) == [5, 1]
+    assert column("out/trends.csv", "verdict") == ["steady"] * 2
+    assert column("out/subjects.csv", "passage")[1] == "Password login"
+    assert "holds numbers" in dlda(f"{FIT} --outcome team --out other", status=2).err

@@ -87,7 +87,8 @@ def test_short_texts(tmp_path):
     check = """
 assert normalized_mutual_info_score(labels, rows["cluster"]) > 0.4
 assert loaded.cluster_names_[loaded.predict(new)[0]] == "Signals"
-assert loaded.predict(new)[2] >= 8
+assert loaded.predict(new)[2] == loaded.n_clusters_ - 1
+assert "Windows" in loaded.cluster_names_
 """
     execute("short_texts", tmp_path, check=check)
     assert (tmp_path / "text_report.html").is_file()

@@ -56,7 +56,7 @@ def test_ids_outlast_numbers_and_are_never_used_again(fitted, corpus, make_texts
 
 def test_a_fresh_fit_takes_over_the_ids_and_names_that_match(fitted, corpus, make_texts):
     older = fitted().rename({0: "Billing", 3: "Delivery"})
-    texts, truth = make_texts({"d": 50, "x": 40, "a": 30}, seed=1)
+    texts = make_texts({"d": 50, "x": 40, "a": 30}, seed=1)[0]
     model = TextClusterer(3, random_state=0).fit(texts).inherit(older, texts)
     assert model.cluster_ids_.tolist() == [3, 4, 0]
     assert model.cluster_names_[[0, 2]].tolist() == ["Delivery", "Billing"]

@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from .. import recipe
+from ..corpus import has_words
 from ..evidence import shuffled
 from ..model import TextModel
 from ..records import ClusterRecords
@@ -50,10 +51,12 @@ def outlier_threshold(
     dealt, width = shuffled(counts[rows], np.random.default_rng(0)), model.features.encoder_width
     embedded = model.embed(dealt, None if width is None else np.zeros((len(rows), width), "f4"))
     by_chance = usualness(model, dealt, n_unknown[rows], model.assign(dealt, embedded))
+    # Without an encoder a text with no known word has no score, so with one it has no say.
+    scores = scores[has_words(counts)] if counts.nnz else scores
     # Distinct scores, so that a flood of one text does not set the standard.
     distinct = np.unique(scores[scores > 0] if scores.any() else scores)
     low = np.quantile(distinct, recipe.MOST_OUTLIERS, method="lower")
-    return float(max(min(low, np.median(by_chance)), 1e-6))
+    return float(max(min(low, np.quantile(by_chance, recipe.CHANCE_QUANTILE)), 1e-6))
 
 
 def _usual_match(

@@ -16,17 +16,19 @@ _LEAST_COSINE = 0.2
 def find_themes(records: ClusterRecords, idf: np.ndarray, n_themes: int | str) -> np.ndarray:
     """Each cluster's theme, numbered by falling size."""
     sizes = records.sizes.clip(1)
-    vectors, words = records.centers * sizes[:, None], records.word_texts.multiply(idf[None])
-    pieces = Pieces(sizes, vectors @ vectors.T, (words @ words.T).toarray())
-    steps = [
-        np.unique(groups, return_inverse=True)[1] for groups in join(pieces, *recipe.THEME_LINKAGE)
-    ]
+    # Square roots, or a cluster's commonest word would be all that counts.
+    words = unit_rows(np.sqrt(records.word_texts.toarray(), dtype=np.float32) * idf)
+    words = unit_rows(words - sizes @ words / sizes.sum())
+    rows = unit_rows(np.hstack([words, recipe.THEME_CENTER_WEIGHT * records.centers]))
+    products = rows @ rows.T * np.outer(sizes, sizes)
+    joined = join(Pieces(sizes, products, products), 0, recipe.THEME_SIZE_POWER)
+    steps = [np.unique(groups, return_inverse=True)[1] for groups in joined]
     if isinstance(n_themes, int):
         themes = steps[max(len(steps) - n_themes, 0)]
     else:
         # A theme should gather several clusters.
         coarse = [one for one in steps if 1 < one.max() + 1 <= max(len(sizes) // 2, 2)] or steps[:1]
-        themes = max(coarse, key=lambda one: mean_silhouette(records.centers, one))
+        themes = max(coarse, key=lambda one: mean_silhouette(rows, one))
     return np.argsort(np.argsort(-np.bincount(themes, sizes), kind="stable"))[themes]
 
 

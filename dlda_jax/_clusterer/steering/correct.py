@@ -22,9 +22,9 @@ from .edits import check_name, find_cluster
 from .offsets import Examples, fit_offsets, fit_temperature
 
 _UNCORRECTED_ROWS = 8_192
-# Calibration needs this many corrections. If hardly any confirms the model, they were picked for
-# being wrong, and say nothing of how often it is right.
-_CALIBRATION_TEXTS, _CONFIRMED_SHARE = 50, 0.2
+# Corrections of which fewer confirm the model were picked for being wrong, and are no sample.
+_CONFIRMED_SHARE = 0.2
+_CALIBRATION_TEXTS = 50
 _NEAR_RATIO = 0.93
 
 
@@ -48,6 +48,7 @@ def correct(
     others = distinct[(before.labels >= 0)[distinct] & ~(is_named | is_pinned)[distinct]]
     named = np.flatnonzero(is_named)[np.unique(keys[is_named], return_index=True)[1]]
     rows = np.concatenate([named, np.flatnonzero(is_pinned), others[:_UNCORRECTED_ROWS]])
+    is_sample = np.mean(wanted[named] == before.labels[named]) >= _CONFIRMED_SHARE
     examples = Examples(
         embedded=embedded[rows],
         weighted=weighted[rows],
@@ -55,10 +56,10 @@ def correct(
         owners=partition.owners,
         before=np.pad(np.asarray(before.probabilities)[rows], ((0, 0), (0, len(new_names)))),
         wanted=np.where(is_pinned, before.labels, wanted)[rows],
+        weight=recipe.BESIDE_SAMPLE if is_sample else recipe.BESIDE_ERRORS,
     )
     steps, temperature = fit_offsets(examples), None
-    n_confirmed = np.sum(wanted[named] == before.labels[named])
-    if len(named) >= _CALIBRATION_TEXTS and n_confirmed >= _CONFIRMED_SHARE * len(named):
+    if is_sample and len(named) >= _CALIBRATION_TEXTS:
         temperature = fit_temperature(examples, len(named), np.random.default_rng(seed))
 
     is_own = partition.owners[None] == wanted[named, None]

@@ -28,10 +28,12 @@ _TALLIED_ROWS, _LINKED_ROWS, _MOST_WORDS = 50_000, 2_000, 1_000
 _FEWEST_HOLDERS = 3
 # Old evidence must be able to run out.
 _MOST_EVIDENCE = 40.0
-# A word is suspect from this log ratio on.
-_SUSPECT = 2.0
+# From these log ratios on a word is looked into, and its texts teach no cluster their words.
+_SUSPECT, _HELD = 2.0, 5.0
 # Two words are companions if this share of the rarer one's texts have both.
 _COMPANIONS = 0.25
+# A cluster may gain this many texts without having grown.
+_CHANCE_GAIN = 2
 # A subject has this many texts so far, and in the batch this share of a usual cluster's.
 _FEWEST_TEXTS, _SMALLEST_SHARE = 5, 0.1
 
@@ -40,13 +42,15 @@ class Surge(NamedTuple):
     """The `tally` has the batch in it, and `places` each column's entry there.
 
     `odds` has each column's log odds of belonging to a new subject, shared among words that come
-    in the same texts; it is nowhere above 0 unless the batch as a whole is beyond chance.
+    in the same texts; it is nowhere above 0 unless the batch as a whole is beyond chance,
+    which takes the log ratio `proof`. `is_suspect` marks the texts whose words are on their way.
     """
 
     tally: Tally
     places: np.ndarray
     odds: np.ndarray
     is_suspect: np.ndarray
+    proof: float
 
     def settled(self, counts: sparse.csr_array, subjects: np.ndarray) -> Tally:
         """The words of a subject that has its cluster start afresh."""
@@ -61,13 +65,13 @@ def first_tally(reading: Reading) -> Tally:
     every_word = extend_vocabulary(reading.vocabulary, forms, 1)
     present = every_word.count(forms).sign()
     present = present[_weighed_rows(present)]
-    return Tally.of(every_word.stems, present.sum(axis=0), present.shape[0])
+    return Tally.of(every_word.stems, present.sum(axis=0))
 
 
 def find_surge(
-    model: TextModel, reading: Reading, labels: np.ndarray, fits: np.ndarray
+    model: TextModel, reading: Reading, labels: np.ndarray, scores: np.ndarray
 ) -> tuple[Surge, Reading]:
-    """`labels` are the texts' clusters so far, and `fits` marks those that are no outliers.
+    """`labels` and `scores` are the texts' under the model so far.
 
     The reading also learns the words that are suspect only over several batches.
     """
@@ -76,7 +80,10 @@ def find_surge(
     rows = _weighed_rows(counts.sign())
     present = counts[rows].sign()
     tally, places = model.tally.with_stems(every_word.stems)
-    tally = _with_batch(tally, places, present, _growth(model, labels[rows], fits[rows]))
+    overall = max(present.nnz, 1) / max(tally.total, 1)
+    tally = _with_batch(
+        tally, places, present, overall * _growth(model, labels[rows], scores[rows])
+    )
     evidence, holders = tally.evidence[places], counts.sign().T
     # Texts that share a word and have no cluster at all need no further proof.
     n_homeless, n_holders = holders @ (labels < 0).astype(int), holders.sum(axis=1)
@@ -85,14 +92,17 @@ def find_surge(
     is_suspect = (evidence > _SUSPECT) & (n_holders > 0)
     is_other = tally.counts >= _FEWEST_HOLDERS
     is_other[places[is_suspect]] = False
+    # Many small batches together may raise no more false alarms than one large one.
+    proof = -np.log(recipe.FALSE_ALARMS * overall / (1 + overall))
     odds = np.full(len(places), -np.inf)
-    odds[is_suspect] = _odds(present[:, is_suspect], evidence[is_suspect], tally.evidence[is_other])
+    odds[is_suspect] = _odds(
+        present[:, is_suspect], evidence[is_suspect], tally.evidence[is_other], proof
+    )
 
     kept = np.flatnonzero(is_suspect | (np.arange(len(places)) < reading.counts.shape[1]))
     vocabulary = replace(every_word, words=every_word.words[kept], stems=every_word.stems[kept])
     reading = replace(reading, vocabulary=vocabulary, counts=counts[:, kept])
-    is_proving = evidence > -np.log(recipe.FALSE_ALARMS)
-    return Surge(tally, places[kept], odds[kept], counts @ is_proving > 0), reading
+    return Surge(tally, places[kept], odds[kept], counts @ (evidence > _HELD) > 0, proof), reading
 
 
 def find_subjects(
@@ -113,7 +123,7 @@ def find_subjects(
     sizes, holders = members.sum(axis=1), (members @ surging.sign()).toarray()
     # A word speaks for the group that has most of its texts.
     is_own = 2 * holders > holders.sum(axis=0)
-    has_evidence = is_own @ strengths > -np.log(recipe.FALSE_ALARMS)
+    has_evidence = is_own @ strengths >= min(surge.proof, (is_own @ strengths).max())
     # Earlier texts with such a word, which no cluster took as its own, were of the subject too.
     unclaimed = (
         surge.tally.counts[surge.places[words]] - model.records.word_texts.sum(axis=0)[words]
@@ -125,12 +135,17 @@ def find_subjects(
     return renumber_by_size(subjects, len(sizes))[0]
 
 
-def _growth(model: TextModel, labels: np.ndarray, fits: np.ndarray) -> np.ndarray:
-    """For each new text, how many more its cluster gets for each that the tally has."""
-    sizes, overall = model.records.sizes, len(labels) / max(model.tally.n_texts, 1)
-    shares = (sizes + FEWEST_IN_CLUSTER) / (sizes + FEWEST_IN_CLUSTER).sum()
-    gained = np.bincount(labels[fits & (labels >= 0)], minlength=len(sizes)) / len(labels)
-    return overall * np.append(gained / shares, 1).clip(1)[labels]
+def _growth(model: TextModel, labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """For each new text, by how much its cluster has outgrown the others.
+
+    A new subject also swells the clusters that it falls into, so texts count as far as they fit.
+    """
+    sizes = model.records.sizes + FEWEST_IN_CLUSTER
+    usual = max(np.median(scores), 2 * (model.outlier_threshold or 0), 1e-6)
+    fits = (scores / usual).clip(max=1) ** 2
+    gained = np.bincount(labels + 1, fits, len(sizes) + 1)[1:] - _CHANCE_GAIN
+    by_cluster = gained / max(fits.sum(), len(labels) / 2) / (sizes / sizes.sum())
+    return np.append(by_cluster, 1).clip(1)[labels]
 
 
 def _weighed_rows(present: sparse.csr_array) -> np.ndarray:
@@ -153,11 +168,13 @@ def _with_batch(
         tally,
         counts=counts,
         evidence=np.where(counts >= _FEWEST_HOLDERS, evidence.clip(max=_MOST_EVIDENCE), 0),
-        n_texts=tally.n_texts + present.shape[0],
+        total=tally.total + present.nnz,
     )
 
 
-def _odds(present: sparse.csr_array, evidence: np.ndarray, others: np.ndarray) -> np.ndarray:
+def _odds(
+    present: sparse.csr_array, evidence: np.ndarray, others: np.ndarray, proof: float
+) -> np.ndarray:
     """Each suspect word's share of the log odds of a new subject, or -inf if chance will do.
 
     Words that come in the same texts are one witness, whose texts count once. The share of
@@ -172,13 +189,14 @@ def _odds(present: sparse.csr_array, evidence: np.ndarray, others: np.ndarray) -
     together.data = together.data >= np.maximum(2, _COMPANIONS * rarer)
     together.eliminate_zeros()
     witnesses = connected_components(together, directed=False)[1]
-    company = present.T @ present.sum(axis=1) / n_holders
+    by_text = present @ membership(witnesses)
+    company = (present.T @ by_text).multiply(membership(witnesses)).sum(axis=1) / n_holders
     shares = evidence / company
     by_witness = np.bincount(witnesses, shares)
     everyone = np.append(by_witness, others)
     rates = np.geomspace(1 / (len(everyone) + 3), 1 / 4, 8)
     totals = [np.logaddexp(np.log1p(-rate), np.log(rate) + everyone).sum() for rate in rates]
-    if special.logsumexp(totals, b=1 / len(rates)) < -np.log(recipe.FALSE_ALARMS):
+    if special.logsumexp(totals, b=1 / len(rates)) < proof:
         return np.full(len(evidence), -np.inf)
     return shares * (1 + special.logit(rates[np.argmax(totals)]) / by_witness[witnesses])
 

@@ -14,7 +14,7 @@ _ITERATIONS, _FOLDS = 50, 3
 class Examples(NamedTuple):
     """Texts with their `logits` by centre, and their probabilities by cluster `before`.
 
-    `wanted` has the cluster of a corrected text, and -1 for the others.
+    `wanted` has the cluster of a corrected text, and -1 for the others, which have this `weight`.
     """
 
     embedded: np.ndarray
@@ -23,6 +23,7 @@ class Examples(NamedTuple):
     owners: np.ndarray
     before: np.ndarray
     wanted: np.ndarray
+    weight: float
 
 
 def fit_offsets(examples: Examples) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -34,7 +35,7 @@ def fit_offsets(examples: Examples) -> tuple[np.ndarray, np.ndarray, np.ndarray]
     from scipy.optimize import minimize
 
     is_corrected, ownership = examples.wanted >= 0, membership(examples.owners).toarray()
-    targets = recipe.UNCORRECTED_WEIGHT * examples.before
+    targets = examples.weight * examples.before
     targets[is_corrected] = np.eye(ownership.shape[1])[examples.wanted[is_corrected]]
     # No other word's weight could gain much.
     words = np.unique(examples.weighted[is_corrected].indices)

@@ -21,7 +21,7 @@ from .new_subjects import find_subjects, find_surge
 
 # Imagined texts of no subject, which keep a rare word from deciding.
 _DOUBT = 2
-_ROUNDS = 3
+_ROUNDS = 6
 
 
 def update(model: TextModel, reading: Reading, seed: int) -> Batch:
@@ -33,9 +33,9 @@ def update(model: TextModel, reading: Reading, seed: int) -> Batch:
     embedded = model.add_to(features, old_counts)
     assigned = model.assign(old_counts, embedded, reading.texts)
     n_unknown = reading.n_unknown + reading.counts.sum(axis=1) - old_counts.sum(axis=1)
-    fits = usualness(model, old_counts, n_unknown, assigned) >= (model.outlier_threshold or 0)
+    scores = usualness(model, old_counts, n_unknown, assigned)
 
-    surge, reading = find_surge(model, reading, assigned.labels, fits)
+    surge, reading = find_surge(model, reading, assigned.labels, scores)
     counts = reading.counts
     model = replace(model, vocabulary=reading.vocabulary, tally=surge.tally)
     model = _place_new_words(model, counts, embedded)
@@ -45,6 +45,7 @@ def update(model: TextModel, reading: Reading, seed: int) -> Batch:
     records = model.records.extended(model.partition.n_clusters, counts.shape[1], embedded.shape[1])
     model = replace(model, records=records, tally=surge.settled(counts, subjects))
     # Outliers would teach a cluster their words, and their subject would then pass for it.
+    fits = scores >= (model.outlier_threshold or 0)
     return record(model, reading, embedded, lends_words=fits & ~surge.is_suspect)
 
 

@@ -111,7 +111,7 @@ def _tally(stems: np.ndarray, records: dict[str, Any]) -> dict[str, Any]:
         "keys": keys,
         "counts": np.bincount(places, records["word_texts"].sum(axis=0)).astype(np.int32),
         "evidence": np.zeros(len(keys)),
-        "n_texts": int(records["sizes"].sum()),
+        "total": int(records["word_texts"].sum()),
         "n_forgotten": 1,
     }
 
