@@ -13,6 +13,7 @@ CHANGES: dict[str, dict[str, object]] = {
     "the uneven linkage alone": {"LINKAGES": ((2.0, 0.5, 1),)},
     "no evidence of the words": {"EVIDENCE_WEIGHT": 0.0},
     "no cost for parted neighbours": {"PARTING_WEIGHT": 0.0},
+    "no cost for a few broad families": {"FAMILY_WEIGHT": 0.0},
 }
 
 

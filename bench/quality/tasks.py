@@ -45,7 +45,7 @@ TASKS = {
 
 
 def load(task: str, name: str, seed: int) -> TextSet:
-    """A set cut to 4,500 texts; or for "name:size" a new sample for each seed, with no long texts."""
+    """A set cut to 4,500 texts; or for "name:size" a sample for each seed, with no long texts."""
     name, _, size = name.partition(":")
     if not size:
         return sample_of(name)

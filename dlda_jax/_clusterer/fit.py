@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from .._fitting.checkpoint import OtherRunError
 from .._table import Table
 from .._text.texts import Text
 from .._text.wrapping import find_wrapping, unwrap
@@ -59,7 +60,24 @@ def fit_texts(
             f"There are {len(seeds.names)} seeds, but n_clusters allows {settings.most_clusters}, "
             "and counts the seeded clusters too."
         )
-    settings = settings.resuming(checkpoint)
+    errors = []
+    for begun in settings.resuming(checkpoint):
+        try:
+            return _fit(texts, auxiliary, begun, method, seeds, embeddings, checkpoint)
+        except OtherRunError as error:
+            errors.append(error)
+    raise errors[0]
+
+
+def _fit(
+    texts: list[Text],
+    auxiliary: list[Text],
+    settings: TextSettings,
+    method: str,
+    seeds: Seeds | None,
+    embeddings: Any,
+    checkpoint: Any,
+) -> TextFit:
     wrapping = find_wrapping(texts) if settings.tokenizer.rules.unwraps else None
     texts, set_aside = unwrap(texts, wrapping)
     auxiliary = unwrap(auxiliary, wrapping).texts

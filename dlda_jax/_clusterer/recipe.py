@@ -22,6 +22,8 @@ LINKAGES = ((0.0, 1.0, 4), (2.0, 0.5, 1))
 # A partition's score is its silhouette, plus and minus these multiples of two checks by chance.
 EVIDENCE_WEIGHT = 0.1
 PARTING_WEIGHT = 1.0
+# Two or three broad families have a good silhouette, and would hide the subjects within them.
+FAMILY_WEIGHT = 1.0
 # The share of a text's words that come from no cluster in particular.
 BACKGROUND = 0.1
 # The nearest neighbours that a partition should not part, in a sample of some thousands.
@@ -40,7 +42,7 @@ LEAST_MATCH = 0.05
 
 # Updates. The rates, against its usual one, at which a word of a new subject may arrive.
 SURGES = (4.0, 40.0)
-# An update on known subjects finds a new one with at most this chance, times its share of all texts.
+# An update on known subjects finds a new one with at most this chance, times its share of texts.
 FALSE_ALARMS = 0.1
 # Groups of surging words are one subject if their contexts have a mean cosine above this.
 SAME_SUBJECT = 0.1
@@ -55,4 +57,4 @@ CORRECTION_PENALTY = 0.05
 
 # A clause shows a further subject if it scores this multiple of the outliers' threshold, and its
 # cosine with that cluster leads by this much.
-CLAUSE_SCORE, CLAUSE_LEAD = 1.0, 0.4
+CLAUSE_SCORE, CLAUSE_LEAD = 0.7, 0.4

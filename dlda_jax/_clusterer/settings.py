@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from .._fitting.topics.arguments import check_topic_arguments
-from .._storage.migrations.checkpoints import first_format, keeps_row_order
+from .._storage.migrations.checkpoints import keeps_row_order, possible_beginnings
 from .._storage.migrations.words import resumption
 from .._text.language import LANGUAGES
 from .._text.rules import RULES, WordRules
@@ -61,9 +61,11 @@ class TextSettings:
     def most_clusters(self) -> int | None:
         return self.n_clusters or (self.allowed[-1] if self.allowed else None)
 
-    def resuming(self, checkpoint: Any) -> Self:
-        """Under the rules that the checkpoint's run began with, if there is one."""
-        version = first_format(checkpoint)
+    def resuming(self, checkpoint: Any) -> list[Self]:
+        """Under each set of rules that the checkpoint's run may have begun with."""
+        return [*map(self._as_begun_in, possible_beginnings(checkpoint))]
+
+    def _as_begun_in(self, version: int) -> Self:
         rules, stop_lists, learns_from_all = resumption(version)
         return replace(
             self,

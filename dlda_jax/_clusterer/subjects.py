@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from .._text.texts import Text
+from .._text.texts import Text, as_string
 from . import recipe
 from .batch import place
 from .model import TextModel
@@ -50,6 +50,9 @@ def find_passages(
             lead = cosines[at, cluster] - cosines[at, list(shown)].max()
             if is_fit[own[at]] and cluster >= 0 and lead > recipe.CLAUSE_LEAD:
                 shown[cluster] = clauses[own[at]]
+        if len(set(shown.values())) < len(shown):
+            # No clause shows the text's own cluster, as when a correction put it there.
+            shown[int(labels[row])] = as_string(texts[row])
         if len(shown) > 1:
             found += [(row, cluster, clause) for cluster, clause in shown.items()]
     rows, clusters = (np.array([one[at] for one in found], int) for at in (0, 1))

@@ -22,6 +22,10 @@ def fingerprint(counts: sparse.csr_array, n_targets: int) -> str:
     return digest.hexdigest()
 
 
+class OtherRunError(ValueError):
+    """A checkpoint is of other data or settings."""
+
+
 class Checkpoint:
     """Reads and writes the progress of a run that `settings` identify.
 
@@ -72,7 +76,7 @@ class Checkpoint:
             # A run with no seed of its own takes over the checkpoint's.
             if found != value and not (name == "random_state" and value is None):
                 cause = "other data" if name == "data" else f"{name}={found}, not {value}"
-                raise ValueError(
+                raise OtherRunError(
                     f"The checkpoint {path} was made with {cause}. Delete it or give another path."
                 )
         return saved

@@ -116,10 +116,10 @@ def rewrite(change):
     rows.sort_values("name").to_csv("fixed.csv", sep=";", index=False, encoding="utf-8-sig")
 
 
-def setting(row, **cells):
+def setting(at, **cells):
     def change(rows):
         for name, value in cells.items():
-            rows.loc[row, name] = value
+            rows.loc[at, name] = value
 
     return change
 
@@ -167,7 +167,7 @@ def test_corrections_that_cannot_be_trusted_change_nothing(dlda, fitted, column)
 
 def test_a_fit_answers_what_it_is_asked(dlda, fitted, files, column):
     dlda("edit old tickets.xlsx --rename 1=Access --out named")
-    texts = [*files.texts[14:], "invoice refund payment card. Password login", *files.texts[:6]]
+    texts = [*files.texts[14:], "invoice refund payment card charge. Password login reset", *files.texts[:6]]
     rows = {
         "text": texts,
         "stars": [5] * 10 + [""] + [1] * 6,
@@ -183,5 +183,5 @@ def test_a_fit_answers_what_it_is_asked(dlda, fitted, files, column):
     assert len(set(column("out/clusters.csv", "theme"))) == 1
     assert column("out/outcomes.csv", "mean", float) == [5, 1]
     assert column("out/trends.csv", "verdict") == ["steady"] * 2
-    assert column("out/subjects.csv", "passage")[1] == "Password login"
+    assert column("out/subjects.csv", "passage")[1] == "Password login reset"
     assert "holds numbers" in dlda(f"{FIT} --outcome team --out other", status=2).err

@@ -17,14 +17,14 @@ from dlda_jax import (
     DLDA,
     HBBMM,
     LDA,
+    LatentClasses,
     CategoricalMixture,
     SelfTaughtClustering,
     SphericalKMeans,
     TextClusterer,
 )
-from dlda_jax._clusterer.methods import METHODS
 from dlda_jax._fitting.checkpoint import Checkpoint
-from dlda_jax._storage.archive import FORMAT_VERSION, read_archive
+from dlda_jax._storage.archive import FORMAT_VERSION, read_archive, write_archive
 
 SAVED = Path(__file__).with_name("saved")
 TEXTS = ["kiwi plums fig", "plum fig pear", "bus tram ferry", "tram ferry taxi", "pear kiwi fig"]
@@ -40,13 +40,22 @@ ANSWERS = {
     "home": ["flat", "flat", "farm", None, "boat"],
 }
 AGES = {"age": [20, 61, 35, 50, 44]}
+PEOPLE = np.random.default_rng(0).integers(3, size=(40, 6)) + 2 * (np.arange(40) % 2)[:, None]
+SURVEY, FAMILIES = dict(zip("abcnxo", PEOPLE.T % 4, strict=True)), {"n": "poisson", "o": "ordinal"}
+YEARS = {"age": 20 + np.arange(40) % 7}
+MAILS = [
+    f"Dear team,\n{text} wi-fi is {word}\n\nKind regards,\nSupport desk"
+    for text in TEXTS
+    for word in ("good", "not good")
+]
 
 
 def models():
-    for method in METHODS:
+    # The other methods save the same parts.
+    for method in ("gamma-dlda", "lda-long", "direct", "self-taught", "hbbmm"):
         model = TextClusterer(2, method=method, filter_auxiliary=False, random_state=0)
         yield f"texts-{method}", model.fit(TEXTS, auxiliary=LONG_TEXTS)
-    yield "texts-auto", TextClusterer(random_state=0).fit(TEXTS)
+    yield "texts-auto", TextClusterer(random_state=0).fit(TEXTS * 3)
     yield "texts-paper", TextClusterer(2, features="paper", random_state=0).fit(TEXTS)
     for name, model in {
         "dlda-gamma": DLDA(4, n_chains=2, random_state=0),
@@ -60,20 +69,26 @@ def models():
     yield "texts-encoder", TextClusterer(2, random_state=0).fit(TEXTS, embeddings=VECTORS)
     steered = TextClusterer(2, random_state=0).fit(TEXTS, seeds={"Travel": "bus"}).split(TEXTS, 1)
     yield "texts-steered", steered.partial_fit(NEW_TEXTS).merge(TEXTS, [0, 2]).rename({1: "Fruit"})
-    classes = CategoricalMixture(2, random_state=0).fit(ANSWERS, covariates=AGES)
-    classes.bootstrap(ANSWERS, covariates=AGES, n_replicates=20)
-    yield "categorical", classes
+    mails = TextClusterer(3, n_themes=2, random_state=0).fit(MAILS)
+    yield "texts-corrected", mails.correct([*MAILS, *TEXTS], {10: "Plums", 12: 0})
+    for name, classes in {
+        "categorical": CategoricalMixture(2, random_state=0),
+        "latent-classes": LatentClasses(2, families=FAMILIES | {"x": "gaussian"}, random_state=0),
+    }.items():
+        classes.fit(SURVEY, covariates=YEARS).bootstrap(SURVEY, covariates=YEARS, n_replicates=20)
+        yield name, classes
 
 
 def behaviour(model):
     X, given = COUNTS, {}
-    if isinstance(model, CategoricalMixture):
-        X, given = ANSWERS, {"covariates": AGES}
+    if isinstance(model, CategoricalMixture | LatentClasses):
+        X, ages = (ANSWERS, AGES) if model.n_features_in_ == 2 else (SURVEY, YEARS)
+        given = {"covariates": ages}
     elif isinstance(model, TextClusterer):
         X, given = TEXTS, {"embeddings": VECTORS} if model._model.features.blend else {}
     methods = ("predict", "predict_proba", "transform", "score_samples")
     found = {name: getattr(model, name)(X, **given) for name in methods if hasattr(model, name)}
-    if isinstance(model, CategoricalMixture):
+    if isinstance(model, CategoricalMixture | LatentClasses):
         found |= {"low": model.profiles()["low"], "errors": model.coefficients()["standard_error"]}
     for name in model._saved_attributes:
         value = getattr(model, name, None)
@@ -144,6 +159,16 @@ def test_a_text_checkpoint_resumes_under_its_own_word_rules(path, tmp_path):
     assert read_archive(resumed, "checkpoint")["iteration"] == model.topic_model_.n_iter
     assert ("404" in model.vocabulary_) == (path.parent.name != "v1")
     assert model.labels_.tolist() == [0] * 4 + [1] * 4 + [0] * 2
+
+
+@pytest.mark.slow
+def test_a_text_checkpoint_that_went_through_both_releases_resumes(tmp_path):
+    saved = read_archive(SAVED / "v1/texts-checkpoint.npz", "checkpoint")
+    with mock.patch("dlda_jax._storage.archive.FORMAT_VERSION", 2):
+        write_archive(tmp_path / "run.npz", "checkpoint", saved)
+    model = TextClusterer(2, random_state=0).fit(MARKED_TEXTS, checkpoint=tmp_path / "run.npz")
+    assert "404" not in model.vocabulary_
+    assert read_archive(tmp_path / "run.npz", "checkpoint")["iteration"] > 1
 
 
 @files("mixture-checkpoint.npz")

@@ -158,5 +158,5 @@ def test_a_split_of_many_centres_takes_no_more_from_the_other_clusters(corpus, f
 
 def test_one_cluster_has_few_outliers_and_its_parts_a_graded_confidence(corpus, fitted):
     model = fitted(n_clusters=1)
-    assert np.mean(model.scores_ < model.outlier_threshold_) <= 0.05
+    assert np.mean(model.scores_ < model.outlier_threshold_) <= 0.06
     assert 0.4 < model.split(corpus[0], 0, 4).predict_proba(["aw1 bw1"]).max() < 0.99

@@ -70,7 +70,8 @@ def test_seed_words_divide_what_the_features_hold_together(corpus):
 def test_seed_words_reach_the_topic_model(corpus):
     model = fit(corpus[0], {"Small": ["dw1", "dw2"], "Third": ["cw3", "cw4"]})
     topics = dict(zip(model.vocabulary_, model.topic_model_.topic_word_.T, strict=True))
-    assert [topics[word].argmax() for word in ("dw1", "dw2", "cw3", "cw4")] == [0, 0, 1, 1]
+    for topic, words in enumerate([("dw1", "dw2"), ("cw3", "cw4")]):
+        assert sum(topics[word] for word in words).argmax() == topic
 
 
 def test_ready_vectors_serve_examples_among_the_texts_and_words_too(corpus):

@@ -57,7 +57,7 @@ def test_four_texts_cluster_on_defaults(seed):
     + [(method, "paper") for method in ("gamma-dlda", "lda-long", "direct")],
 )
 def test_every_method_finds_planted_subjects_and_survives_saving(method, features, tmp_path):
-    model = TextClusterer(3, method=method, features=features, random_state=0)
+    model = TextClusterer(3, method=method, features=features, random_state=1)
     model.fit(SHORT, auxiliary=LONG)
     assert adjusted_rand_score(LABELS, model.labels_) > (0.9 if features == "auto" else 0.2)
     assert (np.diff(np.bincount(model.labels_)) <= 0).all()

@@ -29,8 +29,10 @@ class Score:
         self._weights = cosines.clip(0) ** 2 / max(np.square(cosines.clip(0)).sum(), 1e-9)
 
     def __call__(self, labels: np.ndarray) -> float:
+        silhouette = mean_silhouette(self._rows, labels)
         return (
-            mean_silhouette(self._rows, labels)
+            silhouette
+            - recipe.FAMILY_WEIGHT * (1 - silhouette) / (labels.max() + 1) ** 2
             + recipe.EVIDENCE_WEIGHT * self._evidence(labels)
             - recipe.PARTING_WEIGHT * self.parted(labels)
         )

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from ..._text.texts import as_string
 from ..._wording import quoted
+from .. import recipe
 from ..batch import Batch, record
 from ..corrections import Corrections, text_keys
 from ..model import TextModel
@@ -49,13 +50,18 @@ def correct(
     named = np.flatnonzero(is_named)[np.unique(keys[is_named], return_index=True)[1]]
     rows = np.concatenate([named, np.flatnonzero(is_pinned), others[:_UNCORRECTED_ROWS]])
     is_sample = np.mean(wanted[named] == before.labels[named]) >= _CONFIRMED_SHARE
+    logits = embedded[rows] @ partition.axes.T + old.offsets(embedded[rows], weighted[rows])
+    # A rule or a split may have put a text elsewhere than the flat logits would.
+    is_held = is_pinned[rows] | (
+        partition.owners[logits[:, : len(sources)].argmax(axis=1)] != before.labels[rows]
+    )
     examples = Examples(
         embedded=embedded[rows],
         weighted=weighted[rows],
-        logits=embedded[rows] @ partition.axes.T + old.offsets(embedded[rows], weighted[rows]),
+        logits=logits,
         owners=partition.owners,
         before=np.pad(np.asarray(before.probabilities)[rows], ((0, 0), (0, len(new_names)))),
-        wanted=np.where(is_pinned, before.labels, wanted)[rows],
+        wanted=np.where(is_held & ~is_named[rows], before.labels[rows], wanted[rows]),
         weight=recipe.BESIDE_SAMPLE if is_sample else recipe.BESIDE_ERRORS,
     )
     steps, temperature = fit_offsets(examples), None

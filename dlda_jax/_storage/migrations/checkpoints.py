@@ -18,6 +18,12 @@ def first_format(path: str | os.PathLike[str] | None) -> int:
         return saved.get("first_format", json.loads(archive["header"].tobytes())["version"])
 
 
+def possible_beginnings(path: str | os.PathLike[str] | None) -> tuple[int, ...]:
+    """Format 2 did not record that it was continuing a run of format 1."""
+    version = first_format(path)
+    return (2, 1) if version == 2 else (version,)
+
+
 def keeps_row_order(version: int) -> bool:
     """Before format 3, a text fit's topic model took its rows in the order of the input."""
     return version < 3
