@@ -55,7 +55,7 @@ class Batch:
 
 def open_batch(arguments: argparse.Namespace, *, encodes: bool = True) -> Batch:
     """For a command that writes a new model into the folder `--out`."""
-    inputs = [saved.model_path(arguments), *flags.input_paths(arguments)]
+    inputs: checks.Inputs = [saved.model_path(arguments), *flags.input_paths(arguments)]
     checks.check_folder(arguments.out, inputs, edits=saved.edits_of(arguments))
     return read_batch(arguments, *saved.open_model(arguments, "TextClusterer"), encodes=encodes)
 

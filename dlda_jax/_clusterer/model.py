@@ -104,7 +104,8 @@ class TextModel:
     @classmethod
     def from_dict(cls, state: dict[str, Any]) -> Self:
         parts = {name: state[name] and kind(**state[name]) for name, kind in _PARTS.items()}
-        return cls(**state | parts | {"vocabulary": Vocabulary.from_dict(state["vocabulary"])})
+        parts["vocabulary"] = Vocabulary.from_dict(state["vocabulary"])
+        return cls(**state | parts)
 
     def _first_words(self, counts: sparse.csr_array) -> sparse.csr_array:
         """The columns that the first fit had."""

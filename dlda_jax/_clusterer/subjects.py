@@ -32,7 +32,9 @@ def find_passages(
     model: TextModel, texts: list[Text], labels: np.ndarray, read: Callable[[list[Text]], Reading]
 ) -> Passages:
     """A clause shows a further subject if it fits that well, and the text's others not at all."""
-    split = [_BREAK.split(text.strip()) if isinstance(text, str) else [] for text in texts]
+    split: list[list[str]] = [
+        _BREAK.split(text.strip()) if isinstance(text, str) else [] for text in texts
+    ]
     split = [[*filter(None, clauses)] if len(clauses) > 1 else [] for clauses in split]
     clauses = [clause for own in split for clause in own]
     if not clauses:

@@ -42,5 +42,6 @@ def fit_rule(
         case "mixture":
             from .hbbmm import HBBMM
 
-            options = {"random_state": seed, "devices": settings.devices, "verbose": verbose}
-            return HBBMM(n_clusters, binarize=0, **options).fit(rows)
+            return HBBMM(
+                n_clusters, binarize=0, random_state=seed, devices=settings.devices, verbose=verbose
+            ).fit(rows)

@@ -7,7 +7,6 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._clusterer.batch import Batch
-from .._clusterer.methods import TopicModel
 from .._clusterer.model import TextModel
 from .._clusterer.naming import ClusterNames
 from .._clusterer.records import ClusterRecords
@@ -128,7 +127,7 @@ class TextState(Estimator):
         return self._model.vocabulary.words
 
     @property
-    def topic_model_(self) -> TopicModel | None:
+    def topic_model_(self) -> Any:
         """The fitted `DLDA` or `LDA`, or None for a method without topics."""
         return self._model.features.topic_model
 
@@ -170,7 +169,7 @@ class TextState(Estimator):
     def __copy__(self) -> Self:
         # Not through the plain values, from which the look-up tables would be built again.
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
+        twin.__dict__.update(self.__dict__)
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
@@ -183,7 +182,7 @@ class TextState(Estimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "_model_state" in vars(self):
-            self._model_state = vars(self).pop("_model_state")
+            self._model_state = self.__dict__.pop("_model_state")
 
 
 def note_empty_texts(n_empty: int, n_texts: int) -> list[str]:

@@ -94,7 +94,7 @@ class TextSteering(TextReading):
             own = None if one._model.features.blend is None else embeddings
             labels.append(place(one._model, one._read(texts, own)).labels)
         records = edits.inherit(self._records, labels[0], older._records, labels[1])
-        n_kept = np.count_nonzero(records.ids < older._records.next_id)
+        n_kept = int(np.sum(records.ids < older._records.next_id))
         self._fitted = replace(self._model, records=records)
         self._notes += (
             f"{counted(n_kept, 'cluster')} took over an id and a name from the older model's "

@@ -1,6 +1,7 @@
 """Everything that the templates and the script show."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -202,4 +203,8 @@ def _settings(model: Any) -> dict[str, str]:
         is_plain = value is None or isinstance(value, str | float | int | tuple | list | np.generic)
         return shorten(str(value)) if is_plain else type(value).__name__
 
-    return {name: show(value) for name, value in model.get_params(deep=False).items()}
+    params = model.get_params(deep=False)
+    # A folder's path may tell of more than the model, and a report is for sharing.
+    if isinstance(encoder := params.get("encoder"), str):
+        params["encoder"] = PurePath(encoder).name
+    return {name: show(value) for name, value in params.items()}

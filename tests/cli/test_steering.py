@@ -167,7 +167,11 @@ def test_corrections_that_cannot_be_trusted_change_nothing(dlda, fitted, column)
 
 def test_a_fit_answers_what_it_is_asked(dlda, fitted, files, column):
     dlda("edit old tickets.xlsx --rename 1=Access --out named")
-    texts = [*files.texts[14:], "invoice refund payment card charge. Password login reset", *files.texts[:6]]
+    texts = [
+        *files.texts[14:],
+        "invoice refund payment card charge. Password login reset",
+        *files.texts[:6],
+    ]
     rows = {
         "text": texts,
         "stars": [5] * 10 + [""] + [1] * 6,

@@ -43,7 +43,7 @@ def fit_partition(
 ) -> Clustering:
     is_known = known_texts(counts, embedded)
     # Without an encoder a text's vector follows from its words, but for rounding.
-    repeats = find_repeats(counts, features.blend and embedded, among=is_known)
+    repeats = find_repeats(counts, embedded if features.blend else None, among=is_known)
     known = np.flatnonzero(is_known)
 
     def sample(size: int) -> np.ndarray:

@@ -35,7 +35,7 @@ def _clumping(encoded: np.ndarray, rng: np.random.Generator) -> float:
     """By how many standard deviations vectors lie closer than in normal clouds of their shape."""
     rows = unit_rows(encoded.astype(np.float64))
     left, spreads, _ = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)
-    n_axes = min(_AXES, len(rows) // 4, np.sum(spreads > 1e-6))
+    n_axes = min(_AXES, len(rows) // 4, int(np.sum(spreads > 1e-6)))
     if n_axes < 1:
         return 0.0
 

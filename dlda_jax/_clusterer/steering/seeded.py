@@ -51,7 +51,7 @@ def fit_seeded(
         others, n_free = _free_centers(free, seeds, settings)
 
     is_known = known_texts(counts, embedded)
-    repeats = find_repeats(counts, features.blend and embedded, among=is_known)
+    repeats = find_repeats(counts, embedded if features.blend else None, among=is_known)
     distinct = np.flatnonzero(is_known)[repeats.first]
     rows = np.random.default_rng(settings.seed).permutation(distinct)[:_ROWS]
     vectors, held = _hold_to_seeds(features, counts[rows], embedded[rows], examples, others)

@@ -66,7 +66,7 @@ class Features:
         self, counts: sparse.csr_array, encoded: np.ndarray, settings: TextSettings
     ) -> Self:
         distinct = find_repeats(counts, encoded).first
-        distinct = distinct[encoded.any(axis=1)[distinct]]
+        distinct = distinct[np.isin(distinct, np.flatnonzero(encoded.any(axis=1)))]
         if not len(distinct):
             raise ValueError("The encoder's vectors are all zeros.")
         rows = np.random.default_rng(settings.seed).permutation(distinct)[:LANDMARKS]

@@ -22,7 +22,9 @@ def check_topic_arguments(arguments: Mapping[str, Any]) -> SweepPlan:
         prior = plain_prior(name, given[name], 1)
         shape = (2,) if name == "switch_prior" else np.shape(prior)
         form = "a number or a pair" if name == "switch_prior" else "numbers"
-        read_prior(name, prior, form, shape, zeros=name != "topic_word_prior" and np.any(prior))
+        read_prior(
+            name, prior, form, shape, zeros=name != "topic_word_prior" and bool(np.any(prior))
+        )
     row_mesh(given.get("devices"))
     learned = tuple(name for name in LEARNABLE if is_learned(name, given.get(name)))
     lengths = given.get("n_iter", "auto"), given.get("burn_in", "auto")

@@ -62,7 +62,10 @@ class ChainGroup:
         are_cores_busy = n_threads(placement, self._plan.n_chains) == os.cpu_count()
 
         def add(function: Any, *examples: Any, updated: Any = (), one_core: bool = False) -> Any:
-            options = how | {"updated": updated, "one_core": one_core or are_cores_busy}
+            options: dict[str, Any] = how | {
+                "updated": updated,
+                "one_core": one_core or are_cores_busy,
+            }
             programs[function] = Program(function, (*examples, *model), pool, **options)
             return programs[function].result
 

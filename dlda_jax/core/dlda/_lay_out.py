@@ -137,10 +137,8 @@ def lay_out(
     short = _short_rows(length, n_targets, parts[0].longest)
 
     def part(size: PartShape) -> Part:
-        if size.longest:
-            documents, arrange = short, _side_by_side
-        else:
-            documents, arrange = np.setdiff1d(np.flatnonzero(length), short, True), _by_word
+        arrange: Callable = _side_by_side if size.longest else _by_word
+        documents = short if size.longest else np.setdiff1d(np.flatnonzero(length), short, True)
         place, row, strips = arrange(starts[documents], length[documents], words, size)
         is_token, identity = row < size.rows, place.astype(np.uint32) * np.uint32(2)
         identity += origin.astype(np.uint32)[(place >= starts[n_targets]).view(np.uint8)]

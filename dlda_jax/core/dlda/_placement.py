@@ -45,7 +45,7 @@ class Placement:
         self._spans = [*zip(*by_corpus, strict=True)]
 
         local = [n_targets, len(length) - n_targets, *np.diff(self._starts[[0, n_targets, -1]])]
-        sizes = gather_from_processes(mesh, np.int64([*local, length.max(initial=0)]))
+        sizes = gather_from_processes(mesh, np.array([*local, length.max(initial=0)], np.int64))
         self.word_counts = gather_from_processes(mesh, np.int64(counts.sum(axis=0))).sum(axis=0)
         self._before = sizes[: jax.process_index() if len(sizes) > 1 else 0, :4].sum(axis=0)
         self.longest = int(sizes[:, 4].max())

@@ -110,7 +110,8 @@ def _draw_line(
     # A second block's lines follow the first's in the table.
     shift, ends = n_first - lines[-1].start, [n_first - 1, table.totals.shape[1] - 1]
     own_block = (own.topic >= sizes[0]).astype(jnp.int32)
-    places = *ends[: len(sizes)], lax.div(own.topic, np.int32(VECTOR)) + own_block * shift
+    own_line = lax.div(own.topic, np.int32(VECTOR)) + own_block * shift
+    places: list[int | Array] = [*ends[: len(sizes)], own_line]
     *tops, own_top = [take(totals, start + at) for at in places]
 
     def aim() -> tuple[Array, Array, Array]:

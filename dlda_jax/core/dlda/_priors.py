@@ -272,7 +272,7 @@ def _assemble(
         _doc_topic_quantiles=doc_topic_quantiles,
         _switch_quantiles=_quantiles(switch),
         _topic_word_quantiles=topic_word_quantiles,
-        _flaw=jax.lax.stop_gradient(flaw) if is_traced(flaw) else np.float32(0),
+        _flaw=jax.lax.stop_gradient(flaw) if is_traced(flaw) else np.float32(0),  # type: ignore[arg-type]
         n_topics=n_topics,
         n_auxiliary_topics=sizes[1],
     )
