@@ -12,7 +12,7 @@ from . import findings, flags
 
 if TYPE_CHECKING:
     from .._summary import Summary
-    from .steering import Batch
+    from .steering import GivenTexts
 
 SUMMARY = "correct, rename, merge or split a saved model's clusters"
 
@@ -77,7 +77,7 @@ def run(arguments: argparse.Namespace) -> None:
         print(f"\nCluster {', '.join(moved)}.")
 
 
-def _correct(batch: "Batch", path: str) -> "Summary | None":
+def _correct(batch: "GivenTexts", path: str) -> "Summary | None":
     """What moved, unless the file only renames whole clusters."""
     from .corrections import read_corrections
 

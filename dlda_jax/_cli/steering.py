@@ -16,7 +16,7 @@ from .outcome import Outcome, outcome_of_texts, title_for
 
 
 @dataclass(frozen=True, kw_only=True)
-class Batch:
+class GivenTexts:
     """Texts for a saved model, with their vectors if it has an encoder."""
 
     model: Any
@@ -53,7 +53,7 @@ class Batch:
         return {"title": self.title, "reading": self.reading}
 
 
-def open_batch(arguments: argparse.Namespace, *, encodes: bool = True) -> Batch:
+def open_batch(arguments: argparse.Namespace, *, encodes: bool = True) -> GivenTexts:
     """For a command that writes a new model into the folder `--out`."""
     inputs: checks.Inputs = [saved.model_path(arguments), *flags.input_paths(arguments)]
     checks.check_folder(arguments.out, inputs, edits=saved.edits_of(arguments))
@@ -62,13 +62,13 @@ def open_batch(arguments: argparse.Namespace, *, encodes: bool = True) -> Batch:
 
 def read_batch(
     arguments: argparse.Namespace, model: Any, reading: saved.Reading, *, encodes: bool = True
-) -> Batch:
+) -> GivenTexts:
     read = saved.read_new_texts(arguments, reading)
     checks.check_labels(read.labels)
     questions = read_questions(arguments, read.records)
     say_notes(read.notes)
     model.set_params(verbose=is_watched())
-    return Batch(
+    return GivenTexts(
         model=model,
         read=read,
         embeddings=model.encode(read.texts) if encodes else None,

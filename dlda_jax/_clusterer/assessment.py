@@ -7,13 +7,13 @@ from typing import Any, Self
 import numpy as np
 
 from .._table import Table
-from .batch import Placement
+from .batch import Placed
 from .model import TextModel
 from .naming import ClusterNames
 from .subjects import Passages
 
 
-class Assessment(Placement):
+class Assessment(Placed):
     """Each text's `labels`, `confidence`, `scores` and `embedding`, and what follows from them."""
 
     _model: TextModel
@@ -22,7 +22,7 @@ class Assessment(Placement):
 
     @classmethod
     def _of(
-        cls, placed: Placement, model: TextModel, index: Any, find: Callable[[], Passages]
+        cls, placed: Placed, model: TextModel, index: Any, find: Callable[[], Passages]
     ) -> Self:
         assessment = cls(*placed)
         assessment._model, assessment._index, assessment._find_passages = model, index, find

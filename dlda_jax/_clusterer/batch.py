@@ -20,7 +20,7 @@ from .records import ClusterRecords
 from .typical import typical_texts
 
 
-class Placement(NamedTuple):
+class Placed(NamedTuple):
     """Each text's cluster, its confidence, its score for being usual, and its features."""
 
     labels: np.ndarray
@@ -33,12 +33,12 @@ class Batch(NamedTuple):
     """A model, and what it makes of the texts that it last learned from."""
 
     model: TextModel
-    placed: Placement
+    placed: Placed
     word_texts: sparse.csr_array
     typical: list[tuple[str, ...]]
 
 
-def place(model: TextModel, reading: Reading) -> Placement:
+def place(model: TextModel, reading: Reading) -> Placed:
     embedded = model.embed(reading.counts, reading.encoded)
     return _placement(
         model, reading, embedded, model.assign(reading.counts, embedded, reading.texts)
@@ -140,10 +140,10 @@ def _with_themes(
 
 def _placement(
     model: TextModel, reading: Reading, embedded: np.ndarray, assigned: Assignment
-) -> Placement:
+) -> Placed:
     scores = usualness(model, reading.counts, reading.n_unknown, assigned)
     if model.corrections is not None:
         # The user has said where such a text belongs.
         is_pinned = model.corrections.pins_of(reading.texts) >= 0
         scores[is_pinned] = scores[is_pinned].clip(model.outlier_threshold or 0)
-    return Placement(assigned.labels, assigned.confidence, scores, embedded)
+    return Placed(assigned.labels, assigned.confidence, scores, embedded)

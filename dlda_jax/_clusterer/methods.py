@@ -14,7 +14,7 @@ Rows = Literal["embedding", "tf-idf", "counts"]
 Variant = Literal["gamma", "alpha", "lda"]
 
 
-class TopicModel(Protocol):
+class FittedTopics(Protocol):
     topic_word_: np.ndarray
     history_: dict[str, Any]
 
@@ -24,7 +24,7 @@ class TopicModel(Protocol):
 class Topics(NamedTuple):
     """A fitted topic model, with the (chains, documents, topics) token counts of its documents."""
 
-    model: TopicModel
+    model: FittedTopics
     counts: np.ndarray
     # The same counts for further documents.
     infer: Callable[[sparse.csr_array], np.ndarray]

@@ -13,7 +13,7 @@ from .corrections import Corrections
 from .methods import METHODS, MixtureRule, Rows, Rule
 from .partition.centers import NO_PARENT, Assignment, Guide, Partition
 from .records import ClusterRecords
-from .tally import Tally
+from .tally import WordTally
 from .vectors.embedding import tf_idf, unit_rows
 from .vectors.encoder import PROBE_TEXT
 from .vectors.features import Features
@@ -22,7 +22,7 @@ _PARTS = {
     "features": Features,
     "partition": Partition,
     "records": ClusterRecords,
-    "tally": Tally,
+    "tally": WordTally,
     "corrections": Corrections,
 }
 
@@ -41,7 +41,7 @@ class TextModel:
     features: Features
     partition: Partition
     records: ClusterRecords
-    tally: Tally
+    tally: WordTally
     rule: Rule | None = None
     corrections: Corrections | None = None
     added_idf: np.ndarray | None = None

@@ -8,7 +8,7 @@ import numpy as np
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tally:
+class WordTally:
     """An entry for each stem, by its sorted key. The field names are part of the file format.
 
     `counts` has how many texts held the word, and `total` their sum, forgotten words included. A

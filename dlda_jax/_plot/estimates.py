@@ -11,7 +11,7 @@ from .._fitting.trends import trends
 from .._table import Table
 
 
-class Estimate(NamedTuple):
+class Interval(NamedTuple):
     """`low` and `high` are NaN where there is no interval."""
 
     cluster: int
@@ -26,7 +26,7 @@ class EstimatePanel:
     """Estimates on one scale. `baseline` is where one would lie if clusters made no difference."""
 
     title: str
-    estimates: list[Estimate]
+    estimates: list[Interval]
     scale: Literal["number", "share", "ratio", "points"] = "number"
     baseline: float | None = None
     p_value: float = np.nan
@@ -50,7 +50,7 @@ def odds_panels(coefficients: Table) -> list[EstimatePanel]:
         EstimatePanel(
             title=term,
             estimates=[
-                Estimate(
+                Interval(
                     row["cluster"],
                     np.nan if row["note"] == "separation" else row["odds_ratio"],
                     row["odds_ratio_low"],
@@ -89,7 +89,7 @@ def trend_panel(clustering: Any, dates: Groups) -> EstimatePanel:
     """From the steepest rise to the steepest fall."""
     table = trends(clustering.labels, clustering.summary.table["name"], dates)
     estimates = [
-        Estimate(
+        Interval(
             row["cluster"], 100 * row["change"], 100 * row["low"], 100 * row["high"], row["verdict"]
         )
         for row in table
@@ -133,6 +133,6 @@ def p_text(p_value: float) -> str:
     return "" if np.isnan(p_value) else "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
 
 
-def _estimate(row: dict[str, Any], name: str, remark: str = "") -> Estimate:
+def _estimate(row: dict[str, Any], name: str, remark: str = "") -> Interval:
     ends = row.get("low", np.nan), row.get("high", np.nan)
-    return Estimate(row["cluster"], row[name], *ends, remark)
+    return Interval(row["cluster"], row[name], *ends, remark)

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from .._plot.estimates import Estimate, EstimatePanel, amount
+from .._plot.estimates import Interval, EstimatePanel, amount
 from .._plot.rates import per_cent
 
 # Room for a survey's question and its answer.
@@ -23,7 +23,7 @@ def percent(share: float) -> str:
     return f"{per_cent(share)}%"
 
 
-def estimate_text(panel: EstimatePanel, estimate: Estimate) -> str:
+def estimate_text(panel: EstimatePanel, estimate: Interval) -> str:
     def text(value: float) -> str:
         if panel.scale == "points":
             return f"{value:+.1f}".replace("-", "−")

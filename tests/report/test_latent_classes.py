@@ -12,7 +12,7 @@ from dlda_jax import HBBMM, LatentClasses, plot
 from dlda_jax._plot.breakdown import covariate_shares
 from dlda_jax._plot.clusters import describe
 from dlda_jax._plot.diagnostics import Curve
-from dlda_jax._plot.estimates import Estimate, EstimatePanel
+from dlda_jax._plot.estimates import Interval, EstimatePanel
 from dlda_jax._plot.rates import heat_maps, per_cent
 from dlda_jax._report.charts import estimate_axis
 from dlda_jax._report.choice import explain_choice
@@ -145,7 +145,7 @@ def test_numbers_that_cannot_be_identified_are_no_rivals():
 
 
 def test_an_interval_keeps_its_ends_apart_and_on_its_axis():
-    narrow, endless = Estimate(1, 1.003, 1.002, 1.004), Estimate(2, 3.0, 0.0, np.inf)
+    narrow, endless = Interval(1, 1.003, 1.002, 1.004), Interval(2, 3.0, 0.0, np.inf)
     panel = EstimatePanel(title="", estimates=[narrow, endless], scale="ratio", baseline=1)
     assert estimate_text(panel, narrow) == "1.003 (1.002 to 1.004)"
     assert [estimate_axis(panel).place(own) for own in (0, 1, np.inf)] == [0, 50, 100]

@@ -25,7 +25,7 @@ _FIT_ROWS, _FIT_ROWS_PER_CLUSTER = 16_384, 200
 _LAST_ROUNDS = 30
 
 
-class Clustering(NamedTuple):
+class FittedPartition(NamedTuple):
     """`selection` has the numbers of clusters that were tried, if any."""
 
     partition: Partition
@@ -40,7 +40,7 @@ def fit_partition(
     settings: TextSettings,
     *,
     auxiliary: sparse.csr_array,
-) -> Clustering:
+) -> FittedPartition:
     is_known = known_texts(counts, embedded)
     # Without an encoder a text's vector follows from its words, but for rounding.
     repeats = find_repeats(counts, embedded if features.blend else None, among=is_known)
@@ -63,7 +63,7 @@ def fit_partition(
     if settings.method.rows != "embedding" or settings.is_paper:
         rows = known[repeats.every_row()]
         ruled = _by_rule(counts[rows], features, embedded[rows], auxiliary, n_clusters, settings)
-        return Clustering(*ruled, selection)
+        return FittedPartition(*ruled, selection)
 
     rows = embedded[sample(max(_FIT_ROWS, _FIT_ROWS_PER_CLUSTER * n_clusters))]
     if n_clusters == 1:
@@ -85,7 +85,7 @@ def fit_partition(
     axes = centers * confidence_scale(rows, labels)
     partition = Partition.flat(centers, axes, np.arange(n_clusters))
     order = renumber_by_size(partition.assign(embedded, is_known).labels, n_clusters)[1]
-    return Clustering(replace(partition, owners=np.argsort(order)), None, selection)
+    return FittedPartition(replace(partition, owners=np.argsort(order)), None, selection)
 
 
 def _by_rule(

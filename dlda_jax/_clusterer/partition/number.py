@@ -7,7 +7,7 @@ import numpy as np
 from ..._table import Table
 from ..progress import stage
 from ..repeats import FEWEST_IN_CLUSTER
-from .search import Candidate, Search
+from .search import Scored, Search
 
 _FIRST_MOST, _MOST_CHOSEN = 128, 1_024
 _STEP = 1.25
@@ -24,7 +24,7 @@ def choose_number(
     n_texts: int,
     n_rows: int,
     verbose: bool,
-) -> tuple[Candidate, Table]:
+) -> tuple[Scored, Table]:
     """The partition with the best score, and the score of each number that was tried.
 
     With no range of `allowed` numbers, the search widens for as long as the best is near its end.
@@ -63,11 +63,11 @@ def selection_note(selection: Table, n_clusters: int) -> str:
 
 def _try_numbers(
     search: Search, lowest: int, most: int, fewest_rows: int, verbose: bool
-) -> list[Candidate]:
+) -> list[Scored]:
     """Even steps on a log scale, and then ever smaller ones round the best."""
     n_steps = int(np.ceil(np.log(most / lowest) / np.log(_STEP))) + 1
     numbers = set(np.geomspace(lowest, most, n_steps).round().astype(int).tolist())
-    found: dict[int, Candidate] = {}
+    found: dict[int, Scored] = {}
     with stage("Choosing the number", len(numbers), "number", verbose) as bar:
         while numbers:
             for number in sorted(numbers):

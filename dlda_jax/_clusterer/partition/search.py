@@ -21,7 +21,7 @@ _PIECES_PER_CLUSTER, _FEWEST_PIECES, _ROWS_PER_PIECE = 2, 48, 4
 _SAME_DIRECTION = 1e-6
 
 
-class Candidate(NamedTuple):
+class Scored(NamedTuple):
     """Unit centres, and whether k-means may go on refining them."""
 
     score: float
@@ -45,7 +45,7 @@ class Search:
             for linkage in recipe.LINKAGES
         }
 
-    def best(self, number: int, *, fewest_rows: int = 1) -> Candidate:
+    def best(self, number: int, *, fewest_rows: int = 1) -> Scored:
         """With fewer clusters, if the rows have fewer directions or a cluster too few rows."""
         found = []
         for (_, _, rounds), by_cut in self._groups.items():
@@ -58,7 +58,7 @@ class Search:
                 cuts.append((self._score(labels), centers))
             # One cut's luck should choose neither the linkage nor the number.
             score = float(np.mean([one for one, _ in cuts]))
-            found.append(Candidate(score, max(cuts, key=lambda cut: cut[0])[1], rounds > 1))
+            found.append(Scored(score, max(cuts, key=lambda cut: cut[0])[1], rounds > 1))
         return max(found, key=lambda candidate: candidate.score)
 
 

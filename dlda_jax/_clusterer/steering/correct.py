@@ -20,7 +20,7 @@ from ..reading import Reading
 from ..records import ClusterRecords
 from ..repeats import find_repeats
 from .edits import check_name, find_cluster
-from .offsets import Examples, fit_offsets, fit_temperature
+from .offsets import TrainingRows, fit_offsets, fit_temperature
 
 _UNCORRECTED_ROWS = 8_192
 # Corrections of which fewer confirm the model were picked for being wrong, and are no sample.
@@ -55,7 +55,7 @@ def correct(
     is_held = is_pinned[rows] | (
         partition.owners[logits[:, : len(sources)].argmax(axis=1)] != before.labels[rows]
     )
-    examples = Examples(
+    examples = TrainingRows(
         embedded=embedded[rows],
         weighted=weighted[rows],
         logits=logits,

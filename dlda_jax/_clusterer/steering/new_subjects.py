@@ -21,7 +21,7 @@ from ..evidence import surge_evidence
 from ..model import TextModel
 from ..reading import Reading
 from ..repeats import FEWEST_IN_CLUSTER, find_repeats
-from ..tally import Tally
+from ..tally import WordTally
 
 _TALLIED_ROWS, _LINKED_ROWS, _MOST_WORDS = 50_000, 2_000, 1_000
 # Stray words come in ones and twos, so a word is weighed from this many texts on.
@@ -46,26 +46,26 @@ class Surge(NamedTuple):
     which takes the log ratio `proof`. `is_suspect` marks the texts whose words are on their way.
     """
 
-    tally: Tally
+    tally: WordTally
     places: np.ndarray
     odds: np.ndarray
     is_suspect: np.ndarray
     proof: float
 
-    def settled(self, counts: sparse.csr_array, subjects: np.ndarray) -> Tally:
+    def settled(self, counts: sparse.csr_array, subjects: np.ndarray) -> WordTally:
         """The words of a subject that has its cluster start afresh."""
         evidence = self.tally.evidence.copy()
         evidence[self.places[counts[subjects >= 0].indices]] = 0
         return replace(self.tally, evidence=evidence)
 
 
-def first_tally(reading: Reading) -> Tally:
+def first_tally(reading: Reading) -> WordTally:
     rows = find_repeats(reading.counts).every_row()[:_TALLIED_ROWS]
     forms = reading.forms.rows(rows)
     every_word = extend_vocabulary(reading.vocabulary, forms, 1)
     present = every_word.count(forms).sign()
     present = present[_weighed_rows(present)]
-    return Tally.of(every_word.stems, present.sum(axis=0))
+    return WordTally.of(every_word.stems, present.sum(axis=0))
 
 
 def find_surge(
@@ -155,8 +155,8 @@ def _weighed_rows(present: sparse.csr_array) -> np.ndarray:
 
 
 def _with_batch(
-    tally: Tally, places: np.ndarray, present: sparse.csr_array, growth: np.ndarray
-) -> Tally:
+    tally: WordTally, places: np.ndarray, present: sparse.csr_array, growth: np.ndarray
+) -> WordTally:
     now = np.bincount(places, present.sum(axis=0), len(tally.keys))
     # A word may grow as fast as the clusters of its texts do.
     odds = np.bincount(places, present.T @ growth, len(tally.keys)) / now.clip(1)

@@ -11,7 +11,7 @@ from .. import recipe
 _ITERATIONS, _FOLDS = 50, 3
 
 
-class Examples(NamedTuple):
+class TrainingRows(NamedTuple):
     """Texts with their `logits` by centre, and their probabilities by cluster `before`.
 
     `wanted` has the cluster of a corrected text, and -1 for the others, which have this `weight`.
@@ -26,7 +26,7 @@ class Examples(NamedTuple):
     weight: float
 
 
-def fit_offsets(examples: Examples) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def fit_offsets(examples: TrainingRows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The weights of each dimension, of each word and of a constant in each centre's logit.
 
     Texts that were not corrected hold on to their probabilities, so without a correction nothing
@@ -65,7 +65,7 @@ def fit_offsets(examples: Examples) -> tuple[np.ndarray, np.ndarray, np.ndarray]
     return weights[: n_dense - 1], every_word, weights[n_dense - 1]
 
 
-def fit_temperature(examples: Examples, n_new: int, rng: np.random.Generator) -> float:
+def fit_temperature(examples: TrainingRows, n_new: int, rng: np.random.Generator) -> float:
     """The divisor of the logits that predicts best the first `n_new` corrections, held out."""
     from scipy.optimize import minimize_scalar
 

@@ -14,7 +14,7 @@ from ..._fitting.labels import membership
 from ..corpus import CountedTexts
 from ..model import add_words, known_texts
 from ..partition.centers import Partition, confidence_scale, directions
-from ..partition.clustering import Clustering, fit_partition
+from ..partition.clustering import FittedPartition, fit_partition
 from ..repeats import find_repeats
 from ..settings import TextSettings
 from ..vectors.embedding import unit_rows
@@ -39,7 +39,7 @@ def fit_seeded(
     embedded: np.ndarray,
     examples: Examples,
     settings: TextSettings,
-) -> tuple[Clustering, np.ndarray]:
+) -> tuple[FittedPartition, np.ndarray]:
     """The clusters, and a `TextModel`'s `added_vectors`."""
     counts, n_seeds = corpus.short, examples.owners.max() + 1
     seeds = directions(examples.embedded, examples.owners, n_seeds)
@@ -56,7 +56,7 @@ def fit_seeded(
     rows = np.random.default_rng(settings.seed).permutation(distinct)[:_ROWS]
     vectors, held = _hold_to_seeds(features, counts[rows], embedded[rows], examples, others)
     if not n_free:
-        return Clustering(held, None, selection), vectors
+        return FittedPartition(held, None, selection), vectors
 
     joint = add_words(embedded, features.weigh(counts), vectors)
     rest = np.flatnonzero(held.assign(joint, is_known).labels >= n_seeds)
@@ -76,7 +76,7 @@ def fit_seeded(
     both = free.with_clusters(held.centers[:n_seeds]).renumbered(numbers)
     # The scale of confidence suits all the clusters, not the discovered ones alone.
     axes = both.centers * np.linalg.norm(held.axes, axis=1).max()
-    return Clustering(replace(both, axes=axes), rule, selection), vectors
+    return FittedPartition(replace(both, axes=axes), rule, selection), vectors
 
 
 def _free_centers(

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from ..._storage.migrations.topics import EARLIER_SAMPLE
 from ..corpus import CountedTexts, has_words
-from ..methods import TopicModel
+from ..methods import FittedTopics
 from ..recipe import SHRINKAGE
 from ..repeats import Repeats, find_repeats
 from ..settings import TextSettings
@@ -32,7 +32,7 @@ class Features:
 
     idf: np.ndarray
     word_vectors: np.ndarray | None = None
-    topic_model: TopicModel | None = None
+    topic_model: FittedTopics | None = None
     topic_scales: np.ndarray | float = 1.0
     # For a model with an encoder: the fields of a `Blend`, and the probe of an `Encoded`.
     blend: dict[str, Any] | None = None
