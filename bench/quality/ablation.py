@@ -10,7 +10,7 @@ CHANGES: dict[str, dict[str, object]] = {
     "no shrinkage": {"SHRINKAGE": 1e-6},
     "no weight for common words": {"COMMONNESS": 0.0},
     "Ward's linkage alone": {"LINKAGES": ((0.0, 1.0, 4),)},
-    "the uneven linkage alone": {"LINKAGES": ((2.0, 0.5, 1),)},
+    "the uneven linkages alone": {"LINKAGES": ((2.0, 0.5, 1), (2.0, 0.25, 1))},
     "no evidence of the words": {"EVIDENCE_WEIGHT": 0.0},
     "no cost for parted neighbours": {"PARTING_WEIGHT": 0.0},
     "no cost for a few broad families": {"FAMILY_WEIGHT": 0.0},

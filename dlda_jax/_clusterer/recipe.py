@@ -16,18 +16,18 @@ COMMONNESS = 0.4
 ENCODER_WEIGHT = 1.5
 
 # Clusters. Pieces are joined by each of these rules: the power of their distance in words, the
-# power of their size, and the rounds of k-means after it. Ward's rule suits equal sizes. The other
-# lets one large subject's pieces join first, and more k-means would cut that up again.
-LINKAGES = ((0.0, 1.0, 4), (2.0, 0.5, 1))
+# power of their size, and the rounds of k-means after it. Ward's rule suits equal sizes. The others
+# let one large subject's pieces join first, and more k-means would cut that up again.
+LINKAGES = ((0.0, 1.0, 4), (2.0, 0.5, 1), (2.0, 0.25, 1))
 # A partition's score is its silhouette, plus and minus these multiples of two checks by chance.
 EVIDENCE_WEIGHT = 0.1
-PARTING_WEIGHT = 1.0
+PARTING_WEIGHT = 1.5
 # Two or three broad families have a good silhouette, and would hide the subjects within them.
 FAMILY_WEIGHT = 1.0
 # The share of a text's words that come from no cluster in particular.
 BACKGROUND = 0.1
 # The nearest neighbours that a partition should not part, in a sample of some thousands.
-NEIGHBORS = 20
+NEIGHBORS = 12
 
 # Themes join clusters by their words, and by their centres with this weight. They hardly mind size.
 THEME_CENTER_WEIGHT, THEME_SIZE_POWER = 0.3, 0.05

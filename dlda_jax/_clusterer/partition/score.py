@@ -10,7 +10,7 @@ from ..evidence import WordEvidence
 
 # Neighbours are found for this many rows, which measures the share to within a percent.
 _QUERIES, _BATCH_ROWS = 2_048, 512
-_NEIGHBORS_BY_ROOT = 0.6
+_NEIGHBORS_BY_ROOT = 0.4
 
 
 class Score:
