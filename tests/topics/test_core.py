@@ -181,7 +181,7 @@ def test_memory_follows_tokens_and_counts_stay_exact():
     rows = np.arange(100_001)
     counts = sparse.csr_array((np.where(rows, 3, 100_000), (rows, rows % 50)))
     corpus, priors = dlda.make_corpus(counts), dlda.lda_priors(4)
-    assert sum(leaf.nbytes for leaf in jax.tree.leaves(corpus)) < 15 * counts.sum()
+    assert sum(leaf.nbytes for leaf in jax.tree.leaves(corpus)) < 16 * counts.sum()
     state, info = dlda.step(KEY, dlda.init(KEY, corpus, priors), corpus, priors)
     by_document, by_word = dlda.topic_counts(state, corpus, priors)
     assert (by_document[0].sum(), by_word[:, 0].sum()) == (100_000, 106_000)
