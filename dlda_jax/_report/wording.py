@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from .._plot.estimates import Interval, EstimatePanel, amount
+from .._plot.estimates import EstimatePanel, Interval, amount
 from .._plot.rates import per_cent
 
 # Room for a survey's question and its answer.

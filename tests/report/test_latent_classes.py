@@ -12,7 +12,7 @@ from dlda_jax import HBBMM, LatentClasses, plot
 from dlda_jax._plot.breakdown import covariate_shares
 from dlda_jax._plot.clusters import describe
 from dlda_jax._plot.diagnostics import Curve
-from dlda_jax._plot.estimates import Interval, EstimatePanel
+from dlda_jax._plot.estimates import EstimatePanel, Interval
 from dlda_jax._plot.rates import heat_maps, per_cent
 from dlda_jax._report.charts import estimate_axis
 from dlda_jax._report.choice import explain_choice
