@@ -21,6 +21,7 @@ if _TYPE_CHECKING:
     from ._report import write_report
     from ._selection import select_n_clusters
     from ._storage.models import load, save
+    from ._topic_selection import select_n_topics
 
 __version__ = "0.2.0"
 
@@ -41,6 +42,7 @@ __all__ = [
     "plot",
     "save",
     "select_n_clusters",
+    "select_n_topics",
     "write_report",
 ]
 
@@ -57,6 +59,7 @@ _HOMES = {
     "load": "._storage.models",
     "save": "._storage.models",
     "select_n_clusters": "._selection",
+    "select_n_topics": "._topic_selection",
     "write_report": "._report",
 }
 

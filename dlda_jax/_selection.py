@@ -17,7 +17,7 @@ from ._fitting.mixtures.identification import has_enough_patterns, is_identified
 from ._fitting.mixtures.replicates import SIGNIFICANCE, cross_validate, likelihood_ratio_test
 from ._fitting.mixtures.weights import whole_rows
 from ._table import Table
-from ._validation import check_choice, check_integer
+from ._validation import check_candidates, check_choice, check_integer
 from .core._layout.sharding import spans_processes
 
 _STANDARD_ERRORS = 2
@@ -118,7 +118,8 @@ def select_n_clusters(
         raise ValueError("select_n_clusters needs all rows in one process.")
     rows = template._read(X, sample_weight, covariates, fitter)
     whole_rows(rows, "select_n_clusters")
-    asked = _check_candidates(candidates, count_rows(rows))
+    n_rows = count_rows(rows)
+    asked = check_candidates(candidates, n_rows, "n_clusters", f"the {n_rows} row(s) of X")
     sizes = [size for size in asked if has_enough_patterns(rows.families, size)] or asked[:1]
     fitter, distinct = replace(fitter, verbose=False), rows.distinct()
     fits, records, row_scores = [], [], []
@@ -176,19 +177,6 @@ def select_n_clusters(
 def _n_eligible(is_identified: np.ndarray) -> int:
     """The candidates before the first that is not identified, or else the smallest alone."""
     return max(int(np.cumprod(is_identified).sum()), 1)
-
-
-def _check_candidates(candidates: Any, n_rows: int) -> list[int]:
-    if isinstance(candidates, str) or not isinstance(candidates, Iterable):
-        raise ValueError(f"candidates must list numbers, as range(1, 11) does, not {candidates!r}.")
-    sizes = set()
-    for candidate in candidates.tolist() if hasattr(candidates, "tolist") else candidates:
-        sizes.add(check_integer("A candidate", candidate))
-        if candidate > n_rows:
-            raise ValueError(f"n_clusters={candidate} is more than the {n_rows} row(s) of X.")
-    if not sizes:
-        raise ValueError("candidates is empty.")
-    return sorted(sizes)
 
 
 def _first_as_good(values: np.ndarray, row_scores: list[np.ndarray], weights: np.ndarray) -> int:

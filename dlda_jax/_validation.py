@@ -1,7 +1,7 @@
 """Checks of arguments and matrices, made on the host: JAX clips bad indices silently."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from numbers import Integral, Real
 from pathlib import Path
@@ -37,10 +37,30 @@ def check_number(name: str, value: Any, *, allow_zero: bool = False) -> float:
     return float(value)
 
 
+def check_level(level: Any) -> float:
+    if check_number("level", level) >= 1:
+        raise ValueError(f"level must lie between 0 and 1, as 0.95 does, not {level}.")
+    return float(level)
+
+
 def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
     return value
+
+
+def check_candidates(candidates: Any, most: int, name: str, limit: str) -> list[int]:
+    """Distinct whole numbers in order. `limit` says what `most` is."""
+    if isinstance(candidates, str) or not isinstance(candidates, Iterable):
+        raise ValueError(f"candidates must list numbers, as range(1, 11) does, not {candidates!r}.")
+    sizes = set()
+    for candidate in candidates.tolist() if hasattr(candidates, "tolist") else candidates:
+        sizes.add(check_integer("A candidate", candidate))
+        if candidate > most:
+            raise ValueError(f"{name}={candidate} is more than {limit}.")
+    if not sizes:
+        raise ValueError("candidates is empty.")
+    return sorted(sizes)
 
 
 def is_auto(value: Any) -> bool:

@@ -32,6 +32,7 @@ from ._wording import listed
 __all__ = [
     "auxiliary_relevance",
     "breakdown",
+    "chains",
     "cluster_map",
     "cluster_sizes",
     "coefficients",
@@ -43,6 +44,7 @@ __all__ = [
     "profiles",
     "pyldavis_data",
     "selection",
+    "topic_agreement",
     "topics",
     "trends",
 ]
@@ -189,15 +191,36 @@ def convergence(model: TextClusterer | Mixture | DLDA | LDA, *, ax: Axes | None 
     return _draw.curve(curve, ax)
 
 
-def selection(result: Any, *, ax: Axes | None = None) -> Axes:
-    """The score of each number of clusters, with a ring around the chosen one.
+def chains(model: DLDA | LDA, *, ax: Axes | None = None) -> Axes:
+    """Every chain's log joint over its samples, with R-hat. Chains that agree overlap."""
+    _kinds.check_model(model, "DLDA", "LDA")
+    return _draw.chains(model.diagnostics(), ax)
 
-    `result` comes from `select_n_clusters`, or is a fitted `TextClusterer("auto")`.
+
+def topic_agreement(
+    model: DLDA | LDA, vocabulary: Any = None, *, n_topics: int = 30, ax: Axes | None = None
+) -> Axes:
+    """How well the topics repeat over the chains: the `n_topics` that do so least."""
+    _kinds.check_model(model, "DLDA", "LDA")
+    agreement = model.diagnostics().topic_agreement
+    if np.isnan(agreement).any():
+        raise ValueError("Topics can repeat only over several chains: fit with n_chains=4.")
+    shown = np.argsort(agreement, kind="stable")[: check_integer("n_topics", n_topics)]
+    words = model.top_words(vocabulary, n_words=5)
+    return _draw.agreement(agreement[shown], [f"{at}: {', '.join(words[at])}" for at in shown], ax)
+
+
+def selection(result: Any, *, ax: Axes | None = None) -> Axes:
+    """The score of each number of clusters or topics, with a ring around the chosen one.
+
+    `result` comes from `select_n_clusters` or `select_n_topics`, or is a fitted
+    `TextClusterer("auto")`.
     """
     curve = _diagnostics.selection_curve(result)
     if curve is None:
         raise ValueError(
-            'result must come from select_n_clusters or a fitted TextClusterer("auto").'
+            "result must come from select_n_clusters, select_n_topics or a fitted "
+            'TextClusterer("auto").'
         )
     return _draw.curve(curve, ax)
 

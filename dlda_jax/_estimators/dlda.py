@@ -29,7 +29,8 @@ class DLDA(TopicModel):
         and "auto" is ((0.1, 0.05), (0.01, 0.1)).
     topic_word_prior : a number; (target topics, auxiliary topics); an array that broadcasts to
         (topics, words); or "learn" for one fitted to each kind of topic. "auto" is 0.05.
-    switch_prior : for "gamma", a number or (own domain, other domain). "auto" is (0.5, 0.2).
+    switch_prior : for "gamma", a number, (own domain, other domain), such a pair for each corpus,
+        or "learn". "auto" is (0.5, 0.2).
     n_iter : sweeps in all. "auto" is 200.
     burn_in : sweeps before samples are averaged. "auto" is three quarters of `n_iter`.
     n_chains : independent chains. The attributes come from the one with the best log joint.
@@ -45,8 +46,10 @@ class DLDA(TopicModel):
     is_auxiliary_topic_ : one flag for each topic.
     word_counts_ : each word's tokens in both corpora.
     history_ : arrays `iteration` and `log_joint`.
-    doc_topic_prior_, topic_word_prior_ : the priors used or learned; `priors_` is the core's form.
+    doc_topic_prior_, topic_word_prior_, switch_prior_ : the priors used or learned; `priors_` is
+        the core's form.
     n_iter_, burn_in_ : the sweeps used.
+    n_batches_ : the batches learned from, by `fit` and `partial_fit`.
     """
 
     def __init__(

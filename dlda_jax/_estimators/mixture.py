@@ -25,6 +25,7 @@ from .._table import Table
 from .._validation import (
     check_choice,
     check_integer,
+    check_level,
     check_memory,
     check_number,
     draw_seed,
@@ -32,7 +33,7 @@ from .._validation import (
 )
 from ..core._layout.sharding import Devices, gather_from_processes, row_mesh, spans_processes
 from ..core.hbbmm._families import Family
-from .mixture_results import NOT_IDENTIFIED, TOO_MANY_RATES, MixtureResults, check_level
+from .mixture_results import NOT_IDENTIFIED, TOO_MANY_RATES, MixtureResults
 
 Blocks = tuple[tuple[Family, ...], tuple[sparse.csr_array, ...]]
 

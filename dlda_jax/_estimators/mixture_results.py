@@ -14,7 +14,7 @@ from .._fitting.mixtures.significance import Effects
 from .._fitting.mixtures.tables import Description, FittedBlock
 from .._summary import Summary
 from .._table import Table
-from .._validation import check_choice, check_integer, check_number
+from .._validation import check_choice, check_integer, check_level
 from .._wording import counted, listed, quoted
 from ..core.hbbmm._em import Parameters
 from ..core.hbbmm._families import Family, ItemCounts
@@ -240,9 +240,3 @@ class MixtureResults:
             covariance = getattr(self, "_design_covariance", self._coefficient_covariance)
             arrays = coefficients, covariance, self._is_separated
         return Effects(*arrays, self._covariate_levels, self._errors_obstacle)
-
-
-def check_level(level: Any) -> float:
-    if check_number("level", level) >= 1:
-        raise ValueError(f"level must lie between 0 and 1, as 0.95 does, not {level}.")
-    return float(level)

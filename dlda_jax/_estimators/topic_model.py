@@ -1,7 +1,7 @@
 """What `DLDA` and `LDA` share: fitting on count matrices, and using the fitted topics."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,14 +11,19 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._fitting.topics.arguments import check_topic_arguments
 from .._fitting.topics.chains import Progress
+from .._fitting.topics.diagnostics import Diagnostics, r_hat
+from .._fitting.topics.document_priors import with_intervals
 from .._fitting.topics.fit import TopicFit, fit_topics, has_auxiliary
-from .._fitting.topics.priors import PriorSettings, build_priors
+from .._fitting.topics.priors import PriorSettings, build_priors, word_prior
+from .._fitting.topics.settings import SweepPlan, plan_later_batch
 from .._fitting.topics.spreading import spread
-from .._fitting.topics.words import Vocabulary, listed_words, read_bags
+from .._fitting.topics.stream import batch_fingerprint, fit_batch, resume, word_topic_counts
+from .._fitting.topics.words import Vocabulary, listed_once, listed_words, read_bags
+from .._storage.models import save
 from .._storage.state import Estimator
 from .._summary import Summary
 from .._table import Table
-from .._validation import check_counts, check_integer
+from .._validation import check_counts, check_integer, check_level
 from ..core import dlda
 from ..core._layout.sharding import no_mesh, row_mesh
 from ..core.dlda._fold_in import completion_log_likelihood, fold_in, shares
@@ -43,7 +48,15 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         "_prior_settings",
         "_within_block",
         "_within_block_totals",
+        "_topic_tokens",
+        "_trace",
+        "_agreement",
+        "_effects",
+        "_batches",
     )
+    n_topics: int
+    # The batches that a checkpoint holds and the user's script has yet to give again.
+    _to_pass: Sequence[str] = ()
 
     def _resolve_priors(self, has_auxiliary: bool) -> PriorSettings:
         """The arguments of `build_priors`, with every "auto" decided."""
@@ -56,6 +69,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         *,
         auxiliary: Any = None,
         doc_topic_prior: Any = None,
+        covariates: Any = None,
         topic_word: Any = None,
         checkpoint: str | os.PathLike[str] | None = None,
         callback: Callable[[Progress], Any] | None = None,
@@ -69,12 +83,14 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         auxiliary : counts of the auxiliary documents, with the same columns.
         doc_topic_prior : a (documents, topics) prior, for the target and then the auxiliary
             documents. A 0 bars a topic. New documents get the constructor's prior.
+        covariates : a table of numbers and words, with a row for each target document. They move
+            its prior, as `coefficients` reports. New documents get that of the mean covariates.
         topic_word : (topics, words) weights to start from, such as an earlier `topic_word_`.
         checkpoint : a file to save progress in, and to resume from if it exists.
         callback : called at each record of `history_` with an object that has `iteration`,
             `n_iter` and `log_joint`. An exception from it ends the fit, after a checkpoint.
         """
-        plan = check_topic_arguments(self.get_params())
+        plan = check_topic_arguments(self.get_params(), covariates is not None)
         mesh = row_mesh(self.devices)
         X, auxiliary = read_bags(X, auxiliary)
         counts, n_targets = _stacked_counts(X, auxiliary)
@@ -88,16 +104,79 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
                 mesh=mesh,
                 topic_word=topic_word,
                 document_prior=doc_topic_prior,
+                covariates=covariates,
                 checkpoint=checkpoint,
                 callback=callback,
                 verbose=self.verbose,
             )
         validate_data(self, X, skip_check_array=True)
-        self.n_iter_, self.burn_in_ = plan.n_iter, plan.schedule.burn_in
-        self._keep(fit, n_targets)
+        self._keep(fit, plan, n_targets)
+        self._batches, self._to_pass = [batch_fingerprint(counts, n_targets)], []
         return self
 
-    def _keep(self, fit: TopicFit, n_targets: int) -> None:
+    def partial_fit(
+        self,
+        X: Any,
+        y: None = None,
+        *,
+        auxiliary: Any = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+    ) -> Self:
+        """Learn from one more batch. The topics describe all so far, and `doc_topic_` this one.
+
+        The first batch is an ordinary fit, and settles the kinds of topic and any learned prior.
+        Bags of words may bring new words. With `checkpoint`, the model is saved there after each
+        batch, and a script that starts again passes over the batches that it holds.
+        """
+        check_topic_arguments(self.get_params())
+        given = [*map(listed_once, (X, auxiliary))]
+        X, auxiliary = read_bags(*given, fewest_words=getattr(self, "n_features_in_", 0))
+        counts, n_targets = _stacked_counts(X, auxiliary)
+        batch = batch_fingerprint(counts, n_targets)
+        if checkpoint is not None and resume(self, checkpoint, batch):
+            return self
+        if hasattr(self, "topic_word_"):
+            if X is given[0]:
+                validate_data(self, X, skip_check_array=True, reset=False)
+            self._add_batch(counts, n_targets)
+            self._batches = [*self._batches, batch]
+        else:
+            self.fit(X, auxiliary=auxiliary)
+        if checkpoint is not None:
+            save(self, checkpoint)
+        return self
+
+    def _add_batch(self, counts: sparse.csr_array, n_targets: int) -> None:
+        settings, totals = self._prior_settings, self._within_block_totals
+        if self.n_topics != len(self.topic_word_):
+            raise ValueError(
+                f"The model has {len(self.topic_word_)} topics. For n_topics={self.n_topics}, "
+                "start again with fit."
+            )
+        if self._effects is not None:
+            raise ValueError("A model with covariates takes no further batch; fit all at once.")
+        plan = plan_later_batch(self.n_iter, self.burn_in, self.n_chains)
+        fitted = self.topic_word_, self._topic_tokens, word_prior(settings), self.word_counts_
+        with no_mesh():
+            fit = fit_batch(
+                counts,
+                n_targets,
+                word_topic_counts(*fitted),
+                settings,
+                plan,
+                number=self.n_batches_,
+                random_state=self.random_state,
+                mesh=row_mesh(self.devices),
+                verbose=self.verbose,
+            )
+        self._keep(fit, plan, n_targets)
+        self.n_features_in_ = counts.shape[1]
+        self._within_block_totals = self._within_block_totals + totals
+
+    def _keep(self, fit: TopicFit, plan: SweepPlan, n_targets: int) -> None:
+        self.n_iter_, self.burn_in_ = plan.n_iter, plan.schedule.burn_in
+        self._topic_tokens, self._effects = fit.topic_tokens, fit.effects
+        self._trace, self._agreement = fit.trace, fit.agreement
         cut, self._prior_settings = [n_targets], fit.priors[fit.best]
         doc_topic, within_block, switch_share = fit.shares
         self.history_, self.word_counts_ = fit.history, fit.word_counts
@@ -127,6 +206,17 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def topic_word_prior_(self) -> Any:
         """The prior that was used or learned, in a form that the constructor takes."""
         return np.array(self._prior_settings["topic_word_prior"])[()]
+
+    @property
+    def switch_prior_(self) -> Any:
+        """The prior that was used or learned, or None if the model has no switch."""
+        switch = self._prior_settings.get("switch_prior")
+        return None if switch is None else np.array(switch)[()]
+
+    @property
+    def n_batches_(self) -> int:
+        """The batches that the topics were learned from. A `fit` is one."""
+        return len(self._batches)
 
     @property
     def priors_(self) -> dlda.Priors:
@@ -167,6 +257,30 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         words = word_names(self, vocabulary)
         return [[words[word] for word in topic] for topic in order]
 
+    def coefficients(self, *, level: float = 0.95) -> Table:
+        """How one unit of each covariate moves the logarithm of each topic's prior.
+
+        The columns are `topic`, `covariate`, `coefficient`, `standard_error`, the interval's `low`
+        and `high`, and `p_value`. The exponential of a difference between two topics' coefficients
+        is the factor on the ratio of their expected shares.
+        """
+        check_is_fitted(self)
+        if self._effects is None:
+            raise ValueError("This model was fitted without covariates.")
+        return with_intervals(self._effects, check_level(level))
+
+    def diagnostics(self) -> Diagnostics:
+        """Every chain's trace over the samples, its R-hat, and how well each topic repeats."""
+        check_is_fitted(self)
+        is_sample = self._trace["is_sample"]
+        draws = self._trace["log_joint"][:, is_sample]
+        return Diagnostics(
+            log_joint=draws,
+            iteration=self._trace["iteration"][is_sample],
+            r_hat=r_hat(draws),
+            topic_agreement=self._agreement.copy(),
+        )
+
     def summary(self, vocabulary: Vocabulary = None) -> Summary:
         """Each topic's kind, its mean share in the target documents, and its likeliest words."""
         words = self.top_words(vocabulary)
@@ -181,11 +295,15 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
                 f" from {len(self.doc_topic_):,} target and {len(self.auxiliary_doc_topic_):,} "
                 "auxiliary documents"
             )
+        if self.n_batches_ > 1:
+            title += f", in the last of {self.n_batches_:,} batches"
+        if len(self._trace["log_joint"]) > 1:
+            table["agreement"] = self._agreement
         table["words"] = [tuple(topic) for topic in words]
         note = (
             f"The log joint was {self.history_['log_joint'][-1]:,.0f} after {self.n_iter_} sweeps."
         )
-        return Summary(title=title, notes=(note,), table=Table(table))
+        return Summary(title=title, notes=(note, self.diagnostics().note), table=Table(table))
 
     def _infer_counts(self, X: Any, *, auxiliary: bool = False) -> np.ndarray:
         """Expected token counts under every chain: (chains, documents, topics)."""

@@ -50,8 +50,11 @@ def convergence_curve(model: Any) -> Curve | None:
 
 
 def selection_curve(source: Any) -> Curve | None:
-    """From a result of `select_n_clusters`, or a `TextClusterer` that chose its own number."""
+    """From a selection's result, or a `TextClusterer` that chose its own number."""
     limit = None
+    if is_kind(source, "TopicSelection"):
+        labels = "Number of topics", f"{source.criterion.capitalize()} (higher is better)"
+        return _curve(source.table, "n_topics", source.criterion, *labels, source.n_topics)
     if is_kind(source, "Selection"):
         table, column, chosen = source.table, source.criterion, source.n_clusters
         name = "Held-out deviance" if column == "heldout" else column.upper()

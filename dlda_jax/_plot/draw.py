@@ -9,6 +9,7 @@ from matplotlib.colors import LinearSegmentedColormap, to_rgba_array
 from matplotlib.legend import Legend
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from .._fitting.topics.diagnostics import LEAST_AGREEMENT, Diagnostics
 from .._table import Table
 from . import colors, lettering
 from .breakdown import GroupShares
@@ -199,6 +200,25 @@ def topics(shares: TopicShares, per_group: int, ax: Axes | None) -> Axes:
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.set_xlabel("Share")
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False)
+    return ax
+
+
+def chains(found: Diagnostics, ax: Axes | None) -> Axes:
+    ax = ax or _new_axes(6, 3.5)
+    for chain, trace in enumerate(found.log_joint):
+        ax.plot(found.iteration, trace, ".-", color=colors.cluster_color(chain), markersize=3)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.ticklabel_format(axis="y", useOffset=False)
+    ax.set(xlabel=f"Sweep (a line for each chain; R-hat {found.r_hat:.2f})", ylabel="Log joint")
+    return ax
+
+
+def agreement(values: np.ndarray, labels: list[str], ax: Axes | None) -> Axes:
+    ax = ax or _new_axes(8, 1 + 0.28 * len(values))
+    shades = [colors.CHOSEN if value < LEAST_AGREEMENT else colors.TARGET for value in values]
+    ax.bar_label(ax.barh(range(len(values)), values, color=shades), fmt="{:.2f}", padding=3)
+    _label_rows(ax, labels)
+    ax.set(xlim=(0, 1.1), xlabel=f"Agreement over chains (red: below {LEAST_AGREEMENT})")
     return ax
 
 

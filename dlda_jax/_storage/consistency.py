@@ -8,9 +8,11 @@ import numpy as np
 # An attribute's name means the same in every estimator.
 _SIZES = {"n_clusters_": "clusters", "n_features_in_": "features"}
 _AXES = {
+    "_agreement": ("topics",),
     "_leaf_clusters": ("clusters",),
     "_split_normals": ("splits", "features"),
     "_split_parents": ("splits",),
+    "_topic_tokens": ("topics",),
     "_within_block": ("rows", "topics"),
     "_within_block_totals": ("topics",),
     "auxiliary_doc_topic_": ("auxiliary rows", "topics"),

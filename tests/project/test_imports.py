@@ -16,7 +16,7 @@ LAYERS = [
     {"_fitting"},
     {"_clusterer"},
     {"_estimators"},
-    {"_selection", "_comparison"},
+    {"_selection", "_topic_selection", "_comparison"},
     {"plot", "_plot", "_report"},
     {"_files"},
     {"_cli", "__main__", "__init__"},

@@ -10,9 +10,11 @@ import dlda_jax
 from dlda_jax._cli import build_parser
 from dlda_jax._clusterer.assessment import Assessment
 from dlda_jax._fitting.topics.chains import Progress
+from dlda_jax._fitting.topics.diagnostics import Diagnostics
 from dlda_jax._selection import Selection
 from dlda_jax._summary import Summary
 from dlda_jax._table import Table
+from dlda_jax._topic_selection import TopicSelection
 
 SNAPSHOT = Path(__file__).with_name("public_interface.txt")
 MODULES = ["", ".core.dlda", ".core.hbbmm", ".datasets", ".metrics", ".plot"]
@@ -53,7 +55,7 @@ def interface():
             yield path if is_record or not callable(value) else signature(path, value)
             if inspect.isclass(value):
                 yield from members(path, value)
-    for result in (Assessment, Progress, Selection, Summary, Table):
+    for result in (Assessment, Diagnostics, Progress, Selection, Summary, Table, TopicSelection):
         yield from members(result.__name__, result)
     yield from flags()
 

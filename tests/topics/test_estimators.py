@@ -43,7 +43,7 @@ def test_the_chain_with_the_best_log_joint_is_kept(planted, tmp_path):
     for seed in range(6):
         model, path = DLDA(4, n_iter=10, n_chains=3, random_state=seed), tmp_path / f"{seed}.npz"
         model.fit(planted().X, auxiliary=planted().auxiliary, checkpoint=path)
-        (log_joints,) = read_archive(path, "checkpoint")["log_joint"]
+        log_joints = read_archive(path, "checkpoint")["log_joint"][-1]
         winners.add(best := np.argmax(log_joints))
         assert len(set(log_joints)) == 3
         assert model.history_["log_joint"][-1] == log_joints[best]
@@ -301,7 +301,7 @@ def test_progress_goes_to_stderr_and_to_the_callback(planted, capsys, monkeypatc
         ({"doc_topic_prior": "big"}, [[1]], "doc_topic_prior must be"),
         ({"topic_word_prior": -1}, [[1]], "topic_word_prior must lie"),
         ({"topic_word_prior": [1, 2, 3, 4]}, [[1]], "is for 4 words, but the corpus has 1"),
-        ({"switch_prior": "learn"}, [[1]], 'must be "auto" or numbers'),
+        ({"switch_prior": "junk"}, [[1]], '"learn" or numbers'),
         ({"doc_topic_prior": "learn", "burn_in": 0}, [[1]], "learned during the burn-in"),
         ({"n_iter": 5, "burn_in": 5}, [[1]], "no sample"),
         ({"devices": 99}, [[1]], "devices=99"),

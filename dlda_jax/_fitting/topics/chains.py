@@ -18,6 +18,7 @@ from ...core._layout.sharding import gather_from_processes
 from ...core.dlda._averages import Sums
 from ...core.dlda._placement import Placement
 from ..checkpoint import Checkpoint
+from .document_priors import DocumentPriors
 from .group import ChainGroup
 from .priors import PriorSettings
 from .settings import SweepPlan, chains_per_program, n_threads
@@ -48,7 +49,7 @@ class Chains:
         seed: int,
         *,
         topic_word: np.ndarray | None = None,
-        document_prior: np.ndarray | None = None,
+        document_priors: DocumentPriors | None = None,
         saved: dict[str, Any] | None = None,
     ) -> None:
         """They go on from `saved`, if given, or start from `topic_word`, or at random."""
@@ -57,7 +58,7 @@ class Chains:
         size = chains_per_program(placement, settings["n_topics"], plan.n_chains)
         numbers = [range(first, first + size) for first in range(0, plan.n_chains, size)]
         self._groups = [
-            ChainGroup(placement, plan, settings, one, self._seed, document_prior)
+            ChainGroup(placement, plan, settings, one, self._seed, document_priors)
             for one in numbers
         ]
         programs = self._groups[0].compile(topic_word)
@@ -75,9 +76,12 @@ class Chains:
     def iteration(self) -> int:
         return self._groups[0].iteration
 
+    def is_recorded(self, n_sweeps: int) -> bool:
+        return is_in_history(n_sweeps) or self.plan.ends_sample(n_sweeps)
+
     def export(self) -> dict[str, Any]:
         # The last sweep's record is left out: a longer run would not have made it.
-        trace = {at: row for at, row in self.trace.items() if at == _next_record(at - 1)}
+        trace = {at: row for at, row in self.trace.items() if self.is_recorded(at)}
         return {
             "seed": self._seed,
             "iteration": self.iteration,
@@ -92,6 +96,10 @@ class Chains:
     def record(self) -> None:
         by_group = self._for_each_group(ChainGroup.log_joints)
         self.trace[self.iteration] = [value for values in by_group for value in values]
+
+    def mean_scores(self, chain: int) -> np.ndarray:
+        group, place = divmod(chain, self.plan.n_chains // len(self._groups))
+        return self._groups[group].mean_scores()[place]
 
     def results(self) -> Iterator[tuple[Sums, PriorSettings]]:
         """Each chain's sums and final priors, while its memory is given up."""
@@ -135,7 +143,9 @@ def run_chains(
     )
     with bar, _deferred_interrupt(checkpoint is not None) as interrupted:
         while chains.iteration < n_iter:
-            record_at = min(_next_record(chains.iteration), n_iter)
+            record_at = next(
+                filter(chains.is_recorded, range(chains.iteration + 1, n_iter)), n_iter
+            )
             n_sweeps, began = min(chunk, record_at - chains.iteration), monotonic()
             chains.advance(n_sweeps)
             wanted = int(n_sweeps * _CHUNK_SECONDS / (monotonic() - began + 1e-6))
@@ -143,7 +153,8 @@ def run_chains(
             failure = None
             if chains.iteration == record_at:
                 chains.record()
-                failure = _notify(callback, chains, n_iter)
+                if is_in_history(record_at) or record_at == n_iter:
+                    failure = _notify(callback, chains, n_iter)
             # Every process must take the same next step, or their sums would deadlock.
             votes = [interrupted.is_set() or failure is not None, monotonic() >= save_at, -wanted]
             stop, is_due, fewest = gather_from_processes(chains.placement.mesh, votes).max(axis=0)
@@ -156,10 +167,9 @@ def run_chains(
         chains.record()
 
 
-def _next_record(iteration: int) -> int:
-    """The trace is dense early and sparse later, and does not depend on the run's length."""
-    interval = 10 << max((iteration // 80).bit_length(), 0)
-    return (iteration // interval + 1) * interval
+def is_in_history(n_sweeps: int) -> bool:
+    """The history is dense early and sparse later, and does not depend on the run's length."""
+    return n_sweeps % (10 << ((n_sweeps - 1) // 80).bit_length()) == 0
 
 
 def _notify(

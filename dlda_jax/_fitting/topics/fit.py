@@ -9,15 +9,24 @@ import numpy as np
 from jax.sharding import Mesh
 from scipy import sparse
 
+from ..._table import Table
 from ..._validation import draw_seed, is_seed
-from ...core._layout.sharding import gather_from_processes
+from ...core._layout.sharding import gather_from_processes, spans_processes
 from ...core.dlda._averages import most_samples
 from ...core.dlda._fold_in import shares
 from ...core.dlda._placement import Placement
 from ...core.dlda._priors import check_sizes
 from ...core.dlda._start import check_topic_word
 from ..checkpoint import Checkpoint, fingerprint
-from .chains import Chains, Progress, run_chains
+from .chains import Chains, Progress, is_in_history, run_chains
+from .diagnostics import topic_agreement
+from .document_priors import (
+    DocumentPriors,
+    document_priors,
+    estimate_effects,
+    for_new_documents,
+    read_design,
+)
 from .priors import PriorSettings, build_priors, comparable, ready_to_learn
 from .settings import SweepPlan, check_fits_in_memory
 
@@ -34,6 +43,12 @@ class TopicFit:
     doc_counts: np.ndarray
     priors: list[PriorSettings]
     word_counts: np.ndarray
+    # Every chain's log joint: `iteration`, `log_joint` as (chains, records), and `is_sample`.
+    trace: dict[str, np.ndarray]
+    # Of the best chain: each topic's tokens, how well it repeats, and the covariates' effects.
+    topic_tokens: np.ndarray
+    agreement: np.ndarray
+    effects: Table | None
 
 
 def has_auxiliary(counts: sparse.csr_array, n_targets: int, mesh: Mesh | None) -> bool:
@@ -54,21 +69,30 @@ def fit_topics(
     mesh: Mesh | None = None,
     topic_word: Any = None,
     document_prior: Any = None,
+    covariates: Any = None,
     checkpoint: str | os.PathLike[str] | None = None,
     callback: Callable[[Progress], Any] | None = None,
     verbose: bool = False,
 ) -> TopicFit:
     """The first `n_targets` rows of `counts` are target documents."""
-    if document_prior is not None and "doc_topic_prior" in plan.learned:
-        raise ValueError('A prior for each document leaves no doc_topic_prior to "learn".')
+    if "doc_topic_prior" in plan.learned and not (document_prior is None and covariates is None):
+        raise ValueError(
+            'Covariates, or a prior for each document, leave no doc_topic_prior to "learn".'
+        )
+    if covariates is not None and spans_processes(mesh):
+        raise ValueError("covariates need all documents in one process.")
     priors = build_priors(settings, document_prior)
     check_sizes(priors, *counts.shape)
     if topic_word is not None:
         topic_word = check_topic_word(topic_word, priors.n_topics, counts.shape[1])
-    if document_prior is not None:
-        document_prior = np.asarray(document_prior, np.float32)
+    design = None
+    if covariates is not None:
+        design = read_design(covariates, n_targets, counts.shape[0], priors.n_topics)
+    own = document_priors(settings, document_prior, design, n_targets)
+    if own is not None:
+        priors = build_priors(settings, own.base)
     # Documents with priors of their own cannot share the collapsed sweep's table.
-    placement = Placement(counts, n_targets, priors.n_topics if document_prior is None else 0, mesh)
+    placement = Placement(counts, n_targets, 0 if own else priors.n_topics, mesh)
     if not placement.word_counts.any():
         raise ValueError("There are no tokens to learn from: every count is 0.")
     check_fits_in_memory(placement, priors, plan.n_chains)
@@ -85,7 +109,10 @@ def fit_topics(
         identity = {
             "data": fingerprint(counts, n_targets),
             "learned": list(plan.learned) or None,
-            **comparable({**settings, "topic_word": topic_word, "document_prior": document_prior}),
+            **comparable({**settings, "topic_word": topic_word}),
+            **comparable(
+                {"document_prior": own and own.base, "covariates": design and design.matrix}
+            ),
             "n_chains": plan.n_chains,
             "burn_in": plan.schedule.burn_in,
             "warm_up": plan.schedule.warm_up,
@@ -98,6 +125,8 @@ def fit_topics(
         raise ValueError(
             f"The checkpoint has {saved['iteration']} sweeps, past n_iter={plan.n_iter}."
         )
+    if design:
+        settings = settings | {"effects": np.ones((design.matrix.shape[1], priors.n_topics))}
     settings = ready_to_learn(settings, plan.learned)
     chains = Chains(
         placement,
@@ -105,17 +134,20 @@ def fit_topics(
         settings,
         seed,
         topic_word=topic_word,
-        document_prior=document_prior,
+        document_priors=own,
         saved=saved,
     )
     del saved
     run_chains(chains, checkpoint=file, callback=callback, verbose=verbose)
-    return _collect(chains, len(counts.indptr) - 1, priors.n_topics, document_prior)
+    return _collect(chains, len(counts.indptr) - 1, priors.n_topics, own)
 
 
-def _collect(chains: Chains, n_documents: int, n_topics: int, document_prior: Any) -> TopicFit:
+def _collect(
+    chains: Chains, n_documents: int, n_topics: int, own: DocumentPriors | None
+) -> TopicFit:
     trace = np.array(list(chains.trace.values()))
     best, n_chains = int(trace[-1].argmax()), chains.plan.n_chains
+    scores = chains.mean_scores(best) if own and own.design else None
     topic_word = np.empty((n_chains, n_topics, chains.placement.n_words), np.float32)
     doc_counts, priors = np.empty((n_chains, n_documents, n_topics), np.float32), []
     summed: list[Any] = []
@@ -127,17 +159,30 @@ def _collect(chains: Chains, n_documents: int, n_topics: int, document_prior: An
             summed = [sums.doc_topic, sums.within_block]
     del sums
     is_auxiliary = np.arange(n_documents) >= chains.placement.n_targets
+    iterations, effects = np.array(list(chains.trace)), None
+    in_history = [is_in_history(at) or at == chains.plan.n_iter for at in chains.trace]
+    if own and own.design and scores is not None:
+        effects = estimate_effects(own.design, priors[best], scores)
+    tokens = doc_counts[best].sum(axis=0, dtype=np.float64)
     return TopicFit(
         best=best,
         shares=shares(
             doc_counts[best],
-            build_priors(priors[best], document_prior),
+            build_priors(priors[best], own and own.under(priors[best])),
             is_auxiliary=is_auxiliary,
             summed=summed,
         ),
-        history={"iteration": np.array(list(chains.trace)), "log_joint": trace[:, best]},
+        history={"iteration": iterations[in_history], "log_joint": trace[in_history, best]},
         topic_word=topic_word,
         doc_counts=doc_counts,
-        priors=priors,
+        priors=[*map(for_new_documents, priors)],
         word_counts=chains.placement.word_counts,
+        trace={
+            "iteration": iterations,
+            "log_joint": trace.T,
+            "is_sample": chains.plan.ends_sample(iterations),
+        },
+        topic_tokens=gather_from_processes(chains.placement.mesh, tokens).sum(axis=0),
+        agreement=topic_agreement(topic_word, best),
+        effects=effects,
     )

@@ -18,18 +18,21 @@ from ...core._layout.padding import pad
 from ...core.dlda._averages import Sums, add_sample, no_samples
 from ...core.dlda._conditional import count_weights
 from ...core.dlda._dirichlet import draw_weights
-from ...core.dlda._driver import Chain, iterate
-from ...core.dlda._learning import learn_priors
+from ...core.dlda._driver import Chain, exact_sweep, iterate
+from ...core.dlda._learning import Regression, learn_priors, prior_scores
 from ...core.dlda._log_joint import log_joint_of
 from ...core.dlda._placement import Placement
 from ...core.dlda._start import random_topics, topics_given
 from ...core.dlda._tokens import part_drawer
 from ...core.dlda._turn import START, make_turn
+from .document_priors import DocumentPriors
 from .priors import PriorSettings, build_priors, rescaled
 from .settings import SweepPlan, n_threads
 
 Programs = dict[Any, Program]
 _DOCUMENT_SUMS = ("doc_counts", "doc_topic", "within_block")
+# Enough for two runs in a row to be nearly independent.
+_SCORE_SWEEPS = 50
 
 
 class ChainGroup:
@@ -42,9 +45,10 @@ class ChainGroup:
         settings: PriorSettings,
         numbers: range,
         seed: int,
-        document_prior: np.ndarray | None = None,
+        document_priors: DocumentPriors | None = None,
     ) -> None:
-        self._document_prior = document_prior
+        self._document_priors = document_priors
+        self._design = document_priors and document_priors.design
         self._placement, self._plan, self._numbers = placement, plan, numbers
         self._seeds = [np.random.SeedSequence([seed, n]).generate_state(4) for n in numbers]
         self._n_topics, self.iteration = settings["n_topics"], 0
@@ -77,7 +81,9 @@ class ChainGroup:
             add(part_drawer(at), turn, topic, topic, weights, one_core=rows is None)
         add(log_joint_of, topic)
         if self._plan.learned:
-            add(learn_priors, self._no_factors(), topic)
+            add(learn_priors, self._no_factors(), self._regression(), topic)
+        if self._design:
+            add(prior_scores, topic)
         add(overwriting(draw_weights), weights, turn, topic, updated=(0,))
         leading = weights.word.shape[:-2]
         sums = self._no_samples(lambda shape, dtype: jax.ShapeDtypeStruct(leading + shape, dtype))
@@ -105,13 +111,30 @@ class ChainGroup:
         jax.block_until_ready(self._chain)
 
     def _learn(self) -> None:
-        found = self._fetch(self._run(learn_priors, self._no_factors(), self._chain.topic))
+        given = self._no_factors(), self._regression(), self._chain.topic
+        found = self._fetch(self._run(learn_priors, *given))
         factors = jax.tree.map(lambda per_device: per_device[0], found)
         self._set_priors([*map(rescaled, self.settings, factors)])
 
     def log_joints(self) -> list[float]:
         found = self._fetch(self._run(log_joint_of, self._chain.topic))
         return [float(per_device[0]) for per_device in found]
+
+    def mean_scores(self) -> np.ndarray:
+        """(chains, 2 runs, documents, topics) `prior_scores`, from further exact sweeps.
+
+        The chains stay where they were, so a finished checkpoint gives the same scores.
+        """
+        topic, first, runs = self._chain.topic, self.iteration, []
+        for _ in range(2):
+            total = 0
+            for _ in range(_SCORE_SWEEPS):
+                topic = exact_sweep(self._call, topic)
+                total = jax.block_until_ready(total + self._run(prior_scores, topic))
+                self.iteration += 1
+            runs.append([*map(self._placement.join_documents, self._fetch(total))])
+        self.iteration = first
+        return np.stack(runs, axis=1) / _SCORE_SWEEPS
 
     def finish(self) -> list[Sums]:
         """Each chain's sums over this process's documents. The chains cannot go on afterwards."""
@@ -189,12 +212,25 @@ class ChainGroup:
     def _set_priors(self, settings: list[PriorSettings]) -> None:
         self.settings, mesh = settings, self._placement.mesh
         tables: list[Any] = [None] * (1 if mesh is None else len(mesh.local_devices))
-        if self._document_prior is not None:
-            parts = self._placement.split_documents(self._document_prior, self._n_topics)
-            # No row of padding may bar every topic.
-            tables = [part + ~part.any(axis=1, keepdims=True) for part in parts]
-        priors = [[build_priors(one, table) for one in settings] for table in tables]
-        self._one_priors, self._priors = priors[0][0], to_devices(mesh, [*map(self._stack, priors)])
+        priors = []
+        for one in settings:
+            if self._document_priors is not None:
+                table = self._document_priors.under(one)
+                parts = self._placement.split_documents(table, self._n_topics)
+                # No row of padding may bar every topic.
+                tables = [part + ~part.any(axis=1, keepdims=True) for part in parts]
+            priors.append([build_priors(one, table) for table in tables])
+        by_device = [*map(self._stack, zip(*priors, strict=True))]
+        self._one_priors, self._priors = priors[0][0], to_devices(mesh, by_device)
+
+    def _regression(self) -> Any:
+        if not self._design:
+            return None
+        matrix = self._design.matrix
+        effects: list[Any] = [np.log(one["effects"], dtype=np.float32) for one in self.settings]
+        parts: list[Any] = self._placement.split_documents(matrix, matrix.shape[1])
+        by_device = [self._stack([Regression(part, one) for one in effects]) for part in parts]
+        return to_devices(self._placement.mesh, by_device)
 
     def _start_call(self, topic_word: np.ndarray | None) -> tuple[Any, ...]:
         if topic_word is None:

@@ -23,6 +23,10 @@ class SweepPlan:
     # The names of the priors that are learned.
     learned: tuple[str, ...]
 
+    def ends_sample(self, n_sweeps: Any) -> Any:
+        """Whether the state after so many sweeps is one of the samples."""
+        return self.schedule.is_sample(n_sweeps - 1)
+
     def learns_before(self, iteration: int) -> bool:
         """Priors are learned once topics begin to form, and fixed before the first sample."""
         first, last = self.schedule.warm_up // 5, self.schedule.burn_in
@@ -41,8 +45,8 @@ def plan_sweeps(n_iter: Any, burn_in: Any, n_chains: Any, learned: tuple[str, ..
         raise ValueError(f"burn_in={burn_in} leaves no sample to average, as n_iter={n_iter}.")
     if learned and burn_in < _LEARN_EVERY:
         raise ValueError(
-            f"{learned[0]} is learned during the burn-in, which needs at least {_LEARN_EVERY} "
-            f"sweeps, not {burn_in}."
+            f"Priors and effects are learned during the burn-in, which needs at least "
+            f"{_LEARN_EVERY} sweeps, not {burn_in}."
         )
     # Priors must be fitted to exact sweeps last, or they would keep the warm-up's bias.
     warm_up = burn_in * 4 // 5 if learned else burn_in * 9 // 10
@@ -52,6 +56,14 @@ def plan_sweeps(n_iter: Any, burn_in: Any, n_chains: Any, learned: tuple[str, ..
         schedule=Schedule(warm_up=warm_up, burn_in=burn_in, thin=_THIN),
         learned=learned,
     )
+
+
+def plan_later_batch(n_iter: Any, burn_in: Any, n_chains: Any) -> SweepPlan:
+    """Topics that are in place need little burn-in, and rare words gain from more samples."""
+    if is_auto(burn_in):
+        n_iter = _SWEEPS // 2 if is_auto(n_iter) else check_integer("n_iter", n_iter)
+        burn_in = n_iter * 3 // 10
+    return plan_sweeps(n_iter, burn_in, n_chains, ())
 
 
 def chains_per_program(placement: Placement, n_topics: int, n_chains: int) -> int:

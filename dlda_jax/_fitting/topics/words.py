@@ -28,21 +28,22 @@ def listed_words(vocabulary: Iterable[Any], n_words: int) -> list[str]:
     return [str(by_column[column]) for column in range(n_words)]
 
 
-def read_bags(*corpora: Any, n_words: int | None = None) -> list[Any]:
+def read_bags(*corpora: Any, n_words: int | None = None, fewest_words: int = 0) -> list[Any]:
     """Each corpus of (word number, count) pairs as a matrix, and any other as it is.
 
-    They have `n_words` columns, which drops later words; or else as many as the widest corpus.
+    They have `n_words` columns, which drops later words; or else as many as the widest corpus,
+    and no fewer than `fewest_words`.
     """
-    given = [_listed(corpus) for corpus in corpora]
+    given = [listed_once(corpus) for corpus in corpora]
     found = [_as_matrix(one) if _holds_bags(one) else one for one in given]
     widths = [one.shape[1] for one in found if len(getattr(one, "shape", ())) == 2]
     for old, new in zip(given, found, strict=True):
         if new is not old:
-            new.resize(new.shape[0], n_words or max(widths))
+            new.resize(new.shape[0], n_words or max(*widths, fewest_words))
     return found
 
 
-def _listed(corpus: Any) -> Any:
+def listed_once(corpus: Any) -> Any:
     """A streamed corpus is read once."""
     is_array = hasattr(corpus, "shape") or hasattr(corpus, "__array__")
     is_stream = isinstance(corpus, Iterable) and not isinstance(corpus, str | bytes | Mapping)

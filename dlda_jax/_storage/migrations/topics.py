@@ -24,9 +24,31 @@ def upgrade_chain(chain: dict[str, Any]) -> dict[str, Any]:
 
 
 def _topic_model_from_2(attributes: dict[str, Any]) -> dict[str, Any]:
-    """Format 2 summed the rows at each use. Without rows, totals of 0 leave shares unscaled."""
-    totals = attributes["_within_block"].sum(axis=0, dtype=np.float64)
-    return attributes | {"_within_block_totals": totals}
+    """Format 2 summed the rows at each use. Without rows, totals of 0 leave shares unscaled.
+
+    It kept the best chain's history alone, and no topic's tokens.
+    """
+    history, topic_word = attributes["history_"], attributes["topic_word_"]
+    return attributes | {
+        "_within_block_totals": attributes["_within_block"].sum(axis=0, dtype=np.float64),
+        "_topic_tokens": _topic_tokens(topic_word, attributes["word_counts_"]),
+        "_trace": {
+            "iteration": history["iteration"],
+            "log_joint": history["log_joint"][None],
+            "is_sample": history["iteration"] > attributes["burn_in_"],
+        },
+        "_agreement": np.full(len(topic_word), np.nan),
+        "_effects": None,
+        "_batches": [""],
+    }
+
+
+def _topic_tokens(topic_word: np.ndarray, word_counts: np.ndarray) -> np.ndarray:
+    """By EM: the sizes under which the topics best give the words' counts."""
+    tokens = np.ones(len(topic_word), topic_word.dtype)
+    for _ in range(20):
+        tokens *= topic_word @ (word_counts / (tokens @ topic_word + 1e-30)).astype(tokens.dtype)
+    return tokens.astype(np.float64)
 
 
 MIGRATIONS: dict[tuple[str, int], Callable[[dict[str, Any]], dict[str, Any]]] = {

@@ -60,10 +60,10 @@ def gamma_priors(
     `doc_topic_prior` is a number, (target topics, auxiliary topics), one number for each topic,
     or a (documents, topics) array in which zeros bar topics.
     `topic_word_prior` is a number, such a pair, or an array that broadcasts to (topics, words).
-    `switch_prior` is a number or (own domain, other domain).
+    `switch_prior` is a number, (own domain, other domain), or such a pair for each corpus.
     """
     sizes = _block_sizes(n_topics, n_auxiliary_topics)
-    switch = read_prior("switch_prior", switch_prior, "a number or a pair", (2,), zeros=True)
+    switch = read_switch(switch_prior)
     if _n_axes(doc_topic_prior) == 2:
         others = {"topic_word_prior": topic_word_prior, "switch_prior": switch_prior}
         shared = gamma_priors(n_topics, n_auxiliary_topics=n_auxiliary_topics, **others)
@@ -73,7 +73,7 @@ def gamma_priors(
     return _assemble(
         sizes,
         doc_topic[None].repeat(2, axis=0),
-        switch[np.array([[0, 1], [1, 0]])],
+        by_corpus_and_block(switch),
         _read_topic_word(topic_word_prior, n_topics),
     )
 
@@ -124,6 +124,16 @@ def lda_priors(
         _read_topic_word(topic_word_prior, n_topics, pair=()),
         takes_pairs=False,
     )
+
+
+def read_switch(value: Any) -> Any:
+    form = "a number, a pair, or a pair for each corpus"
+    return read_prior("switch_prior", value, form, (2,), (2, 2), zeros=True)
+
+
+def by_corpus_and_block(switch: Any) -> Any:
+    """From (own domain, other domain), for both corpora or for each."""
+    return switch.reshape(-1, 2)[np.array([[0], [-1]]), np.array([[0, 1], [1, 0]])]
 
 
 def by_document(shared: Priors, value: Any, *, has_switch: bool) -> Priors:

@@ -1,0 +1,1 @@
+"""Covariates, the choice of the number of topics, and streams."""
