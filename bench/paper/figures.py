@@ -18,11 +18,10 @@ STYLES = {
 }
 AXIS_NAMES = {
     "n_topics": "Topics",
-    "n_auxiliary_topics": "Auxiliary topics",
+    "split": "Share of auxiliary topics",
     "auxiliary_share": "Share of the long texts used",
     "n_unrelated": "Unrelated long texts added",
     "nmi": "NMI",
-    "davies_bouldin": "Davies-Bouldin index (lower is better)",
 }
 
 Records = list[dict[str, Any]]
@@ -38,54 +37,48 @@ def draw_line(axes: Axes, records: Records, x: str, y: str, label: str, style: s
     axes.set(xlabel=AXIS_NAMES[x], ylabel=AXIS_NAMES.get(y))
 
 
-def draw_methods(axes: Axes, records: Records, x: str, y: str = "nmi") -> None:
+def draw_methods(axes: Axes, records: Records, x: str) -> None:
     for method in STYLES:
         if own := [record for record in records if record["method"] == method]:
-            draw_line(axes, own, x, y, method, method)
+            draw_line(axes, own, x, "nmi", method, method)
 
 
 def draw_topics(left: Axes, right: Axes, study: dict[str, Records]) -> None:
     draw_methods(left, study["figure_4"], "n_topics")
-    left.set_title("Figure 4: topics, reuters")
-    draw_methods(right, study["figure_5"], "n_topics", "davies_bouldin")
-    right.set_title("Figure 5: topics, tweets")
+    left.set_title("Figure 4: the number of topics")
+    draw_methods(right, study["figure_6"], "split")
+    right.set_title("Figure 6: their split")
 
 
 def draw_auxiliary(left: Axes, right: Axes, study: dict[str, Records]) -> None:
-    for n_topics, style in ((60, "gamma-dlda"), (140, "lda-short")):
-        own = [record for record in study["figure_6"] if record["n_topics"] == n_topics]
-        draw_line(left, own, "n_auxiliary_topics", "nmi", f"{n_topics} topics", style)
-    left.set_title("Figure 6: the split of gamma-dlda, reuters")
-    draw_methods(right, study["figure_7"], "auxiliary_share")
-    right.set_title("Figure 7: amount of long text, reuters")
+    draw_methods(left, study["figure_7"], "auxiliary_share")
+    left.set_title("Figure 7: the amount of long text")
+    draw_methods(right, study["figures_8_and_9"], "n_unrelated")
+    right.set_title("Figure 8: unrelated text")
 
 
-def draw_noise(left: Axes, right: Axes, study: dict[str, Records]) -> None:
-    draw_methods(left, study["figures_8_and_9"], "n_unrelated")
-    left.set_title("Figure 8: unrelated text, reuters")
+def draw_switch(axes: Axes, study: dict[str, Records]) -> None:
     own = [record for record in study["figures_8_and_9"] if record["method"] == "gamma-dlda"]
     for corpus, style in (("short", "gamma-dlda"), ("long", "lda-short")):
-        draw_line(right, own, "n_unrelated", f"{corpus}_switch_share", f"{corpus} texts", style)
-    right.set(ylabel="Mean share of auxiliary topics", ylim=(0, 1))
-    right.set_title("Figure 9: the switch of gamma-dlda, reuters")
+        draw_line(axes, own, "n_unrelated", f"{corpus}_switch_share", f"{corpus} texts", style)
+    axes.set(ylabel="Mean share of auxiliary topics", ylim=(0, 1))
+    axes.set_title("Figure 9: the switch of gamma-dlda")
 
 
 def main() -> None:
     study = json.loads((RESULTS / "paper_study.json").read_text(encoding="utf-8"))
-    folder = ROOT / "docs" / "images"
-    folder.mkdir(exist_ok=True)
-    drawings = {"topics": draw_topics, "auxiliary": draw_auxiliary, "noise": draw_noise}
-    for name, draw in drawings.items():
-        figure = Figure(figsize=(10, 3.9), layout="constrained")
-        left, right = figure.subplots(1, 2)
-        draw(left, right, study)
-        for axes in (left, right):
-            axes.spines[["top", "right"]].set_visible(False)
-            axes.grid(axis="y", alpha=0.25)
-            axes.legend(
-                loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=3, frameon=False, fontsize=9
-            )
-        figure.savefig(folder / f"paper-{name}.png", dpi=90)
+    figure = Figure(figsize=(12, 6.6), layout="constrained")
+    panels = figure.subplots(2, 3).ravel()
+    draw_topics(*panels[:2], study)
+    draw_auxiliary(*panels[2:4], study)
+    draw_switch(panels[4], study)
+    for axes in panels[:5]:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(axis="y", alpha=0.25)
+    panels[4].legend(frameon=False)
+    panels[5].legend(*panels[0].get_legend_handles_labels(), loc="center", frameon=False)
+    panels[5].set_axis_off()
+    figure.savefig(ROOT / "docs" / "images" / "paper-study.png", dpi=80)
 
 
 if __name__ == "__main__":

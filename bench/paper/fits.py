@@ -11,34 +11,36 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import normalized_mutual_info_score
 
-from dlda_jax import DLDA, LDA, SelfTaughtClustering, SphericalKMeans, metrics
+from dlda_jax import DLDA, LDA, SelfTaughtClustering, SphericalKMeans, TextClusterer, metrics
 from dlda_jax._text.tokenizer import Tokenizer
 from dlda_jax._text.vectorizer import FormCounts, choose_vocabulary, count_forms
 
 from ..common import TextSet, read_text_set
 
 TWEETS = "tweets_hashtags"
-N_TOPICS = 60
 SWEEPS, BURN_IN = 200, 100
 BY_TOPICS = "50/K"
 
 _TWEET_CLUSTERS = 50
 
-Alpha = float | str
-
 
 @dataclass(frozen=True, kw_only=True)
 class Fit:
-    """All that decides a fit, apart from its seed."""
+    """All that decides a fit, apart from its seed. The defaults are where tuning starts."""
 
     data: str
     method: str
-    n_topics: int = N_TOPICS
-    # None is half of the topics.
-    n_auxiliary_topics: int | None = None
-    # For alpha-DLDA: target texts' prior on target and on auxiliary topics, then auxiliary
-    # texts' prior on target topics.
-    alphas: tuple[Alpha, ...] = ()
+    n_topics: int = 60
+    alpha: float | str = BY_TOPICS
+    # The auxiliary topics' share of all.
+    split: float = 0.5
+    # Of alpha-DLDA, each corpus's prior on the other's topics; of gamma-DLDA, that of the switch.
+    target_on_auxiliary: float | None = None
+    auxiliary_on_target: float | None = 0.05
+    switch: tuple[float, float] | str = (0.5, 0.2)
+    # Of self-taught clustering.
+    n_word_clusters: int = 32
+    auxiliary_weight: float = 1.0
     auxiliary_share: float = 1.0
     n_unrelated: int = 0
 
@@ -90,7 +92,7 @@ def corpus_of(data: str, auxiliary_share: float = 1.0, n_unrelated: int = 0) -> 
 
 
 def _score(fit: Fit, seed: int) -> dict[str, float]:
-    texts, labels, _ = _read(fit.data)[0]
+    texts, labels, long_texts = _read(fit.data)[0]
     short, auxiliary = corpus_of(fit.data, fit.auxiliary_share, fit.n_unrelated)
     n_clusters = _TWEET_CLUSTERS if fit.data == TWEETS else len(set(labels))
     has_words = np.diff(short.indptr) > 0
@@ -106,10 +108,18 @@ def _score(fit: Fit, seed: int) -> dict[str, float]:
         return with_empty_texts(model.fit_predict(features))
 
     scores = {}
-    if fit.method == "direct":
+    if fit.method == "default":
+        model = TextClusterer(n_clusters, hashtags="drop", random_state=seed)
+        clusters = model.fit_predict(texts, auxiliary=long_texts)
+    elif fit.method == "direct":
         clusters = bisect(TfidfTransformer().fit_transform(short))
     elif fit.method == "self-taught":
-        model = SelfTaughtClustering(n_clusters, random_state=seed)
+        model = SelfTaughtClustering(
+            n_clusters,
+            n_word_clusters=fit.n_word_clusters,
+            auxiliary_weight=fit.auxiliary_weight,
+            random_state=seed,
+        )
         clusters = with_empty_texts(model.fit(short, auxiliary=auxiliary).labels_)
     elif fit.method == "lda-long":
         clusters = bisect(_scaled(_topic_model(fit, seed).fit(auxiliary).transform(short)))
@@ -135,7 +145,7 @@ def _scaled(shares: np.ndarray) -> np.ndarray:
 
 
 def _topic_model(fit: Fit, seed: int) -> DLDA | LDA:
-    alpha = 50 / fit.n_topics
+    alpha = 50 / fit.n_topics if fit.alpha == BY_TOPICS else fit.alpha
     settings: dict[str, Any] = {
         "doc_topic_prior": alpha,
         "topic_word_prior": 0.01,
@@ -146,9 +156,9 @@ def _topic_model(fit: Fit, seed: int) -> DLDA | LDA:
     if fit.method.startswith("lda"):
         return LDA(fit.n_topics, **settings)
     if fit.method == "alpha-dlda":
-        priors = [alpha if prior == BY_TOPICS else prior for prior in fit.alphas]
-        settings |= {"variant": "alpha", "doc_topic_prior": (priors[:2], (priors[2], alpha))}
+        crossed = fit.target_on_auxiliary, fit.auxiliary_on_target
+        first, second = (alpha if prior is None else prior for prior in crossed)
+        settings |= {"variant": "alpha", "doc_topic_prior": ((alpha, first), (second, alpha))}
     else:
-        settings["switch_prior"] = (0.5, 0.2)
-    n_auxiliary_topics = fit.n_auxiliary_topics or fit.n_topics // 2
-    return DLDA(fit.n_topics, n_auxiliary_topics=n_auxiliary_topics, **settings)
+        settings["switch_prior"] = fit.switch
+    return DLDA(fit.n_topics, n_auxiliary_topics=round(fit.split * fit.n_topics), **settings)

@@ -10,7 +10,7 @@ from .._text.texts import Text
 from .._text.vectorizer import Vocabulary, choose_and_read, count_forms
 from .progress import stage
 from .settings import TextSettings
-from .vectors.relevance import auxiliary_relevance, is_worth_using
+from .vectors.relevance import auxiliary_relevance, is_foreign, is_worth_using
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +43,10 @@ def count_texts(texts: list[Text], auxiliary: list[Text], settings: TextSettings
     relevance = auxiliary_relevance(
         counts[:n_short], counts[n_short:], keeps_order=settings.keeps_order
     )
-    is_used = is_related = is_worth_using(relevance)
+    is_related = is_worth_using(relevance)
+    if settings.drops_foreign:
+        is_related &= ~is_foreign(relevance)
+    is_used = is_related
     has_nothing_else = not settings.method.uses_short and not is_related.any()
     if not settings.filter_auxiliary or has_nothing_else:
         is_used = np.ones(len(auxiliary), bool)

@@ -17,6 +17,8 @@ Variant = Literal["gamma", "alpha", "lda"]
 class FittedTopics(Protocol):
     topic_word_: np.ndarray
     history_: dict[str, Any]
+    switch_share_: np.ndarray
+    auxiliary_switch_share_: np.ndarray
 
     def paper_features(self, X: Any, /) -> np.ndarray: ...
 

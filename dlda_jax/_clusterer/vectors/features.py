@@ -16,6 +16,7 @@ from ..settings import TextSettings
 from . import embedding
 from .blend import LANDMARKS, Blend, fit_blend
 from .polarity import polarity
+from .relevance import switch_weights
 from .sample import Sample, every_row, further_rows, sample_corpora
 from .topics import extend_to_all_rows, fit_topic_model, topic_counts
 
@@ -108,7 +109,10 @@ def fit_features(corpus: CountedTexts, settings: TextSettings, checkpoint: Any) 
         return Features(idf=idf, topic_model=model, topic_scales=scales)
     start = embedding.topic_positions(topic_counts(topics, method, short), short.shape[0], size)
     extend_to_all_rows(topics, method, corpora, samples)
-    vectors = _word_vectors(corpora, samples, repeats[0], start, idf)
+    trust = np.ones(corpus.auxiliary.shape[0])
+    if method.topics != "lda" and len(trust):
+        trust = switch_weights(model.switch_share_[samples[0].rows], model.auxiliary_switch_share_)
+    vectors = _word_vectors(corpora, samples, repeats[0], start, idf, trust)
     return Features(idf=idf, word_vectors=vectors, topic_model=model)
 
 
@@ -132,8 +136,12 @@ def _word_vectors(
     repeats: Repeats,
     start: np.ndarray,
     idf: np.ndarray,
+    trust: np.ndarray,
 ) -> np.ndarray:
-    """`start` has the sampled rows' positions. Other rows start where their words lie in those."""
+    """`start` has the sampled rows' positions. Other rows start where their words lie in those.
+
+    `trust` has a weight for each auxiliary text.
+    """
     sampled = embedding.tf_idf(_stack(corpora, [sample.rows for sample in samples]), idf)
     mass, n_short = sampled.sum(axis=0), len(samples[0].rows)
     further = [further_rows(*corpus, mass > 0) for corpus in zip(corpora, samples, strict=True)]
@@ -143,6 +151,8 @@ def _word_vectors(
     weighted = sparse.vstack([sampled[:n_short], others[0], sampled[n_short:], others[1]], "csr")
     start = np.concatenate([start[:n_short], short, start[n_short:], auxiliary])
     kinds = repeats.kind[np.concatenate([samples[0].rows, further[0]])]
+    scale = np.concatenate([np.ones(len(kinds)), trust[samples[1].rows], trust[further[1]]])
+    weighted.data *= np.repeat(scale.astype(np.float32), np.diff(weighted.indptr))
     weights = np.append(repeats.weights()[kinds], np.ones(len(start) - len(kinds)))
     return embedding.word_vectors(weighted, len(kinds), start, weights)
 

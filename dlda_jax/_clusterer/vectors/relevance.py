@@ -9,12 +9,16 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import gen_batches
 
+from .. import recipe
 from ..repeats import find_repeats
 from .embedding import embed, inverse_document_frequency, tf_idf, word_vectors_from_svd
 
 MIN_RELEVANCE = 0.1
 # Chance lifts a few texts of an unrelated corpus over the threshold, but not far.
 _MIN_MEAN_RELEVANCE = 0.15
+# Another field can pass on common phrases alone. It then forms a group of its own, whose mean is
+# below this score, and below this share of the others' mean.
+_FOREIGN_RELEVANCE, _FOREIGN_SHARE = 0.25, 0.4
 
 # Samples of these sizes make the cost linear in the auxiliary texts.
 _MAX_SHORT = 4_000
@@ -65,6 +69,28 @@ def is_worth_using(relevance: np.ndarray) -> np.ndarray:
     """The texts over the threshold, unless they pass so narrowly that chance explains it."""
     passes = relevance >= MIN_RELEVANCE
     return passes & (passes.any() and relevance[passes].mean() >= _MIN_MEAN_RELEVANCE)
+
+
+def is_foreign(relevance: np.ndarray) -> np.ndarray:
+    """The weaker of two groups among the texts that pass, cut by Otsu's rule, if it is far off."""
+    scores = np.sort(relevance[relevance >= MIN_RELEVANCE])
+    if len(scores) < 2:
+        return np.zeros(len(relevance), bool)
+    n_below = np.arange(1, len(scores))
+    below, above = scores.cumsum()[:-1] / n_below, scores[::-1].cumsum()[-2::-1] / n_below[::-1]
+    cut = (n_below * n_below[::-1] * (above - below) ** 2).argmax()
+    is_far_off = below[cut] < min(_FOREIGN_RELEVANCE, _FOREIGN_SHARE * above[cut])
+    return is_far_off & (relevance <= scores[cut])
+
+
+def switch_weights(short_share: np.ndarray, long_share: np.ndarray) -> np.ndarray:
+    """Each long text's weight, from every text's share of auxiliary topics.
+
+    Topics that the short texts shun are those of another field, and so are the texts on them.
+    """
+    short, long = (np.column_stack([1 - share, share]) for share in (short_share, long_share))
+    use = short.mean(axis=0) / np.maximum(long.mean(axis=0), 1e-6)
+    return long @ np.minimum(use / recipe.FULL_USE, 1) ** 2
 
 
 def _coverage(present: sparse.csr_array, long: sparse.csr_array) -> np.ndarray:
