@@ -1,14 +1,15 @@
 """Pieces of messages."""
 
-import unicodedata
+import re
 from collections.abc import Iterable
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def one_line(text: str, limit: int = 100) -> str:
     """`text` cut to `limit` characters, without line breaks or terminal control codes."""
     start = text[: 4 * limit]
-    visible = "".join(" " if unicodedata.category(c) in ("Cc", "Cs") else c for c in start)
-    line = " ".join(visible.split())
+    line = " ".join(_CONTROLS.sub(" ", start).split())
     return line if len(line) <= limit and start == text else line[: limit - 3].rstrip() + "..."
 
 

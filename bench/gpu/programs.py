@@ -91,9 +91,20 @@ def _shapes_of(size: PartShape) -> Part:
 
 def _topic_models() -> None:
     corpus = datasets.make_corpus(200, n_auxiliary_documents=20, n_words=100, random_state=0)
-    learned = {"doc_topic_prior": "learn", "topic_word_prior": "learn"}
+    learned = {"doc_topic_prior": "learn", "topic_word_prior": "learn", "switch_prior": "learn"}
     model = dlda_jax.DLDA(20, n_iter=8, n_chains=2, random_state=0, **learned)
     model.fit(corpus.X, auxiliary=corpus.auxiliary).score(corpus.X)
+
+
+def _covariates() -> None:
+    X = datasets.make_corpus(200, n_words=100, random_state=0).X
+    model = dlda_jax.LDA(20, n_iter=8, n_chains=2, random_state=0)
+    model.fit(X, covariates=np.arange(200))
+
+
+def _stream() -> None:
+    X = datasets.make_corpus(200, n_words=100, random_state=0).X
+    dlda_jax.LDA(20, topic_word_prior=np.ones((20, 100)), n_iter=8).fit(X).partial_fit(X)
 
 
 def _topic_core() -> None:
@@ -163,6 +174,8 @@ def _texts() -> None:
 
 USES: dict[str, Callable[[], None]] = {
     "topic-models": _topic_models,
+    "covariates": _covariates,
+    "stream": _stream,
     "topic-core": _topic_core,
     "sparse-mixtures": _sparse_mixtures,
     "dense-mixtures": _dense_mixtures,

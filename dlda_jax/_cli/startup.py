@@ -4,12 +4,19 @@ import gc
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+# scikit-learn imports these at once, which takes most of a second.
+_SELDOM_USED = {
+    "scipy.stats": "rankdata",
+    "scipy.interpolate": "BSpline",
+    "scipy.integrate": "trapezoid",
+}
 _is_short_lived = threading.Event()
 
 
@@ -19,8 +26,8 @@ def short_lived() -> Iterator[None]:
     gc.set_threshold(200_000, 50, 100)
     # JAX would claim three quarters of a GPU, and leave an encoder too little.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    # scikit-learn imports it at once, and a command seldom uses it.
-    _defer("scipy.stats")
+    for module, attribute in _SELDOM_USED.items():
+        _defer(module, attribute)
     _is_short_lived.set()
     try:
         yield
@@ -28,8 +35,21 @@ def short_lived() -> Iterator[None]:
         gc.freeze()  # spares the exit a last walk through every module
 
 
-def _defer(name: str) -> None:
-    """Puts a stand-in in a module's place, which imports it when something is asked of it."""
+class _Awaited:
+    """A function or class that is loaded when it is first used."""
+
+    def __init__(self, load: Callable[[], Any]) -> None:
+        self._load = load
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._load()(*args, **kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._load(), name)
+
+
+def _defer(name: str, awaited: str) -> None:
+    """Puts a stand-in in a module's place, which imports it when anything else is asked of it."""
     stand_in = ModuleType(name)
 
     def load(attribute: str) -> Any:
@@ -40,6 +60,7 @@ def _defer(name: str) -> None:
         return getattr(import_module(name), attribute)
 
     stand_in.__getattr__ = load  # type: ignore[method-assign]
+    setattr(stand_in, awaited, _Awaited(partial(load, awaited)))
     sys.modules.setdefault(name, stand_in)
 
 

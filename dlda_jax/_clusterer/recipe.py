@@ -11,6 +11,8 @@ ANCHOR = 0.5
 SHRINKAGE = 0.3
 # The power of a word's use in the short texts: common, specific words name the clusters.
 COMMONNESS = 0.4
+# That use is counted among at most this many texts, or rarer words would fade as a corpus grows.
+COMMON_AMONG = 5_000
 # Long texts on a block of topics count in full if the short texts use it this much as often.
 FULL_USE = 0.5
 

@@ -24,7 +24,8 @@ class Repeats(NamedTuple):
         return np.maximum(np.sqrt(copies / np.median(copies)).round(), 1).astype(int)
 
     def every_row(self) -> np.ndarray:
-        return np.argsort(self.kind, kind="stable")
+        n_rows = len(self.kind)
+        return np.sort(self.kind * n_rows + np.arange(n_rows)) % max(n_rows, 1)
 
 
 def find_repeats(
@@ -40,7 +41,12 @@ def find_repeats(
         # Unlike @, this makes no 64-bit copy of the table.
         keys += np.einsum("ij,j->i", bits, factors)
     keys = keys if among is None else keys[among]
-    return Repeats(*np.unique(keys, return_index=True, return_inverse=True)[1:])
+    # np.unique would take a stable sort, which is several times as slow.
+    order, is_first = np.argsort(keys), np.ones(len(keys), bool)
+    is_first[1:] = np.diff(keys[order]) != 0
+    kind = np.empty_like(order)
+    kind[order] = np.cumsum(is_first) - 1
+    return Repeats(np.minimum.reduceat(order, np.flatnonzero(is_first)), kind)
 
 
 def sample_to_partition(repeats: Repeats, size: int, seed: int) -> np.ndarray:

@@ -12,12 +12,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._fitting.topics.arguments import check_topic_arguments
 from .._fitting.topics.chains import Progress
 from .._fitting.topics.diagnostics import Diagnostics, r_hat
-from .._fitting.topics.document_priors import with_intervals
+from .._fitting.topics.effects import with_intervals
 from .._fitting.topics.fit import TopicFit, fit_topics, has_auxiliary
 from .._fitting.topics.priors import PriorSettings, build_priors, word_prior
 from .._fitting.topics.settings import SweepPlan, plan_later_batch
 from .._fitting.topics.spreading import spread
-from .._fitting.topics.stream import batch_fingerprint, fit_batch, resume, word_topic_counts
+from .._fitting.topics.stream import fit_batch, word_topic_counts
+from .._fitting.topics.stream_checkpoint import batch_fingerprint, resume
 from .._fitting.topics.words import Vocabulary, listed_once, listed_words, read_bags
 from .._storage.models import save
 from .._storage.state import Estimator
@@ -55,6 +56,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         "_batches",
     )
     n_topics: int
+    _within_block_totals: np.ndarray
     # The batches that a checkpoint holds and the user's script has yet to give again.
     _to_pass: Sequence[str] = ()
 
@@ -297,9 +299,9 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             )
         if self.n_batches_ > 1:
             title += f", in the last of {self.n_batches_:,} batches"
+        table["words"] = [tuple(topic) for topic in words]
         if len(self._trace["log_joint"]) > 1:
             table["agreement"] = self._agreement
-        table["words"] = [tuple(topic) for topic in words]
         note = (
             f"The log joint was {self.history_['log_joint'][-1]:,.0f} after {self.n_iter_} sweeps."
         )

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import sparse
 
 
@@ -32,8 +33,11 @@ def sort_by_size(parameters: np.ndarray, assign: Callable[[np.ndarray], np.ndarr
     return parameters
 
 
-def membership(labels: np.ndarray, n_clusters: int | None = None) -> sparse.csr_array:
+def membership(
+    labels: np.ndarray, n_clusters: int | None = None, dtype: DTypeLike = float
+) -> sparse.csr_array:
     """The (rows, clusters) matrix with a 1 for each label but -1."""
-    rows = np.flatnonzero(labels >= 0)
+    is_member, ends = labels >= 0, np.zeros(len(labels) + 1, np.int32)
+    np.cumsum(is_member, out=ends[1:])
     shape = (len(labels), labels.max() + 1 if n_clusters is None else n_clusters)
-    return sparse.csr_array((np.ones(len(rows)), (rows, labels[rows])), shape=shape)
+    return sparse.csr_array((np.ones(ends[-1], dtype), labels[is_member], ends), shape=shape)

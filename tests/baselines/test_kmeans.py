@@ -196,8 +196,7 @@ def test_a_cards_sparse_sums_do_not_depend_on_their_order(backend, repeats, monk
 def test_kernels_lower_for_cuda(form, assert_lowers_for_cuda):
     X = form(np.eye(4))
     rows = _kmeans._pad_rows(X, 512, X)
-    given, draws = np.zeros((rows.shape[1], 32), np.float32), np.zeros((32, 4), np.float32)
-    assert_lowers_for_cuda(_kmeans.lloyd, rows, given, draws, np.int32([4, 0, 2, 10]))
+    assert_lowers_for_cuda(_kmeans.lloyd, rows, np.zeros((32, 4), "f4"), np.int32([4, 2, 10]))
     sides, coins = np.zeros((512, 10), bool), np.zeros(512, np.uint32)
     seeds = np.zeros((2, 1, 10), np.int32)
     assert_lowers_for_cuda(_kmeans.bisect, rows, seeds, sides, coins, 4, 10)

@@ -10,7 +10,7 @@ import pytest
 PACKAGE = Path(__file__).parents[2] / "dlda_jax"
 LAYERS = [
     {"core"},
-    {"_table", "_summary", "_validation", "_wording"},
+    {"_table", "_summary", "_threads", "_validation", "_wording"},
     {"_text", "_storage"},
     {"metrics", "datasets"},
     {"_fitting"},

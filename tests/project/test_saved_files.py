@@ -64,6 +64,8 @@ def models():
         "self-taught": SelfTaughtClustering(2, random_state=0),
     }.items():
         yield name, model.fit(COUNTS, auxiliary=LONG_COUNTS)
+    yield "lda-stream", LDA(4, random_state=0).fit(LONG_COUNTS).partial_fit(COUNTS)
+    yield "lda-covariates", LDA(4, random_state=0).fit(COUNTS, covariates=AGES)
     yield "hbbmm", HBBMM(2, random_state=0).fit(np.where(np.eye(5, 4), np.nan, COUNTS))
     yield "k-means", SphericalKMeans(2, algorithm="bisect", random_state=0).fit(COUNTS)
     yield "texts-encoder", TextClusterer(2, random_state=0).fit(TEXTS, embeddings=VECTORS)
@@ -90,6 +92,8 @@ def behaviour(model):
     found = {name: getattr(model, name)(X, **given) for name in methods if hasattr(model, name)}
     if isinstance(model, CategoricalMixture | LatentClasses):
         found |= {"low": model.profiles()["low"], "errors": model.coefficients()["standard_error"]}
+    if getattr(model, "_effects", None) and isinstance(model, LDA):
+        found["effects"] = model.coefficients()["high"]
     for name in model._saved_attributes:
         value = getattr(model, name, None)
         if not name.startswith("_") and isinstance(value, np.ndarray) and value.dtype != object:
@@ -138,13 +142,22 @@ def test_a_pickled_pipeline_behaves_as_it_did(path):
     assert clone(model).get_params() == model.get_params()
 
 
+@files("model-dlda-gamma.npz")
+def test_a_saved_topic_model_goes_on_with_a_batch(path):
+    model = dlda_jax.load(path)
+    n_tokens = COUNTS.sum() + LONG_COUNTS.sum()
+    assert model._topic_tokens.sum() == pytest.approx(n_tokens, rel=1e-4)
+    assert model.diagnostics().log_joint.size
+    assert model.partial_fit(COUNTS).word_counts_.sum() == n_tokens + COUNTS.sum()
+
+
 @files("checkpoint-*.npz")
 def test_a_saved_checkpoint_resumes(path, tmp_path):
     saved, seen = read_archive(path, "checkpoint"), []
     model = sample(shutil.copy(path, tmp_path), seen.append)
     assert [one.iteration for one in seen] == [*range(saved["iteration"] + 10, 41, 10)]
-    by_chain = np.transpose(saved["log_joint"]).tolist()
-    assert model.history_["log_joint"][: len(saved["recorded"])].tolist() in by_chain
+    by_chain = np.transpose(saved["log_joint"])[:, np.array(saved["recorded"]) % 10 == 0]
+    assert model.history_["log_joint"][: by_chain.shape[1]].tolist() in by_chain.tolist()
     np.testing.assert_allclose(
         model._chain_doc_counts.sum(axis=2)[0], [2, 3, 2, 3, 1, 17, 18], 1e-6
     )

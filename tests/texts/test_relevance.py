@@ -1,7 +1,13 @@
 import numpy as np
+import pytest
 from scipy import sparse
 
-from dlda_jax._clusterer.vectors.relevance import auxiliary_relevance, is_worth_using
+from dlda_jax._clusterer.vectors.relevance import (
+    auxiliary_relevance,
+    is_foreign,
+    is_worth_using,
+    switch_weights,
+)
 
 
 def draw(rng, n_rows, length, groups):
@@ -27,3 +33,24 @@ def test_one_word_texts_are_judged_by_their_words_alone():
     auxiliary = sparse.vstack([draw(rng, 5, 40, known), draw(rng, 5, 40, unknown)]).tocsr()
     relevance = auxiliary_relevance(draw(rng, 300, 1, known), auxiliary)
     assert is_worth_using(relevance).tolist() == [True] * 5 + [False] * 5
+
+
+@pytest.mark.parametrize(
+    ("groups", "n_foreign"),
+    [
+        ([(0.11, 0.25), (0.6, 0.9)], 100),
+        # One broad field, and loosely related texts beside near-copies.
+        ([(0.11, 0.3), (0.3, 0.55)], 0),
+        ([(0.25, 0.4), (0.9, 1.0)], 0),
+    ],
+)
+def test_only_a_weak_group_far_below_the_rest_is_another_field(groups, n_foreign):
+    relevance = np.concatenate([np.linspace(*group, 100) for group in groups])
+    assert is_foreign(relevance).tolist() == [True] * n_foreign + [False] * (200 - n_foreign)
+    assert not is_foreign(relevance[:1]).any()
+
+
+def test_long_texts_count_less_on_a_block_that_the_short_texts_shun():
+    long = np.array([0.0, 1.0, 1.0, 1.0])
+    np.testing.assert_allclose(switch_weights(np.full(9, 0.5), long), 1)
+    np.testing.assert_allclose(switch_weights(np.full(9, 0.075), long), [1, 0.04, 0.04, 0.04])

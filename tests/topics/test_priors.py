@@ -8,6 +8,7 @@ from scipy import sparse
 import dlda_jax
 from dlda_jax import DLDA, LDA
 from dlda_jax.core import dlda
+from dlda_jax.datasets import make_corpus
 
 
 @pytest.mark.slow
@@ -117,3 +118,18 @@ def test_shares_spread_to_repeated_and_unfitted_rows(planted):
     assert np.abs(model.doc_topic_[2:] - fitted).mean() < 0.1
     assert np.abs(model.auxiliary_doc_topic_ - long).mean() < 0.1
     assert len(model.switch_share_) == len(model.paper_features()) == 62
+
+
+@pytest.mark.slow
+def test_a_learned_switch_prior_is_the_one_that_drew_the_corpus():
+    sizes = {"n_topics": 4, "n_auxiliary_topics": 2}
+    corpus = make_corpus(
+        400, n_auxiliary_documents=200, n_words=200, document_length=30, random_state=0, **sizes
+    )
+    model = DLDA(**sizes, switch_prior="learn", random_state=0)
+    found = model.fit(corpus.X, auxiliary=corpus.auxiliary).switch_prior_
+    np.testing.assert_allclose(found, [[4, 1], [4, 1]], rtol=0.4)
+    np.testing.assert_array_equal(
+        model.priors_._switch, dlda.gamma_priors(**sizes, switch_prior=found)._switch
+    )
+    assert model.priors_._switch[1, 1] == np.float32(found[1, 0])

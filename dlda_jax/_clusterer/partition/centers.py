@@ -183,7 +183,7 @@ class Partition:
 
 def directions(embedded: np.ndarray, labels: np.ndarray, n_groups: int) -> np.ndarray:
     """The unit mean of each group's rows; zeros for an empty group."""
-    return unit_rows(membership(labels, n_groups).astype(np.float32).T @ embedded)
+    return unit_rows(membership(labels, n_groups, np.float32).T @ embedded)
 
 
 def confidence_scale(embedded: np.ndarray, labels: np.ndarray) -> float:

@@ -1,7 +1,6 @@
 """A text fit's last step: from vectors to a partition whose clusters go by falling size."""
 
 import warnings
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ..._fitting.labels import renumber_by_size
 from ..._table import Table
+from ..._threads import by_batch
 from ..methods import Rule
 from ..model import known_texts, rule_rows
 from ..repeats import find_repeats, sample_to_partition
@@ -81,11 +81,11 @@ def fit_partition(
             ConvergenceWarning,
             stacklevel=2,
         )
+    nearest = by_batch(lambda batch: (embedded[batch] @ centers.T).argmax(axis=1), len(embedded))
     centers = np.pad(centers, ((0, n_clusters - len(centers)), (0, 0)))
     axes = centers * confidence_scale(rows, labels)
-    partition = Partition.flat(centers, axes, np.arange(n_clusters))
-    order = renumber_by_size(partition.assign(embedded, is_known).labels, n_clusters)[1]
-    return FittedPartition(replace(partition, owners=np.argsort(order)), None, selection)
+    order = renumber_by_size(np.concatenate(nearest)[is_known], n_clusters)[1]
+    return FittedPartition(Partition.flat(centers, axes, np.argsort(order)), None, selection)
 
 
 def _by_rule(

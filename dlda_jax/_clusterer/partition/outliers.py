@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from ..._threads import by_batch
 from .. import recipe
 from ..corpus import has_words
 from ..evidence import shuffled
@@ -27,12 +28,17 @@ def usualness(
     # Square roots, or a cluster's commonest word would be all that counts.
     profiles = sparse.csr_array(normalize(records.word_texts.sqrt().multiply(idf[None]).tocsr()))
     profiles.sort_indices()
-    rows = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
-    weights = (1 + np.log(counts.data)) * idf[counts.indices]
-    shared = profiles[assigned.labels[rows].clip(0), counts.indices] if len(rows) else 0
-    # An unknown word weighs as much as the rarest known one.
-    squares = np.bincount(rows, weights**2, counts.shape[0]) + n_unknown * idf.max() ** 2
-    match = np.bincount(rows, weights * shared, counts.shape[0]) / np.sqrt(squares.clip(1e-12))
+
+    def match_of(batch: slice) -> np.ndarray:
+        part, labels = counts[batch], assigned.labels[batch].clip(0)
+        rows = np.repeat(np.arange(len(labels)), np.diff(part.indptr))
+        weights = (1 + np.log(part.data)) * idf[part.indices]
+        shared = profiles[labels[rows], part.indices] if len(rows) else 0
+        # An unknown word weighs as much as the rarest known one.
+        squares = np.bincount(rows, weights**2, len(labels)) + n_unknown[batch] * idf.max() ** 2
+        return np.bincount(rows, weights * shared, len(labels)) / np.sqrt(squares.clip(1e-12))
+
+    match = np.concatenate(by_batch(match_of, counts.shape[0]))
     match = model.least_match + (1 - model.least_match) * match
     # No text matches much of a cluster that has many words, and half of that is made up for.
     allowance = _usual_match(records, profiles, idf) ** -0.5

@@ -50,7 +50,7 @@ def mean_silhouette(rows: np.ndarray, labels: np.ndarray) -> float:
     sizes = np.bincount(labels).astype(rows.dtype)
     if len(sizes) == 1:
         return 0.0
-    means = membership(labels).astype(rows.dtype).T @ rows / sizes[:, None]
+    means = membership(labels, dtype=rows.dtype).T @ rows / sizes[:, None]
     cosines, own, size = means @ rows.T, (labels, np.arange(len(rows))), sizes[labels]
     within = 1 - (cosines[own] * size - 1) / np.maximum(size - 1, 1)
     cosines[own] = -np.inf

@@ -9,13 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ...core._baselines.kmeans import Lloyd
 from .. import recipe
 from .centers import directions
 from .joining import describe_pieces, join
 from .score import Score
 
-_CUTS, _CUT_ROUNDS = 3, 12
+_CUTS, _CUT_ROUNDS, _SEED_CANDIDATES = 3, 12, 4
 _PIECES_PER_CLUSTER, _FEWEST_PIECES, _ROWS_PER_PIECE = 2, 48, 4
 # Cosine distances below this are float32 rounding.
 _SAME_DIRECTION = 1e-6
@@ -33,10 +32,10 @@ class Search:
     """`rows` are unit vectors and `weighted` their TF-IDF. It can give up to `most` clusters."""
 
     def __init__(self, rows: np.ndarray, weighted: sparse.csr_array, most: int, seed: int) -> None:
-        rng, k_means = np.random.default_rng(seed), Lloyd(rows, _CUT_ROUNDS)
+        rng = np.random.default_rng(seed)
         usual = min(max(_PIECES_PER_CLUSTER * most, _FEWEST_PIECES), len(rows) // _ROWS_PER_PIECE)
         n_pieces = min(max(usual, 3 * most // 2), len(rows))
-        cuts = [_nearest(rows, k_means.from_seeds(rng, n_pieces).centers)[1] for _ in range(_CUTS)]
+        cuts = [_cut(rows, n_pieces, rng) for _ in range(_CUTS)]
         pieces = [describe_pieces(rows, weighted, leaves) for leaves in cuts]
         self._rows, self._score, self._cuts = rows, Score(rows, weighted), cuts
         # For each linkage and cut, the pieces' groups: first one group, then two, and so on.
@@ -60,6 +59,21 @@ class Search:
             score = float(np.mean([one for one, _ in cuts]))
             found.append(Scored(score, max(cuts, key=lambda cut: cut[0])[1], rounds > 1))
         return max(found, key=lambda candidate: candidate.score)
+
+
+def _cut(rows: np.ndarray, n_pieces: int, rng: np.random.Generator) -> np.ndarray:
+    """K-means from greedy k-means++ seeds. The core's would take longer to compile."""
+    distances, columns = np.full(len(rows), 2, rows.dtype), rows.T.copy()
+    seeds: list[int] = []
+    for draws in rng.random((n_pieces, _SEED_CANDIDATES)):
+        cumulative = distances.cumsum()
+        drawn = cumulative.searchsorted((1 - draws) * cumulative[-1])
+        shortened = (1 - rows[drawn] @ columns).clip(0, distances[None])
+        # The first seed is simply drawn, so that cuts differ.
+        choice = shortened.sum(axis=1).argmin() if seeds else 0
+        distances = shortened[choice]
+        seeds.append(drawn[choice])
+    return refine(rows, _nearest(rows, rows[seeds])[1], _CUT_ROUNDS)[1]
 
 
 def refine(rows: np.ndarray, labels: np.ndarray, rounds: int) -> tuple[np.ndarray, np.ndarray]:

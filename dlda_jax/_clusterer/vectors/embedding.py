@@ -10,6 +10,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import gen_batches
 from sklearn.utils.extmath import randomized_svd
 
+from ..._threads import by_batch
 from .. import recipe
 
 _BATCH_ROWS = 16_384
@@ -29,7 +30,13 @@ def tf_idf(counts: sparse.csr_array, idf: np.ndarray) -> sparse.csr_array:
 
 def embed(weighted: sparse.csr_array, vectors: np.ndarray) -> np.ndarray:
     """Rows of length 1, or 0 without a known word. Each row is summed on its own."""
-    return unit_rows(weighted @ vectors)
+    rows = np.empty((weighted.shape[0], vectors.shape[1]), np.result_type(weighted.dtype, vectors))
+
+    def fill(batch: slice) -> None:
+        rows[batch] = unit_rows(weighted[batch] @ vectors)
+
+    by_batch(fill, len(rows))
+    return rows
 
 
 def word_vectors(
@@ -41,7 +48,8 @@ def word_vectors(
     `topic_positions`. A text that recurs stands for `weights` texts that agree.
     """
     positions = start
-    emphasis = (1 + weighted[:n_short].sum(axis=0)[:, None]) ** recipe.COMMONNESS
+    use = weighted[:n_short].sum(axis=0) * min(recipe.COMMON_AMONG / n_short, 1)
+    emphasis = (1 + use[:, None]) ** recipe.COMMONNESS
     for rounds_left in reversed(range(recipe.ROUNDS)):
         vectors = emphasis * agreed_means(weighted, positions, weights)
         if rounds_left:
@@ -91,14 +99,22 @@ def topic_positions(topic_counts: np.ndarray, n_short: int, n_dimensions: int) -
 def center_corpora(rows: np.ndarray, n_short: int) -> np.ndarray:
     """In place, take out each corpus's own mean, or short against long would be the first axis."""
     for corpus in (rows[:n_short], rows[n_short:]):
-        has_words = corpus.any(axis=1, keepdims=True)
+        has_words = corpus.any(axis=1)
         if has_words.any():
             mean = corpus.sum(axis=0, dtype=np.float64) / has_words.sum()
-            np.subtract(corpus, mean.astype(np.float32), out=corpus, where=has_words)
+            corpus -= mean.astype(np.float32)
+            corpus[~has_words] = 0
     return unit_rows(rows)
 
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:
     """In place. scikit-learn's `normalize` would leave very short rows as they are."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=np.float64))[:, None]
-    return np.divide(rows, lengths, out=rows, where=lengths > 0)
+
+    def scale(batch: slice) -> None:
+        part = rows[batch]
+        lengths = np.sqrt(np.einsum("ij,ij->i", part, part, dtype=np.float64))[:, None]
+        # Dividing by the rows' own type is several times as fast.
+        part /= np.where(lengths > 0, lengths, 1).astype(rows.dtype)
+
+    by_batch(scale, len(rows))
+    return rows

@@ -7,8 +7,8 @@ than by chance (lift). Shared words alone are not enough: any English text has m
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import gen_batches
 
+from ..._threads import by_batch
 from .. import recipe
 from ..repeats import find_repeats
 from .embedding import embed, inverse_document_frequency, tf_idf, word_vectors_from_svd
@@ -111,8 +111,13 @@ def _shared_pairs(short: sparse.csr_array, long: sparse.csr_array) -> tuple[np.n
     short, long = short.astype(np.float64), long.astype(np.float64)
     by_word = short.T.tocsr()
     totals, squares = short.sum(axis=0), short.power(2).sum(axis=0)
-    batches = gen_batches(long.shape[0], _BATCH_ROWS)
-    observed = np.concatenate([(long[batch] @ by_word).power(2).sum(axis=1) for batch in batches])
+
+    def squared_products(batch: slice) -> np.ndarray:
+        products = long[batch] @ by_word
+        products.data **= 2
+        return products @ np.ones(products.shape[1])
+
+    observed = np.concatenate(by_batch(squared_products, long.shape[0], _BATCH_ROWS))
     observed -= long.power(2) @ squares
     pairs_within_texts = (short.sum(axis=1) ** 2).sum() - squares.sum()
     all_pairs = totals.sum() ** 2 - (totals**2).sum()
@@ -129,11 +134,12 @@ def _similar_rows(long: sparse.csr_array) -> np.ndarray:
         return rows[:, None]
     pool = _sample(rows, _MAX_NEIGHBOR_POOL)
     points = embed(long, word_vectors_from_svd(long[pool], _NEIGHBOR_DIMENSIONS))
-    nearest = [
-        np.argpartition(-points[batch] @ points[pool].T, n_neighbors)[:, :n_neighbors]
-        for batch in gen_batches(len(rows), _BATCH_ROWS)
-    ]
-    return np.column_stack([rows, pool[np.concatenate(nearest)]])
+    opposites = -points[pool].T
+
+    def nearest(batch: slice) -> np.ndarray:
+        return pool[np.argpartition(points[batch] @ opposites, n_neighbors)[:, :n_neighbors]]
+
+    return np.column_stack([rows, np.concatenate(by_batch(nearest, len(rows), _BATCH_ROWS))])
 
 
 def _sample(rows: np.ndarray, size: int) -> np.ndarray:

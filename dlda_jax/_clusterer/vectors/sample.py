@@ -9,7 +9,7 @@ from scipy import sparse
 from ..repeats import Repeats
 
 # Topics are dear and need few texts. Word vectors are cheap, and gain from more.
-_SHORT_ROWS, _SHORT_ROWS_PER_CLUSTER, _FURTHER_ROWS = 100_000, 500, 400_000
+_SHORT_ROWS, _SHORT_ROWS_PER_CLUSTER, _FURTHER_ROWS = 50_000, 500, 250_000
 _MOST_TOKENS, _FEWEST_AUXILIARY_TOKENS = 2_500_000, 100_000
 _ROWS_PER_RARE_WORD = 2
 

@@ -18,7 +18,9 @@ _MOST_TOPICS = 200
 _TOKENS_PER_TOPIC = 50
 _MOST_AUXILIARY_SHARE = 0.8
 _SMALL_CORPUS_TOKENS, _LARGE_CORPUS_TOKENS = 50_000, 1_000_000
-_CHAINS, _MANY_TEXTS = 4, 100_000
+_CHAINS, _MANY_TEXTS = 4, 50_000
+# Sweeps times texts, between the fewest and the most sweeps.
+_VISITS = 1_000_000
 _SEED_SHARE = 0.5
 
 
@@ -112,10 +114,8 @@ def _chains_and_sweeps(
         return _CHAINS // 2, 40
     if n_tokens < _SMALL_CORPUS_TOKENS:
         return _CHAINS, 200
-    return (
-        _CHAINS,
-        50 if 2 * n_auxiliary_tokens > n_tokens or n_tokens >= _LARGE_CORPUS_TOKENS else 100,
-    )
+    is_long = 2 * n_auxiliary_tokens > n_tokens or n_tokens >= _LARGE_CORPUS_TOKENS
+    return _CHAINS, min(max(_VISITS // max(n_short, 1), 40), 50 if is_long else 100)
 
 
 def _n_topics(n_clusters: int | None, n_tokens: int) -> int:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, special, stats
+from scipy import optimize, special
 
 from ..._table import Table
 from ..._wording import listed
@@ -82,7 +82,8 @@ def r_hat(draws: np.ndarray) -> float:
 
 
 def _of_ranks(draws: np.ndarray) -> float:
-    ranks, n_draws = stats.rankdata(draws).reshape(draws.shape), draws.shape[1]
+    ordered, n_draws = np.sort(draws, axis=None), draws.shape[1]
+    ranks = (ordered.searchsorted(draws) + ordered.searchsorted(draws, "right") + 1) / 2
     scores = special.ndtri((ranks - 3 / 8) / (draws.size + 1 / 4))
     within, between = scores.var(axis=1, ddof=1).mean(), scores.mean(axis=1).var(ddof=1)
     if within < 1e-12:

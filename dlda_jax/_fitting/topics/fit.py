@@ -23,10 +23,10 @@ from .diagnostics import topic_agreement
 from .document_priors import (
     DocumentPriors,
     document_priors,
-    estimate_effects,
     for_new_documents,
     read_design,
 )
+from .effects import estimate_effects
 from .priors import PriorSettings, build_priors, comparable, ready_to_learn
 from .settings import SweepPlan, check_fits_in_memory
 
@@ -168,7 +168,7 @@ def _collect(
         best=best,
         shares=shares(
             doc_counts[best],
-            build_priors(priors[best], own and own.under(priors[best])),
+            build_priors(priors[best], own.under(priors[best]) if own else None),
             is_auxiliary=is_auxiliary,
             summed=summed,
         ),

@@ -3,10 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from ...core.dlda._fold_in import one_pass_counts, shares
+from ..._threads import by_batch
+from ...core.dlda._fold_in import shares
 from .priors import PriorSettings, build_priors
-
-_ROWS_AT_ONCE = 2**16
 
 
 def spread(
@@ -19,12 +18,17 @@ def spread(
     is_auxiliary: bool,
 ) -> list[np.ndarray]:
     """`fitted` are the three `shares`. Row i of `counts` is fitted row `rows[i]`, or new if -1."""
-    tables, new = [table[rows] for table in fitted], np.flatnonzero(rows < 0)
-    priors, topic_weights = build_priors(settings), fitted[0].mean(axis=0, dtype=np.float64)
-    for start in range(0, len(new), _ROWS_AT_ONCE):
-        batch = new[start : start + _ROWS_AT_ONCE]
-        expected = one_pass_counts(topic_word, topic_weights, counts[batch])
+    tables = [np.empty((len(rows), *table.shape[1:]), table.dtype) for table in fitted]
+    priors, joint = build_priors(settings), topic_word.T * fitted[0].mean(axis=0, dtype=np.float64)
+    # p(topic | word) alone is rougher than `fold_in`, but far cheaper.
+    by_word = np.ascontiguousarray(joint / joint.sum(axis=1, keepdims=True), np.float32)
+
+    def fill(batch: slice) -> None:
+        places, is_new = rows[batch], rows[batch] < 0
+        expected = counts[batch][is_new].astype(np.float32) @ by_word
         found = shares(expected, priors, is_auxiliary=is_auxiliary)
-        for table, part in zip(tables, found, strict=True):
-            table[batch] = part
+        for table, old, new in zip(tables, fitted, found, strict=True):
+            table[batch][is_new], table[batch][~is_new] = new, old[places[~is_new]]
+
+    by_batch(fill, len(rows))
     return tables

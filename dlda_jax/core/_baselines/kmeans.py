@@ -43,54 +43,23 @@ class _Split(NamedTuple):
     n_iter: int
 
 
-class Solution(NamedTuple):
-    """Unit centres as rows, the summed cosine distance to them, and the iterations run."""
-
-    centers: np.ndarray
-    inertia: float
-    n_iter: int
-
-
-class Lloyd:
-    """Runs of Lloyd's algorithm on one matrix, dense or CSR, with rows of length 1."""
-
-    def __init__(self, X: Any, max_iter: int = 100) -> None:
-        self._shape, self._max_iter = X.shape, max_iter
-        self._rows = _pad_rows(X, padded_size(X.shape[0], _FEWEST_ROWS, coarse_until=2**15), X)
-
-    def from_seeds(self, rng: np.random.Generator, n_clusters: int) -> Solution:
-        return self._run(np.empty((0, 0)), rng.random((n_clusters, _SEED_CANDIDATES)), n_clusters)
-
-    def from_centers(self, centers: np.ndarray, room: int = 0) -> Solution:
-        """With the `room` of an earlier run's number of clusters, its compilation serves."""
-        draws = np.zeros((len(centers), _SEED_CANDIDATES))
-        return self._run(centers, draws, max(room, len(centers)))
-
-    def _run(self, given: np.ndarray, draws: np.ndarray, room: int) -> Solution:
-        (n_rows, n_columns), width = self._shape, padded_size(room, 32)
-        start = pad(given.T, (self._rows.shape[1], width), np.float32)
-        limits = np.array([n_rows, len(given), len(draws), self._max_iter], np.int32)
-        found = lloyd(self._rows, start, pad(draws, (width, _SEED_CANDIDATES), np.float32), limits)
-        centers, inertia, n_iter = jax.device_get(found)
-        return Solution(centers[:n_columns, : len(draws)].T, float(inertia), int(n_iter))
-
-
 def fit_lloyd(
     rng: np.random.Generator, X: Any, n_clusters: int, *, n_init: int, max_iter: int
 ) -> tuple[np.ndarray, int]:
-    """Centres and iterations of the best start."""
-    k_means = Lloyd(X, max_iter)
-    starts = (k_means.from_seeds(rng, n_clusters) for _ in range(n_init))
-    best = min(starts, key=lambda solution: solution.inertia)
-    return best.centers, best.n_iter
+    """Centres and iterations of the best start. `X` is dense or CSR, with rows of length 1."""
+    rows = _pad_rows(X, padded_size(X.shape[0], _FEWEST_ROWS, coarse_until=2**15), X)
+    shape = padded_size(n_clusters, 32), _SEED_CANDIDATES
+    limits = np.array([X.shape[0], n_clusters, max_iter], np.int32)
+    draws = (rng.random((n_clusters, _SEED_CANDIDATES)) for _ in range(n_init))
+    starts = (jax.device_get(lloyd(rows, pad(one, shape, np.float32), limits)) for one in draws)
+    centers, _, n_iter = min(starts, key=lambda start: start[1])
+    return centers[: X.shape[1], :n_clusters].T, int(n_iter)
 
 
 @jax.jit
-def lloyd(
-    rows: Dense | Sparse, given: Array, draws: Array, limits: Array
-) -> tuple[Array, Array, Array]:
+def lloyd(rows: Dense | Sparse, draws: Array, limits: Array) -> tuple[Array, Array, Array]:
     """One start: centres as columns, the summed cosine distance, and the iterations run."""
-    n_rows, n_given, n_clusters, max_iter = limits
+    n_rows, n_clusters, max_iter = limits
     width = draws.shape[0]
     positions = jnp.arange(rows.shape[0])
     is_row = positions < n_rows
@@ -115,7 +84,7 @@ def lloyd(
 
     unknown = jnp.float32(jnp.inf)
     start: tuple[Array, ...] = (
-        _seed(rows, given, draws, is_row, n_given, n_clusters),
+        _seed(rows, draws, is_row, n_clusters),
         unknown,
         unknown,
         jnp.int32(0),
@@ -124,14 +93,7 @@ def lloyd(
     return centers, inertia, n_iter
 
 
-def _seed(
-    rows: Dense | Sparse,
-    given: Array,
-    draws: Array,
-    is_row: Array,
-    n_given: Array,
-    n_clusters: Array,
-) -> Array:
+def _seed(rows: Dense | Sparse, draws: Array, is_row: Array, n_clusters: Array) -> Array:
     """Greedy k-means++: of a few rows drawn by distance, take the one that helps most."""
     positions = jnp.arange(rows.shape[0])[:, None]
 
@@ -145,7 +107,8 @@ def _seed(
         choice = jnp.where(cluster == 0, 0, shortened.sum(axis=0).argmin())
         return centers.at[:, cluster].set(candidates[:, choice]), shortened[:, choice]
 
-    return lax.fori_loop(n_given, n_clusters, add_seed, (given, 2 * is_row.astype(jnp.float32)))[0]
+    start = jnp.zeros((rows.shape[1], len(draws)), jnp.float32), 2 * is_row.astype(jnp.float32)
+    return lax.fori_loop(np.int32(0), n_clusters, add_seed, start)[0]
 
 
 def fit_bisections(

@@ -51,14 +51,6 @@ def fold_in(
     return result
 
 
-def one_pass_counts(
-    topic_word: np.ndarray, topic_weights: np.ndarray, counts: sparse.csr_array
-) -> np.ndarray:
-    """Expected counts from p(topic | word) alone: rougher than `fold_in`, but far cheaper."""
-    joint = topic_word.T * topic_weights[None]
-    return counts.astype(np.float32) @ np.float32(joint / joint.sum(axis=1, keepdims=True))
-
-
 def shares(
     expected: np.ndarray,
     priors: Priors,

@@ -16,7 +16,7 @@ from ._corpus import Corpus, Part, Strips
 # The collapsed sweep costs a token's neighbours, where the other costs the topics. So it takes the
 # documents up to this long, provided that a neighbour's cost in topics makes it the cheaper for
 # them, and that it spares enough cells of documents x topics to repay compiling it.
-LONGEST_SHORT, TOPICS_PER_NEIGHBOUR, FEWEST_CELLS = 32, 7, 2**21
+LONGEST_SHORT, TOPICS_PER_NEIGHBOUR, FEWEST_CELLS = 32, 5, 2**19
 # `make_corpus` is not told the number of topics.
 _USUAL_TOPICS = 100
 # Documents side by side differ in length. With this many tiles of them, little is padding.

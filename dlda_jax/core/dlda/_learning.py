@@ -49,7 +49,7 @@ def learn_priors(
             varied = _scaled(varied, jnp.atleast_2d(at["doc_topic_prior"]))
             if at["doc_topic_prior"].ndim == 2:
                 varied = replace(varied, _switch=varied._doc_topic_totals)
-        if "switch_prior" in at:
+        if "switch_prior" in at and priors._switch is not None:
             factors = jnp.exp(by_corpus_and_block(at["switch_prior"]))
             varied = replace(varied, _switch=priors._switch * factors)
         if regression is not None:
