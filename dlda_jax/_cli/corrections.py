@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -29,9 +30,13 @@ def read_corrections(path: str, read: Texts, labels: np.ndarray, names: list[str
     source = Source(path, None, ("row", "name"))
     records = read_records(source, detect_format(source, for_texts=True), for_texts=True)
     rows, given = (_column(source, records, name) for name in ("row", "name"))
-    numbers = records.columns.get("cluster")
-    is_own = match_column(list(read.records.columns), "checked") is not None
-    checked = None if is_own else match_column(list(records.columns), "checked")
+
+    def ours(name: str) -> Sequence[str] | None:
+        """Not a column of the texts' own, which clusters.csv copies."""
+        is_own = match_column(list(read.records.columns), name) is not None
+        return None if is_own else records.columns.get(match_column([*records.columns], name) or "")
+
+    numbers, checked = records.columns.get("cluster") or ours("cluster"), ours("checked")
     by_shown = {_shown(name): name for name in names}
     corrections: dict[int, int | str] = {}
     seen: set[int] = set()
@@ -44,7 +49,7 @@ def read_corrections(path: str, read: Texts, labels: np.ndarray, names: list[str
         now, name = int(labels[row]), by_shown.get(_shown(given[at]), given[at].strip())
         number = now if numbers is None or not numbers[at].strip() else _whole(numbers[at])
         is_renamed = name != (names[now] if now >= 0 else "")
-        is_checked = checked and cells.plain(records.columns[checked][at]) not in {"", *cells.NO}
+        is_checked = checked and cells.plain(checked[at]) not in {"", *cells.NO}
         if not (is_renamed or number != now or (is_checked and now >= 0)):
             continue
         _check_text(source, records, at, read, row)
@@ -85,7 +90,8 @@ def _with_renames(
 def _check_text(source: Source, records: Records, at: int, read: Texts, row: int) -> None:
     """Sorting one column alone, or another week's file, would put names on the wrong texts."""
     for name in read.text_columns:
-        column = next((one for one in (f"input_{name}", name) if one in records.columns), None)
+        columns = list(records.columns)
+        column = match_column(columns, f"input_{name}") or match_column(columns, name)
         if column is None:
             raise source.error(f"it lacks the column {quoted(name)}, by which rows are checked.")
         found, expected = records.columns[column][at], read.records.columns[name][row]
@@ -110,8 +116,8 @@ def _whole(cell: str) -> int:
 
 def _shown(name: str) -> str:
     """Without the apostrophe that guards a formula, which a spreadsheet may keep or drop."""
-    return " ".join(name.split()).removeprefix("'")
+    return " ".join(normalize("NFC", name).split()).removeprefix("'")
 
 
 def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, text))[:_COMPARED_LETTERS].casefold()
+    return "".join(filter(str.isalnum, normalize("NFC", text)))[:_COMPARED_LETTERS].casefold()
