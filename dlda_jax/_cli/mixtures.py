@@ -121,7 +121,7 @@ def run(
         raise ValueError(f"--reference must be below {most}, since clusters count from 0.")
     say_notes(table.notes)
     progress(f"clustering {counted(n_rows, 'row')} with {counted(len(table.names), 'feature')}")
-    load_libraries()
+    load_libraries(with_metrics=arguments.label_column is not None)
     if checkpoint:
         Path(checkpoint).parent.mkdir(parents=True, exist_ok=True)
     outcome = fit_table(

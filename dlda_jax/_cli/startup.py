@@ -26,8 +26,6 @@ def short_lived() -> Iterator[None]:
     gc.set_threshold(200_000, 50, 100)
     # JAX would claim three quarters of a GPU, and leave an encoder too little.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    for module, attribute in _SELDOM_USED.items():
-        _defer(module, attribute)
     _is_short_lived.set()
     try:
         yield
@@ -48,23 +46,22 @@ class _Awaited:
         return getattr(self._load(), name)
 
 
-def _defer(name: str, awaited: str) -> None:
-    """Puts a stand-in in a module's place, which imports it when anything else is asked of it."""
+def _stand_in(name: str, awaited: str) -> ModuleType:
+    """A module that imports the real one when anything but `awaited` is asked of it."""
     stand_in = ModuleType(name)
 
     def load(attribute: str) -> Any:
-        if attribute.startswith("__") and attribute != "__path__":
+        if attribute.startswith("__"):
             raise AttributeError(attribute)
         if sys.modules.get(name) is stand_in:
             del sys.modules[name]
         return getattr(import_module(name), attribute)
 
-    stand_in.__getattr__ = load  # type: ignore[method-assign]
-    setattr(stand_in, awaited, _Awaited(partial(load, awaited)))
-    sys.modules.setdefault(name, stand_in)
+    vars(stand_in).update({"__getattr__": load, awaited: _Awaited(partial(load, awaited))})
+    return stand_in
 
 
-def load_libraries() -> None:
+def load_libraries(*, with_metrics: bool = True) -> None:
     """Call this once the input has proved good, so that a bad one is refused at once."""
     if not _is_short_lived.is_set() or "sklearn" in sys.modules:
         return
@@ -75,10 +72,14 @@ def load_libraries() -> None:
             jax.devices()
 
     threading.Thread(target=start_devices).start()
-    if "pandas" not in sys.modules:
-        # scikit-learn would load it only to prepare for data frames, which it never gets here.
-        sys.modules["pandas"] = None  # type: ignore[assignment]
-        try:
-            import_module("sklearn")
-        finally:
-            del sys.modules["pandas"]
+    # scikit-learn would load pandas only to prepare for data frames, which it never gets here.
+    stand_ins: dict[str, Any] = {"pandas": None}
+    stand_ins |= {name: _stand_in(name, awaited) for name, awaited in _SELDOM_USED.items()}
+    stand_ins = {name: one for name, one in stand_ins.items() if name not in sys.modules}
+    sys.modules.update(stand_ins)
+    try:
+        import_module("sklearn.metrics" if with_metrics else "sklearn")
+    finally:
+        for name, one in stand_ins.items():
+            if sys.modules.get(name) is one:
+                del sys.modules[name]

@@ -77,7 +77,7 @@ class Chains:
         return self._groups[0].iteration
 
     def is_recorded(self, n_sweeps: int) -> bool:
-        return is_in_history(n_sweeps) or self.plan.ends_sample(n_sweeps)
+        return is_in_history(n_sweeps) or self.plan.is_draw(n_sweeps)
 
     def export(self) -> dict[str, Any]:
         # The last sweep's record is left out: a longer run would not have made it.

@@ -19,7 +19,7 @@ class Diagnostics:
 
     Attributes
     ----------
-    log_joint : (chains, draws), at each sample. ArviZ reads this layout.
+    log_joint : (chains, draws), as ArviZ reads it: at each sample, or every third of a lone chain.
     iteration : the sweeps done at each draw.
     r_hat : the rank-normalised split R-hat of `log_joint` (Vehtari et al. 2021), or NaN with fewer
         than four draws. It is near 1 if the chains have settled alike.

@@ -180,7 +180,7 @@ def _collect(
         trace={
             "iteration": iterations,
             "log_joint": trace.T,
-            "is_sample": chains.plan.ends_sample(iterations),
+            "is_sample": chains.plan.is_draw(iterations),
         },
         topic_tokens=gather_from_processes(chains.placement.mesh, tokens).sum(axis=0),
         agreement=topic_agreement(topic_word, best),

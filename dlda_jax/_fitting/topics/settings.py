@@ -23,9 +23,13 @@ class SweepPlan:
     # The names of the priors that are learned.
     learned: tuple[str, ...]
 
-    def ends_sample(self, n_sweeps: Any) -> Any:
-        """Whether the state after so many sweeps is one of the samples."""
-        return self.schedule.is_sample(n_sweeps - 1)
+    def is_draw(self, n_sweeps: Any) -> Any:
+        """Whether the state after so many sweeps is a sample whose log joint is kept.
+
+        That costs half a sweep, so a lone chain, which has none to be compared with, keeps few.
+        """
+        thin = self.schedule.thin * (1 if self.n_chains > 1 else 3)
+        return self.schedule._replace(thin=thin).is_sample(n_sweeps - 1)
 
     def learns_before(self, iteration: int) -> bool:
         """Priors are learned once topics begin to form, and fixed before the first sample."""
