@@ -64,8 +64,10 @@ def in_one_process(out):
         prior = np.eye(12)[np.arange(400) % 12] + 0.2 * (np.arange(12) < 3)
         learner.set_params(doc_topic_prior=0.1).fit(CORPUS.X, doc_topic_prior=prior)
         results[f"{name} by document"] = learner.doc_topic_
+        # One step of learning, since rounding parts the chains after it.
+        learner.set_params(n_iter=5, burn_in=4)
         learner.fit(CORPUS.X, doc_topic_prior=prior, covariates=CORPUS.doc_topic[:, 0])
-        results[f"{name} effects"] = learner.coefficients()["coefficient"][:3]
+        results[f"{name} effects"] = learner.doc_topic_prior_
 
     corpus = Placement(CORPUS.X, 400, 12, row_mesh(4)).corpus
     assert len(corpus._parts[0].word.sharding.device_set) == 4

@@ -28,7 +28,7 @@ def test_priors_are_learned_from_the_documents_of_all_devices(one_process):
 
 def test_each_device_gets_the_priors_of_its_own_documents(one_process):
     np.testing.assert_array_equal(one_process["four by document"], one_process["one by document"])
-    np.testing.assert_allclose(one_process["four effects"], one_process["one effects"], atol=0.1)
+    np.testing.assert_allclose(one_process["four effects"], one_process["one effects"], rtol=1e-5)
 
 
 def test_two_processes_with_their_own_rows_equal_one(one_process, tmp_path):

@@ -12,7 +12,7 @@ from .priors import PriorSettings, build_priors, word_prior
 _MOST_EFFECTS = 4096
 
 
-class Design(NamedTuple):
+class DesignMatrix(NamedTuple):
     """Target documents have a 1 and their centred covariates over `scales`; the others, zeros."""
 
     matrix: np.ndarray
@@ -23,7 +23,7 @@ class Design(NamedTuple):
 @dataclass(frozen=True)
 class DocumentPriors:
     base: np.ndarray
-    design: Design | None
+    design: DesignMatrix | None
 
     def under(self, settings: PriorSettings) -> np.ndarray:
         if self.design is None:
@@ -33,7 +33,7 @@ class DocumentPriors:
         return moved * (self.base > 0)
 
 
-def read_design(covariates: Any, n_targets: int, n_documents: int, n_topics: int) -> Design:
+def read_design(covariates: Any, n_targets: int, n_documents: int, n_topics: int) -> DesignMatrix:
     # Only here, since it brings the mixtures with it.
     from ..mixtures.covariates import check_independent, read_covariates, term_names
 
@@ -49,11 +49,11 @@ def read_design(covariates: Any, n_targets: int, n_documents: int, n_topics: int
     scales = np.where(np.isin(values, (0, 1)).all(axis=0), 1, values.std(axis=0))
     matrix = np.zeros((n_documents, 1 + len(names)), np.float32)
     matrix[:n_targets, 0], matrix[:n_targets, 1:] = 1, (values - values.mean(axis=0)) / scales
-    return Design(matrix, names, scales)
+    return DesignMatrix(matrix, names, scales)
 
 
 def document_priors(
-    settings: PriorSettings, given: Any, design: Design | None, n_targets: int
+    settings: PriorSettings, given: Any, design: DesignMatrix | None, n_targets: int
 ) -> DocumentPriors | None:
     if given is not None:
         return DocumentPriors(np.asarray(given, np.float32), design)

@@ -6,13 +6,13 @@ from sklearn.utils import gen_batches
 
 from ..._table import Table
 from ...core.dlda._learning import EFFECT_VARIANCE
-from .document_priors import Design
+from .document_priors import DesignMatrix
 from .priors import PriorSettings
 
 _CELLS_AT_ONCE = 2**22
 
 
-def estimate_effects(design: Design, settings: PriorSettings, scores: np.ndarray) -> Table:
+def estimate_effects(design: DesignMatrix, settings: PriorSettings, scores: np.ndarray) -> Table:
     """Each effect with its standard error. `scores` are two runs' means of `prior_scores`.
 
     A document's mean score is that of its words alone (Fisher's identity), so the information
