@@ -23,7 +23,7 @@ if _TYPE_CHECKING:
     from ._storage.models import load, save
     from ._topic_selection import select_n_topics
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "DLDA",

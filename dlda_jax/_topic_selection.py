@@ -12,9 +12,9 @@ from tqdm.auto import tqdm
 
 from ._estimators.topic_model import TopicModel
 from ._fitting.topics.priors import word_prior
-from ._fitting.topics.words import read_bags
+from ._fitting.topics.words import read_bags, stacked_counts
 from ._table import Table
-from ._validation import check_candidates, check_choice, check_counts, draw_seed
+from ._validation import check_candidates, check_choice, draw_seed
 from .core.dlda._fold_in import completion_log_likelihood
 from .core.dlda._priors import MAX_TOPICS, lda_priors
 from .metrics import topic_coherence
@@ -79,24 +79,24 @@ def select_n_topics(
     check_choice("criterion", criterion, _CRITERIA)
     sizes = check_candidates(candidates, MAX_TOPICS, "n_topics", f"the limit of {MAX_TOPICS}")
     X, auxiliary = read_bags(X, auxiliary)
-    counts, seed = check_counts(X), draw_seed(model.random_state)
+    whole, n_targets = stacked_counts(X, auxiliary)
+    counts, auxiliary_counts = whole[:n_targets], whole[n_targets:]
+    seed = draw_seed(model.random_state)
     order = np.random.default_rng(seed).permutation(np.flatnonzero(counts.sum(axis=1) > 1))
     if len(order) < _FOLDS:
         raise ValueError(f"X needs {_FOLDS} documents of two tokens or more, not {len(order)}.")
     is_held_out = np.isin(np.arange(counts.shape[0]), order[::_FOLDS])
     seen, held_out = counts[~is_held_out], counts[is_held_out]
-    whole = counts
-    if auxiliary is not None:
-        whole = sparse.vstack([counts, check_counts(auxiliary, "auxiliary", min_rows=0)], "csr")
     template = clone(model).set_params(random_state=seed)
 
     def measure(size: int) -> dict[str, float]:
         n_chains = max(model.get_params()["n_chains"], _FEWEST_CHAINS)
         fit = clone(template).set_params(n_topics=size, n_chains=n_chains, verbose=False)
-        score = fit.fit(seen, auxiliary=auxiliary).score(held_out)
-        frequencies = fit.word_counts_ + word_prior(fit._prior_settings).mean(axis=0)
-        one_topic = frequencies[None] / frequencies.sum()
-        gain = score - completion_log_likelihood(one_topic, lda_priors(1), held_out)
+        score = fit.fit(seen, auxiliary=auxiliary_counts).score(held_out)
+        beta = word_prior(fit._prior_settings).mean(axis=0)
+        # Auxiliary words may help one topic, or mislead it.
+        totals = seen.sum(axis=0), fit.word_counts_
+        gain = score - max(_score_of_one_topic(one + beta, held_out) for one in totals)
         stability = fit.diagnostics().topic_agreement.mean()
         return {
             "n_topics": size,
@@ -112,3 +112,7 @@ def select_n_topics(
     chosen = sizes[table[criterion].argmax()]
     best = template.set_params(n_topics=chosen).fit(X, auxiliary=auxiliary)
     return TopicSelection(n_topics=chosen, criterion=criterion, table=table, model=best)
+
+
+def _score_of_one_topic(weights: np.ndarray, counts: sparse.csr_array) -> float:
+    return completion_log_likelihood(weights[None] / weights.sum(), lda_priors(1), counts)

@@ -87,11 +87,6 @@ def draw_seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**32, dtype=np.uint32))
 
 
-def make_key(seed: int) -> jax.Array:
-    """A key that does not depend on the user's default generator."""
-    return jax.random.key(np.uint32(seed), impl="threefry2x32")
-
-
 def check_counts(X: Any, name: str = "X", *, min_rows: int = 1) -> sparse.csr_array:
     """Whole, non-negative counts as canonical int32 CSR. The input is never changed."""
     X = check_array(X, accept_sparse="csr", input_name=name, ensure_min_samples=min_rows)

@@ -23,9 +23,9 @@ def listed(items: Iterable[object], limit: int = 8) -> str:
     return _first_few([quoted(it) if isinstance(it, str) else str(it) for it in items], limit)
 
 
-def named(names: Iterable[str], limit: int = 30) -> str:
+def named(names: Iterable[str]) -> str:
     """Names of columns, whole, so that they can be pasted into a flag."""
-    return _first_few([f"'{one_line(name, 1000)}'" for name in names], limit)
+    return _first_few([f"'{one_line(name, 1000)}'" for name in names], 30)
 
 
 def counted(count: int, noun: str) -> str:

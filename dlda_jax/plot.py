@@ -204,7 +204,7 @@ def topic_agreement(
     _kinds.check_model(model, "DLDA", "LDA")
     agreement = model.diagnostics().topic_agreement
     if np.isnan(agreement).any():
-        raise ValueError("Topics can repeat only over several chains: fit with n_chains=4.")
+        raise ValueError("Only one fit with several chains shows what repeats: set n_chains=4.")
     shown = np.argsort(agreement, kind="stable")[: check_integer("n_topics", n_topics)]
     words = model.top_words(vocabulary, n_words=5)
     return _draw.agreement(agreement[shown], [f"{at}: {', '.join(words[at])}" for at in shown], ax)

@@ -25,7 +25,7 @@ from dlda_jax.core.dlda._corpus import Part, Strips
 from dlda_jax.core.dlda._lay_out import PartShape, plan_parts
 from dlda_jax.core.dlda._placement import Placement
 
-from .cards import Traced
+from .targets import Traced
 
 # Documents, their usual length, and words: the paper's ads corpus, and titles.
 _CORPORA = {"ads": (282_000, 217, 100_000), "titles": (1_000_000, 6, 30_000)}

@@ -118,7 +118,7 @@ def outcome_of_texts(model: Any, read: Texts, found: Any = None, **details: Any)
     clusters, confidence, scores = (
         (model.labels_, model.confidence_, model.scores_) if found is None else found[:3]
     )
-    threshold = model.outlier_threshold_  # the first release's models have none
+    threshold = model.outlier_threshold_  # models of format 1 have none
     return Outcome(
         model=model,
         data=read.texts,

@@ -18,7 +18,7 @@ from .startup import load_libraries
 
 _EDITS = ("rename", "split", "merge", "corrections")
 
-Reading = dict[str, Any]  # part of the model file's format: add keys, and change none
+SavedOptions = dict[str, Any]  # part of the model file's format: add keys, and change none
 
 
 def model_path(arguments: argparse.Namespace) -> Path:
@@ -41,7 +41,7 @@ def edits_of(arguments: argparse.Namespace) -> list[str]:
     return [*record.get("edits", ()), *own]
 
 
-def open_model(arguments: argparse.Namespace, *kinds: str) -> tuple[Any, Reading]:
+def open_model(arguments: argparse.Namespace, *kinds: str) -> tuple[Any, SavedOptions]:
     load_libraries()
     from .._storage.models import read_model
 
@@ -58,11 +58,11 @@ def open_model(arguments: argparse.Namespace, *kinds: str) -> tuple[Any, Reading
     return model, reading
 
 
-def reading_of_texts(texts: Texts) -> Reading:
+def reading_of_texts(texts: Texts) -> SavedOptions:
     return {"text_columns": list(texts.text_columns)}
 
 
-def reading_of_table(table: ItemTable, format: str | None) -> Reading:
+def reading_of_table(table: ItemTable, format: str | None) -> SavedOptions:
     roles = table.roles
     return {
         "coding": asdict(table.coding),
@@ -73,7 +73,7 @@ def reading_of_table(table: ItemTable, format: str | None) -> Reading:
     }
 
 
-def read_new_texts(arguments: argparse.Namespace, reading: Reading) -> Texts:
+def read_new_texts(arguments: argparse.Namespace, reading: SavedOptions) -> Texts:
     return read_texts(
         arguments.input,
         flags.read_options(arguments),
@@ -83,7 +83,7 @@ def read_new_texts(arguments: argparse.Namespace, reading: Reading) -> Texts:
     )
 
 
-def read_new_rows(arguments: argparse.Namespace, model: Any, reading: Reading) -> ItemTable:
+def read_new_rows(arguments: argparse.Namespace, model: Any, reading: SavedOptions) -> ItemTable:
     options, given = flags.read_options(arguments), flags.coding(arguments)
     if reading.get("baskets") and options.format is None:
         options = replace(options, format="baskets")

@@ -24,7 +24,7 @@ class GivenTexts:
     embeddings: np.ndarray | None
     questions: Questions
     title: str
-    reading: saved.Reading
+    reading: saved.SavedOptions
 
     def as_fitted(self, **details: Any) -> Outcome:
         """After a step that leaves the model describing these texts."""
@@ -61,7 +61,7 @@ def open_batch(arguments: argparse.Namespace, *, encodes: bool = True) -> GivenT
 
 
 def read_batch(
-    arguments: argparse.Namespace, model: Any, reading: saved.Reading, *, encodes: bool = True
+    arguments: argparse.Namespace, model: Any, reading: saved.SavedOptions, *, encodes: bool = True
 ) -> GivenTexts:
     read = saved.read_new_texts(arguments, reading)
     checks.check_labels(read.labels)

@@ -1,4 +1,4 @@
-"""The constants that shape a result. `python -m bench.quality ablation` changes each in turn.
+"""The constants that shape a result. `python -m bench.quality ablation` changes the main ones.
 
 Limits on work, such as the sizes of samples, stand beside the code that they bound.
 """

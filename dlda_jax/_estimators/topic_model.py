@@ -14,21 +14,20 @@ from .._fitting.topics.chains import Progress
 from .._fitting.topics.diagnostics import Diagnostics, r_hat
 from .._fitting.topics.effects import with_intervals
 from .._fitting.topics.fit import TopicFit, fit_topics, has_auxiliary
-from .._fitting.topics.priors import PriorSettings, build_priors, word_prior
+from .._fitting.topics.priors import PriorSettings, build_priors, is_learned, word_prior
 from .._fitting.topics.settings import SweepPlan, plan_later_batch
 from .._fitting.topics.spreading import spread
 from .._fitting.topics.stream import fit_batch, word_topic_counts
 from .._fitting.topics.stream_checkpoint import batch_fingerprint, resume
-from .._fitting.topics.words import Vocabulary, listed_once, listed_words, read_bags
+from .._fitting.topics.words import Vocabulary, listed_once, listed_words, read_bags, stacked_counts
 from .._storage.models import save
 from .._storage.state import Estimator
 from .._summary import Summary
 from .._table import Table
-from .._validation import check_counts, check_integer, check_level
+from .._validation import check_counts, check_integer, check_level, is_auto
 from ..core import dlda
 from ..core._layout.sharding import no_mesh, row_mesh
 from ..core.dlda._fold_in import completion_log_likelihood, fold_in, shares
-from ..core.dlda._lay_out import stack
 
 
 class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
@@ -55,10 +54,10 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         "_effects",
         "_batches",
     )
-    n_topics: int
     _within_block_totals: np.ndarray
-    # The batches that a checkpoint holds and the user's script has yet to give again.
-    _to_pass: Sequence[str] = ()
+    # The batches that a checkpoint holds and the user's script has yet to give again; None until
+    # this process has given one.
+    _to_pass: Sequence[str] | None = None
 
     def _resolve_priors(self, has_auxiliary: bool) -> PriorSettings:
         """The arguments of `build_priors`, with every "auto" decided."""
@@ -88,6 +87,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         covariates : a table of numbers and words, with a row for each target document. They move
             its prior, as `coefficients` reports. New documents get that of the mean covariates.
         topic_word : (topics, words) weights to start from, such as an earlier `topic_word_`.
+            The result describes `X` alone; `partial_fit` adds to a model.
         checkpoint : a file to save progress in, and to resume from if it exists.
         callback : called at each record of `history_` with an object that has `iteration`,
             `n_iter` and `log_joint`. An exception from it ends the fit, after a checkpoint.
@@ -95,7 +95,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         plan = check_topic_arguments(self.get_params(), covariates is not None)
         mesh = row_mesh(self.devices)
         X, auxiliary = read_bags(X, auxiliary)
-        counts, n_targets = _stacked_counts(X, auxiliary)
+        counts, n_targets = stacked_counts(X, auxiliary)
         with no_mesh():
             fit = fit_topics(
                 counts,
@@ -131,17 +131,20 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         batch, and a script that starts again passes over the batches that it holds.
         """
         check_topic_arguments(self.get_params())
-        given = [*map(listed_once, (X, auxiliary))]
-        X, auxiliary = read_bags(*given, fewest_words=getattr(self, "n_features_in_", 0))
-        counts, n_targets = _stacked_counts(X, auxiliary)
+        given, auxiliary = listed_once(X), listed_once(auxiliary)
+        X, auxiliary = read_bags(given, auxiliary, fewest_words=getattr(self, "n_features_in_", 0))
+        may_widen = isinstance(given, list) and sparse.issparse(X)
+        counts, n_targets = stacked_counts(X, auxiliary)
         batch = batch_fingerprint(counts, n_targets)
         if checkpoint is not None and resume(self, checkpoint, batch):
+            if self._to_pass:
+                self._describe_passed_batch(counts, n_targets)
             return self
         if hasattr(self, "topic_word_"):
-            if X is given[0]:
+            if not may_widen or hasattr(self, "feature_names_in_"):
                 validate_data(self, X, skip_check_array=True, reset=False)
             self._add_batch(counts, n_targets)
-            self._batches = [*self._batches, batch]
+            self._batches, self._to_pass = [*self._batches, batch], []
         else:
             self.fit(X, auxiliary=auxiliary)
         if checkpoint is not None:
@@ -150,13 +153,14 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
 
     def _add_batch(self, counts: sparse.csr_array, n_targets: int) -> None:
         settings, totals = self._prior_settings, self._within_block_totals
-        if self.n_topics != len(self.topic_word_):
-            raise ValueError(
-                f"The model has {len(self.topic_word_)} topics. For n_topics={self.n_topics}, "
-                "start again with fit."
-            )
         if self._effects is not None:
             raise ValueError("A model with covariates takes no further batch; fit all at once.")
+        for name, value in self._resolve_priors(self.is_auxiliary_topic_.any()).items():
+            is_given = not is_auto(given := getattr(self, name, "auto")) and not is_learned(given)
+            if is_given and not np.array_equal(value, settings.get(name, ())):
+                raise ValueError(
+                    f"The first batch settled {name}. To change it, start again with fit."
+                )
         plan = plan_later_batch(self.n_iter, self.burn_in, self.n_chains)
         fitted = self.topic_word_, self._topic_tokens, word_prior(settings), self.word_counts_
         with no_mesh():
@@ -174,6 +178,13 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         self._keep(fit, plan, n_targets)
         self.n_features_in_ = counts.shape[1]
         self._within_block_totals = self._within_block_totals + totals
+
+    def _describe_passed_batch(self, counts: sparse.csr_array, n_targets: int) -> None:
+        """The checkpoint has only its last batch's shares, so an earlier one's are inferred."""
+        counts.resize(counts.shape[0], self.n_features_in_)
+        found = self._shares_of(counts[:n_targets]), self._shares_of(counts[n_targets:], True)
+        self.doc_topic_, self._within_block, self.switch_share_ = found[0]
+        self.auxiliary_doc_topic_, _, self.auxiliary_switch_share_ = found[1]
 
     def _keep(self, fit: TopicFit, plan: SweepPlan, n_targets: int) -> None:
         self.n_iter_, self.burn_in_ = plan.n_iter, plan.schedule.burn_in
@@ -300,7 +311,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         if self.n_batches_ > 1:
             title += f", in the last of {self.n_batches_:,} batches"
         table["words"] = [tuple(topic) for topic in words]
-        if len(self._trace["log_joint"]) > 1:
+        if not np.isnan(self._agreement).any():
             table["agreement"] = self._agreement
         note = (
             f"The log joint was {self.history_['log_joint'][-1]:,.0f} after {self.n_iter_} sweeps."
@@ -333,8 +344,12 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             self.auxiliary_doc_topic_, _, self.auxiliary_switch_share_ = found
 
     def _infer_shares(self, X: Any) -> list[np.ndarray]:
-        counts, priors = self._check_new(X), self.priors_
-        return shares(fold_in(self.topic_word_[None], [priors], counts)[0], priors)
+        return self._shares_of(self._check_new(X))
+
+    def _shares_of(self, counts: sparse.csr_array, is_auxiliary: bool = False) -> list[np.ndarray]:
+        priors = self.priors_
+        expected = fold_in(self.topic_word_[None], [priors], counts, is_auxiliary=is_auxiliary)
+        return shares(expected[0], priors, is_auxiliary=is_auxiliary)
 
     def _check_new(self, X: Any) -> sparse.csr_array:
         check_is_fitted(self)
@@ -361,13 +376,3 @@ def word_names(model: TopicModel, vocabulary: Any) -> list[str]:
     if vocabulary is None:
         vocabulary = getattr(model, "feature_names_in_", range(model.n_features_in_))
     return listed_words(vocabulary, model.n_features_in_)
-
-
-def _stacked_counts(X: Any, auxiliary: Any) -> tuple[sparse.csr_array, int]:
-    """Target documents, then auxiliary ones; and the number of targets."""
-    target = check_counts(X)
-    names = [list(getattr(table, "columns", ())) for table in (X, auxiliary)]
-    if len(names[0]) == len(names[1]) and names[0] != names[1]:
-        raise ValueError("X and auxiliary must have the same column names, in the same order.")
-    extra = None if auxiliary is None else check_counts(auxiliary, "auxiliary", min_rows=0)
-    return stack(target, extra), target.shape[0]

@@ -1,5 +1,7 @@
 """One description of a model's clusters and of the rows in them, for any kind of clusterer."""
 
+import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,6 +13,8 @@ from .._table import Table
 from .._text.texts import Text, as_string, as_texts
 from .features import FeatureNames, Presence, feature_names, read_table, without_repeated_warnings
 from .kinds import CLUSTERERS, check_model, is_mixture
+
+_CHECKED_TEXTS = 200
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,7 +117,27 @@ def describe(model: Any, data: Any = None) -> Clustering:
         clustering.check_length("data", len(clustering.texts))
     if clustering.presence is not None:
         clustering.check_length("data", clustering.presence.has.shape[0])
+    if data is not None and _is_reordered(model, clustering.texts or data):
+        raise ValueError(
+            "data has the fitted rows in another order. Pass them in the order of the fit, or use "
+            "write_report(..., predict=True)."
+        )
     return clustering
+
+
+def _is_reordered(model: Any, data: Any) -> bool:
+    """Whether `data` fills the clusters as the fit did, but with other rows."""
+    if getattr(model, "encoder", None) is not None:
+        return False
+    # A model may need more than the data to predict: covariates, vectors or its tokenizer.
+    with suppress(ValueError), warnings.catch_warnings(action="ignore"):
+        some = slice(None, None, 1 + len(model.labels_) // _CHECKED_TEXTS)
+        if not is_mixture(model) and (model.predict(data[some]) == model.labels_[some]).all():
+            return False
+        found = model.predict(data)
+        is_as_full = np.array_equal(np.sort(found), np.sort(model.labels_))
+        return is_as_full and not np.array_equal(found, model.labels_)
+    return False
 
 
 def describe_new(model: Any, data: Any, **predict_params: Any) -> Clustering:

@@ -4,7 +4,7 @@ import numpy as np
 
 from .._plot.diagnostics import Curve
 
-_N_RIVALS = 2
+_N_RUNNERS_UP = 2
 _RING = "The ring marks the choice."
 _CHARGED = "weighs how well the clusters fit the rows against a charge for each extra cluster"
 _MEANINGS = {
@@ -41,8 +41,8 @@ def explain_choice(curve: Curve, n_clusters: int) -> str:
     verdict = f"Of the numbers tried, {chosen} did best"
     if best != curve.chosen:
         verdict = f"The choice was {chosen}, since {scored.pop(best)} is not clearly better"
-    if rivals := list(scored.values())[:_N_RIVALS]:
-        verdict += f"; closest were {' and '.join(rivals)}"
+    if runners_up := list(scored.values())[:_N_RUNNERS_UP]:
+        verdict += f"; closest were {' and '.join(runners_up)}"
     verdict += f".{_at_the_edge(curve)}"
     edited = f" Later changes have made it {n_clusters}." if n_clusters != curve.chosen else ""
     return f"{_MEANINGS[curve.measure]}. {verdict}{edited} {_RING}"

@@ -9,7 +9,7 @@ from dlda_jax import HBBMM, CategoricalMixture, select_n_clusters
 from dlda_jax._fitting.mixtures import replicates
 from dlda_jax._fitting.mixtures.resampling import Design, Resampler
 
-CODES, LABELS, COVARIATE = make_survey(240, n_clusters=2, slope=1, gaps=0.05)
+CODES, _, COVARIATE = make_survey(240, n_clusters=2, slope=1, gaps=0.05)
 POPULATION = np.random.default_rng(0).integers(8000, 40_000, 240)
 
 

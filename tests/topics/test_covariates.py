@@ -71,6 +71,18 @@ def test_covariates_go_with_long_texts_and_barred_topics(planted):
     np.testing.assert_allclose(model.transform(corpus.X).sum(axis=1), 1, rtol=1e-5)
 
 
+@pytest.mark.slow
+def test_an_effect_between_the_two_kinds_of_topic_is_found(survey):
+    X, table, *_ = survey
+    long = np.tile(np.repeat([0, 8], 5), (20, 1))
+    model = DLDA(2, n_auxiliary_topics=1, random_state=0).fit(X, auxiliary=long, covariates=table)
+    found = model.coefficients()
+    low, high = (found[name].reshape(2, 2).T for name in ("low", "high"))
+    assert ((low < EFFECTS) & (high > EFFECTS)).all()
+    assert low[0, 0] > 0 > high[0, 1]
+    np.testing.assert_allclose(model.switch_prior_[0], [0.5 * np.e**0.5, 0.5], rtol=0.3)
+
+
 @pytest.mark.parametrize(
     ("covariates", "cause"),
     [

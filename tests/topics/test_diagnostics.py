@@ -47,8 +47,8 @@ def test_the_summary_says_whether_chains_agree(tmp_path):
 
     lines = plot.chains(right, ax=Figure().subplots()).lines
     np.testing.assert_array_equal([line.get_ydata() for line in lines], found.log_joint)
-    bars = plot.topic_agreement(noise, ax=Figure().subplots()).patches
-    assert [bar.get_width() for bar in bars] == sorted(noise.diagnostics().topic_agreement)
+    bars = plot.topic_agreement(noise, n_topics=2, ax=Figure().subplots()).patches
+    assert [bar.get_width() for bar in bars] == sorted(noise.diagnostics().topic_agreement)[:2]
 
 
 @pytest.mark.slow
@@ -59,8 +59,18 @@ def test_the_planted_number_of_topics_is_chosen():
     # A text's words come from a third of the vocabulary.
     assert found.table["heldout"][1] == pytest.approx(np.log(3), abs=0.15)
     assert found.table["stability"][2] < found.table["stability"][1]
+    other = select_n_topics(LDA(2, random_state=0), X, [3, 4], criterion="stability")
+    assert (other.n_topics, other.reason) == (3, "n_topics=3 has the highest stability")
     line = plot.selection(found, ax=Figure().subplots()).lines[0]
     np.testing.assert_array_equal(line.get_ydata(), found.table["score"])
+
+
+def test_auxiliary_words_are_no_gain_on_noise():
+    noise = np.random.default_rng(0).poisson(0.3, (60, 18))
+    long = np.tile(np.repeat([20, 0, 0], 6), (5, 1))
+    found = select_n_topics(LDA(2, random_state=0), noise, [3], auxiliary=long)
+    assert found.table["heldout"][0] < 0
+    assert "no candidate predicts" in found.reason
 
 
 def test_a_selection_that_cannot_be_made_is_refused():

@@ -112,3 +112,22 @@ def test_a_batch_that_does_not_fit_the_model_changes_nothing():
     np.testing.assert_array_equal(model.topic_word_, before)
     with pytest.raises(ValueError, match="5 features"):
         LDA(2).fit(FRUIT).partial_fit(sparse.eye_array(5))
+    with pytest.raises(ValueError, match="settled topic_word_prior"):
+        model.set_params(n_topics=2, topic_word_prior=9).partial_fit(table)
+    for batch in ([[(4, 1)]], [(0, 1), (1, 2)]):
+        with pytest.warns(UserWarning, match="names"), pytest.raises(ValueError, match="features"):
+            model.set_params(topic_word_prior="auto").partial_fit(batch)
+
+
+def test_batches_that_are_passed_over_get_their_own_shares_and_count_once(tmp_path):
+    path, parts = tmp_path / "stream.npz", [FRUIT + BUSES, FRUIT, BUSES]
+    model = LDA(2, n_chains=2, random_state=0)
+    first = [model.partial_fit(X, auxiliary=[], checkpoint=path).doc_topic_ for X in parts]
+    for again in (LDA(2, n_chains=2, random_state=0), dlda_jax.load(path)):
+        for X, expected in zip(parts, first, strict=True):
+            found = again.partial_fit(X, checkpoint=path).doc_topic_
+            np.testing.assert_allclose(found, expected, atol=0.02)
+        assert again.word_counts_.sum() == 360
+    assert again.set_params(n_iter=20).partial_fit(FRUIT, checkpoint=path).n_batches_ == 4
+    assert np.isnan(again.diagnostics().topic_agreement).all()
+    assert "cannot show" in again.summary().notes[1]

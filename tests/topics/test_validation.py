@@ -52,13 +52,13 @@ def devices(n, statistics):
     return SimpleNamespace(local_devices=[SimpleNamespace(memory_stats=lambda: statistics)] * n)
 
 
-def test_cards_and_host_are_each_held_against_their_own_memory(cgroups):
+def test_gpus_and_host_are_each_held_against_their_own_memory(cgroups):
     cgroups("0::/", {"memory.max": 4 * MIB})
-    cards = devices(8, {"bytes_limit": MIB})
-    check_memory(MIB, "It", mesh=cards, host_bytes=4 * MIB)
+    gpus = devices(8, {"bytes_limit": MIB})
+    check_memory(MIB, "It", mesh=gpus, host_bytes=4 * MIB)
     with pytest.raises(ValueError, match="the device has"):
-        check_memory(2 * MIB, "It", mesh=cards)
+        check_memory(2 * MIB, "It", mesh=gpus)
     with pytest.raises(ValueError, match="this process may use"):
-        check_memory(MIB, "It", mesh=cards, host_bytes=5 * MIB)
+        check_memory(MIB, "It", mesh=gpus, host_bytes=5 * MIB)
     with pytest.raises(ValueError, match="this process may use"):
         check_memory(MIB, "It", mesh=devices(8, None))

@@ -69,7 +69,7 @@ def describe_clusters(
     ones = np.ones(weighted.nnz, np.uint64)
     keys = sparse.csr_array((ones, weighted.indices, weighted.indptr), weighted.shape) @ lots
 
-    def survey(cluster: int) -> _Members:
+    def members_of(cluster: int) -> _Members:
         rows, weights = _distinct_sample(texts, np.flatnonzero(labels == cluster), keys)
         present = weighted[rows].sign()
         inside = word_texts[[cluster]].toarray()[0]
@@ -84,7 +84,7 @@ def describe_clusters(
             candidates.append(Candidate(column, shares[column], held))
         return _Members(rows, candidates)
 
-    members = [survey(cluster) for cluster in numbers]
+    members = [members_of(cluster) for cluster in numbers]
     best = (candidate for one in members for candidate in one.candidates[:_N_PHRASE_WORDS])
     needed = dict.fromkeys(row for candidate in best for row, _ in candidate.rows)
     finder = PhraseFinder(texts, needed, vocabulary, tokenizer)

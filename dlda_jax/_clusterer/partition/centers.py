@@ -1,4 +1,4 @@
-"""From embedded texts to clusters. A cluster owns one or more leaves of a tree of centres."""
+"""Each text goes to its nearest centre. A merge groups centres, and a split gives one children."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor

@@ -185,9 +185,9 @@ class Fitter:
     def _winner(
         self, race: Race, table: PlacedTable, n_clusters: int, prior: np.ndarray
     ) -> MixtureFit:
-        rivals, rows = np.flatnonzero(race.n_clusters == n_clusters), table.rows
-        reached = race.latest[rivals]
-        best, highest = rivals[reached.argmax()], reached.max()
+        starts, rows = np.flatnonzero(race.n_clusters == n_clusters), table.rows
+        reached = race.latest[starts]
+        best, highest = starts[reached.argmax()], reached.max()
         if not np.isfinite(highest):
             raise ValueError("No start gave a finite objective; check the prior and the weights.")
         n_best = np.count_nonzero(reached >= highest - _SAME_OBJECTIVE - _SAME_SHARE * abs(highest))
@@ -195,7 +195,7 @@ class Fitter:
         constant = n_clusters * sum(family.log_prior_constant(prior) for family in rows.families)
         constant += table.total(rows.weights @ fitted.log_constants(rows))
         objectives = race.objectives[: race.n_iter[best], best] + constant
-        of_starts = (len(rivals), int(n_best))
+        of_starts = (len(starts), int(n_best))
         return MixtureFit(model, tally, objectives, bool(race.converged[best]), of_starts)
 
     def _check_shapes(self, rows: WeightedRows, n_clusters: int) -> None:

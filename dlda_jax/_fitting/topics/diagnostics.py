@@ -23,7 +23,8 @@ class Diagnostics:
     iteration : the sweeps done at each draw.
     r_hat : the rank-normalised split R-hat of `log_joint` (Vehtari et al. 2021), or NaN with fewer
         than four draws. It is near 1 if the chains have settled alike.
-    topic_agreement : each topic's mean cosine with its match in the other chains; NaN with one.
+    topic_agreement : each topic's mean cosine with its match in the other chains. It is NaN with
+        one chain, and after a second batch.
     """
 
     log_joint: np.ndarray
@@ -37,6 +38,8 @@ class Diagnostics:
         n_chains, r_hat = len(self.log_joint), f"R-hat is {self.r_hat:.2f}"
         if n_chains == 1:
             return "One chain cannot show whether its topics repeat; n_chains=4 would."
+        if np.isnan(self.topic_agreement).any():
+            return "A later batch's chains share the earlier topics, and cannot show what repeats."
         if (weak := np.flatnonzero(self.topic_agreement < LEAST_AGREEMENT)).size:
             return (
                 f"The {n_chains} chains disagree: {r_hat}, and {len(weak)} of "
@@ -57,7 +60,7 @@ class Diagnostics:
         return Table({"topic": topics, "agreement": self.topic_agreement})
 
     def __repr__(self) -> str:
-        return self.note if len(self.log_joint) == 1 else f"{self.note}\n{self.table!r}"
+        return self.note if np.isnan(self.topic_agreement).any() else f"{self.note}\n{self.table!r}"
 
 
 def topic_agreement(topic_word: np.ndarray, best: int) -> np.ndarray:

@@ -168,14 +168,14 @@ def _collect(
         best=best,
         shares=shares(
             doc_counts[best],
-            build_priors(priors[best], own.under(priors[best]) if own else None),
+            own.priors(priors[best]) if own else build_priors(priors[best]),
             is_auxiliary=is_auxiliary,
             summed=summed,
         ),
         history={"iteration": iterations[in_history], "log_joint": trace[in_history, best]},
         topic_word=topic_word,
         doc_counts=doc_counts,
-        priors=[*map(for_new_documents, priors)],
+        priors=[for_new_documents(one, own, chains.placement.n_targets) for one in priors],
         word_counts=chains.placement.word_counts,
         trace={
             "iteration": iterations,

@@ -47,8 +47,12 @@ class ChainGroup:
         seed: int,
         document_priors: DocumentPriors | None = None,
     ) -> None:
-        self._document_priors = document_priors
-        self._design = document_priors and document_priors.design
+        self._has_covariates = "effects" in settings
+        # Each device's own.
+        self._document_priors: list[Any] = []
+        if document_priors is not None:
+            split = placement.split_documents
+            self._document_priors = document_priors.split(lambda part: split(part, part.shape[1]))
         self._placement, self._plan, self._numbers = placement, plan, numbers
         self._seeds = [np.random.SeedSequence([seed, n]).generate_state(4) for n in numbers]
         self._n_topics, self.iteration = settings["n_topics"], 0
@@ -82,7 +86,7 @@ class ChainGroup:
         add(log_joint_of, topic)
         if self._plan.learned:
             add(learn_priors, self._no_factors(), self._regression(), topic)
-        if self._design:
+        if self._has_covariates:
             add(prior_scores, topic)
         add(overwriting(draw_weights), weights, turn, topic, updated=(0,))
         leading = weights.word.shape[:-2]
@@ -211,25 +215,19 @@ class ChainGroup:
 
     def _set_priors(self, settings: list[PriorSettings]) -> None:
         self.settings, mesh = settings, self._placement.mesh
-        tables: list[Any] = [None] * (1 if mesh is None else len(mesh.local_devices))
-        priors = []
-        for one in settings:
-            if self._document_priors is not None:
-                table = self._document_priors.under(one)
-                parts = self._placement.split_documents(table, self._n_topics)
-                # No row of padding may bar every topic.
-                tables = [part + ~part.any(axis=1, keepdims=True) for part in parts]
-            priors.append([build_priors(one, table) for table in tables])
-        by_device = [*map(self._stack, zip(*priors, strict=True))]
-        self._one_priors, self._priors = priors[0][0], to_devices(mesh, by_device)
+        n_devices = 1 if mesh is None else len(mesh.local_devices)
+        builders = [own.priors for own in self._document_priors] or [build_priors] * n_devices
+        priors = [[*map(build, settings)] for build in builders]
+        self._one_priors, self._priors = priors[0][0], to_devices(mesh, [*map(self._stack, priors)])
 
     def _regression(self) -> Any:
-        if not self._design:
+        if not self._has_covariates:
             return None
-        matrix = self._design.matrix
         effects: list[Any] = [np.log(one["effects"], dtype=np.float32) for one in self.settings]
-        parts: list[Any] = self._placement.split_documents(matrix, matrix.shape[1])
-        by_device = [self._stack([Regression(part, one) for one in effects]) for part in parts]
+        by_device = [
+            self._stack([Regression(own.design.matrix, one) for one in effects])
+            for own in self._document_priors
+        ]
         return to_devices(self._placement.mesh, by_device)
 
     def _start_call(self, topic_word: np.ndarray | None) -> tuple[Any, ...]:

@@ -69,6 +69,8 @@ def fit_batch(
     return replace(
         fit,
         priors=[settings] * plan.n_chains,
+        # All chains began with the same topics, so their agreement would show nothing.
+        agreement=np.full(len(total), np.nan),
         word_counts=word_counts.round().astype(np.int64),
         topic_tokens=total.sum(axis=1),
     )

@@ -25,26 +25,30 @@ def resume(model: Any, path: str | os.PathLike[str], batch: str) -> bool:
         raise ValueError("Across processes, save the model after each batch in one of them.")
     if not Path(path).parent.is_dir():
         raise FileNotFoundError(f"The checkpoint's folder {Path(path).parent} does not exist.")
-    saved, ahead = None, model._to_pass
+    if type(model).__name__ != model._public_name():
+        raise ValueError("A subclass cannot be saved, so it keeps no checkpoint of a stream.")
+    ahead = model._to_pass
     if not ahead and Path(path).exists():
         saved, own = load(path), getattr(model, "_batches", [])
-        _check_same_settings(saved, model, path)
+        if type(saved) is not type(model):
+            raise _other_run(path, f"a {type(saved).__name__}")
         if saved._batches[: len(own)] != own[: len(saved._batches)]:
             raise _other_run(path, "other data")
-        ahead = saved._batches[len(own) :]
+        # A script may load the checkpoint, and still begin with the first batch.
+        starts_again = ahead is None and batch == saved._batches[0]
+        if ahead := saved._batches[0 if starts_again else len(own) :]:
+            _check_same_settings(saved, model, path)
     if not ahead:
         return False
     if ahead[0] != batch:
         raise _other_run(path, "other batches, or these in another order")
-    if saved is not None:
-        vars(model).update({k: v for k, v in vars(saved).items() if k in saved._saved_attributes})
+    saved = load(path)
+    vars(model).update({k: v for k, v in vars(saved).items() if k in saved._saved_attributes})
     model._to_pass = ahead[1:]
     return True
 
 
 def _check_same_settings(saved: Any, model: Any, path: str | os.PathLike[str]) -> None:
-    if type(saved) is not type(model):
-        raise _other_run(path, f"a {type(saved).__name__}")
     for name, value in model.get_params().items():
         found = getattr(saved, name)
         is_free = name in ("devices", "verbose") or (name == "random_state" and not is_seed(value))

@@ -1,4 +1,4 @@
-"""Vocabularies and bags of words, in the forms that scikit-learn and gensim give them."""
+"""Vocabularies and corpora, in the forms that scikit-learn and gensim give them."""
 
 from collections.abc import Iterable, Mapping
 from itertools import chain
@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+
+from ..._validation import check_counts
+from ...core.dlda._lay_out import stack
 
 Vocabulary = Iterable[Any] | Mapping[Any, Any] | None
 
@@ -41,6 +44,17 @@ def read_bags(*corpora: Any, n_words: int | None = None, fewest_words: int = 0) 
         if new is not old:
             new.resize(new.shape[0], n_words or max(*widths, fewest_words))
     return found
+
+
+def stacked_counts(X: Any, auxiliary: Any) -> tuple[sparse.csr_array, int]:
+    """Target documents, then auxiliary ones; and the number of targets."""
+    target = check_counts(X)
+    if auxiliary is None or (isinstance(auxiliary, list) and not auxiliary):
+        return target, target.shape[0]
+    names = [list(getattr(table, "columns", ())) for table in (X, auxiliary)]
+    if len(names[0]) == len(names[1]) and names[0] != names[1]:
+        raise ValueError("X and auxiliary must have the same column names, in the same order.")
+    return stack(target, check_counts(auxiliary, "auxiliary", min_rows=0)), target.shape[0]
 
 
 def listed_once(corpus: Any) -> Any:

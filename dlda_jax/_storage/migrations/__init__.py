@@ -1,4 +1,4 @@
-"""All that knows an older format. Files and pickles alike pass through `upgrade`.
+"""Older formats, and the switches that they need. Files and pickles alike pass through `upgrade`.
 
 A migration works on plain values alone, so that it stays right when the live classes change.
 """

@@ -1,1 +1,1 @@
-"""Draws, tabulation and sparse products: arrays in, arrays out. XLA workarounds live only here."""
+"""Draws, tabulation and sparse products: arrays in, arrays out."""

@@ -91,9 +91,6 @@ class DenseBits:
         return matmul(factor, self.cells.astype(factor.dtype))
 
 
-Bits = SparseBits | DenseBits
-
-
 def stack_dense(blocks: Sequence[sparse.csr_array], n_rows: int) -> DenseBits:
     """Blocks of at most `n_rows` rows, as host arrays with one more leading axis."""
     cells = np.zeros((len(blocks), n_rows, blocks[0].shape[1]), np.uint8)

@@ -47,7 +47,7 @@ Weigh = Callable[[Span], Float[Array, "tokens size"]]
 
 
 def draw(
-    seeds: random.Seeds, weigh: Weigh, n_topics: int, row: Array, column: Array
+    seeds: random.HashKeys, weigh: Weigh, n_topics: int, row: Array, column: Array
 ) -> Int[Array, " tokens"]:
     """Topic k with probability weight_k / sum(weight), by two seeds and each token's (row, column).
 
@@ -64,7 +64,7 @@ def pick(weights: Float[Array, "tokens few"], uniform: Array) -> Int[Array, " to
 
 
 def _by_lanes(
-    seeds: random.Seeds, weigh: Weigh, lanes: int, groups: int, row: Array, column: Array
+    seeds: random.HashKeys, weigh: Weigh, lanes: int, groups: int, row: Array, column: Array
 ) -> Array:
     """One vectorised pass picks a group for every lane, and a short second pass picks the lane."""
 
@@ -98,12 +98,12 @@ def _pick_lane(packed: Int[Array, "tokens lanes"], uniform: Array) -> Int[Array,
 
 
 def _by_races(
-    seeds: random.Seeds, weigh: Weigh, lanes: int, groups: int, row: Array, column: Array
+    seeds: random.HashKeys, weigh: Weigh, lanes: int, groups: int, row: Array, column: Array
 ) -> Array:
     """Picks a group by its total, then a topic within it. Nothing is unrolled, and only the
     totals of the at most eight groups are stored."""
 
-    def race(seed: random.Seed, weights: Array) -> Array:
+    def race(seed: random.HashKey, weights: Array) -> Array:
         token = random.bits(seed, row, column)[:, None]
         runner = lax.broadcasted_iota(jnp.int32, (1, weights.shape[1]), 1)
         return lax.argmax(weights / random.exponential(seed, token, runner), 1, jnp.int32)

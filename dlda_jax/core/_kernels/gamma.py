@@ -18,7 +18,7 @@ _PROPOSALS = 4
 
 
 def tabulated_gamma(
-    seed: random.Seed,
+    seed: random.HashKey,
     quantiles: Float[Array, "tables quantiles"],
     table: Array,
     row: Array,
@@ -33,7 +33,7 @@ def tabulated_gamma(
     return take(quantiles.ravel(), apart(index).astype(jnp.int32))
 
 
-def quantile_index(seed: random.Seed, row: Array, column: Array) -> Array:
+def quantile_index(seed: random.HashKey, row: Array, column: Array) -> Array:
     """Indices into `gamma_quantiles`, with i drawn in proportion to 2i + 1.
 
     Low indices are rare and hold the upper tail, which is all that counts when the shape is small.
@@ -62,7 +62,7 @@ def gamma_quantiles(shape: Any, xp: Any) -> Float[Array, " quantiles"]:
     return (shape * xp.exp(t)).astype(np.float32)
 
 
-def log_gamma_draws(seed: random.Seed, shape: Array, row: Array, column: Array) -> Array:
+def log_gamma_draws(seed: random.HashKey, shape: Array, row: Array, column: Array) -> Array:
     """For each (row, column), the logarithm of a Gamma draw of its own shape, which may be 0.
 
     Gamma(a) is Gamma(a + 1) U^(1/a), and Gamma(a + 1) comes by Marsaglia and Tsang's rejection.

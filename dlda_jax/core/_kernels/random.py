@@ -12,19 +12,19 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, UInt32
 
-Seed = UInt32[Array, "4"]
-Seeds = UInt32[Array, "uses 4"]
+HashKey = UInt32[Array, "4"]
+HashKeys = UInt32[Array, "uses 4"]
 
 _GOLDEN_RATIO = np.uint32(0x9E3779B9)
 
 
 @jax.jit
-def uniform(seed: Seed, row: Array, column: Array) -> Array:
+def uniform(seed: HashKey, row: Array, column: Array) -> Array:
     """Uniform draws that are never exactly 0 or 1."""
     return ((bits(seed, row, column) >> 9).astype(jnp.int32).astype(jnp.float32) + 0.5) * 2.0**-23
 
 
-def exponential(seed: Seed, row: Array, column: Array) -> Array:
+def exponential(seed: HashKey, row: Array, column: Array) -> Array:
     return -lax.log(uniform(seed, row, column))
 
 

@@ -16,8 +16,8 @@ T = TypeVar("T")
 
 def by_backend(*, lanes: Callable[[], T], fused: Callable[[], T]) -> T:
     """The form for the device that the program is compiled for, which tracing cannot know."""
-    cpu, card = (lanes if backend(name).draws_by_lanes else fused for name in ("cpu", "gpu"))
-    return lax.platform_dependent(cpu=cpu, default=card)
+    cpu, gpu = (lanes if backend(name).draws_by_lanes else fused for name in ("cpu", "gpu"))
+    return lax.platform_dependent(cpu=cpu, default=gpu)
 
 
 def apart(compute: Callable[[], T]) -> T:

@@ -9,7 +9,7 @@ ONE, MISSING = 1, 2
 
 
 class HostMatrix(NamedTuple):
-    """The products of `Bits` on the host. Being sparse, they give a row one result in any batch."""
+    """The products of `bits.py` on the host. They give a row one result in any batch."""
 
     matrix: sparse.csr_array
 

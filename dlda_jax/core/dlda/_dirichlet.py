@@ -10,7 +10,7 @@ from jaxtyping import Array, Float
 
 from .._kernels import random
 from .._kernels.gamma import log_gamma_draws, tabulated_gamma
-from .._kernels.random import Seeds
+from .._kernels.random import HashKeys
 from .._kernels.staging import apart
 from .._kernels.tables import block_totals, ratio
 from .._kernels.tabulation import Entry
@@ -43,7 +43,7 @@ def draw_weights(turn: Turn, topic: Topics, corpus: Corpus, priors: Priors) -> W
 
 
 def _word_weights(
-    seeds: Seeds, mass: Array, corpus: Corpus, priors: Priors
+    seeds: HashKeys, mass: Array, corpus: Corpus, priors: Priors
 ) -> Float[Array, "words width"]:
     """Gamma draws whose columns, once normalised, are the topics."""
     word, column = jnp.arange(corpus.n_words)[:, None], jnp.arange(mass.shape[1])[None]
@@ -61,7 +61,7 @@ def _word_weights(
 
 
 def _row_weights(
-    seeds: Seeds,
+    seeds: HashKeys,
     part: Part,
     corpus: Corpus,
     priors: Priors,
@@ -100,7 +100,7 @@ def _row_weights(
     return RowWeights(drawn, jnp.stack([switch, switch], axis=1))
 
 
-def _phantom(seeds: Seeds, owner: Array, is_empty: Array, size: Array, cell: Array) -> Array:
+def _phantom(seeds: HashKeys, owner: Array, is_empty: Array, size: Array, cell: Array) -> Array:
     """One more count's worth of weight in a random cell of each Dirichlet that has no counts.
 
     With a small prior, all of its Gamma draws could underflow. This changes no distribution:

@@ -90,4 +90,7 @@ def _scaled(priors: Priors, log_factor: Float[Array, "#rows topics"]) -> Priors:
     spare = ((0, 0), (0, padded_width(priors.n_topics) - priors.n_topics))
     alpha = priors._doc_topic * jnp.pad(jnp.exp(log_factor), spare)
     totals = block_totals(alpha, block_sizes(priors))
-    return replace(priors, _doc_topic=alpha, _doc_topic_totals=totals)
+    factors = priors._switch_factors
+    if factors is not None:
+        factors *= totals / jnp.where(priors._doc_topic_totals > 0, priors._doc_topic_totals, 1)
+    return replace(priors, _doc_topic=alpha, _doc_topic_totals=totals, _switch_factors=factors)

@@ -41,6 +41,8 @@ class Priors:
     _topic_word_quantiles: Float[Array, "2 quantiles"] | None
     # 0, or NaN if a traced prior was out of range. It is added to every result.
     _flaw: Float[Array, ""]
+    # What covariates multiply each document's switch by.
+    _switch_factors: Float[Array, "documents block"] | None = None
     _is_by_document: bool = field(default=False, metadata={"static": True})
     n_topics: int = field(metadata={"static": True})
     n_auxiliary_topics: int = field(metadata={"static": True})
@@ -214,7 +216,10 @@ def document_priors(
         alpha, total = map(of_corpus, tables)
     if priors._switch is None:
         return alpha, total, total
-    return alpha, total, xp.where(total > 0, of_corpus(priors._switch[:, used]), 0)
+    gamma = of_corpus(priors._switch[:, used])
+    if (factors := priors._switch_factors) is not None:
+        gamma = gamma * (factors if documents is None else factors[documents])
+    return alpha, total, xp.where(total > 0, gamma, 0)
 
 
 def word_priors(priors: Priors, corpus: Corpus) -> tuple[Float[Array, "#words width"], Array]:

@@ -27,7 +27,7 @@ class Schedule(NamedTuple):
 class Turn(NamedTuple):
     """What one pass over the tokens needs to know. They are arrays, so passes share programs."""
 
-    seeds: random.Seeds
+    seeds: random.HashKeys
     # The share of the warm-up that is done.
     progress: Float[Array, ""]
     is_sample: Bool[Array, ""]

@@ -1,4 +1,4 @@
-"""Cards that are not there: XLA compiles for a description of one, and says what it made."""
+"""GPUs that are not there: XLA compiles for a description of one, and says what it made."""
 
 import re
 from time import perf_counter
@@ -11,7 +11,7 @@ from jax.extend.core import jaxpr_as_fun
 KIB, MIB, GIB = 2**10, 2**20, 2**30
 
 
-class Card(NamedTuple):
+class Gpu(NamedTuple):
     capability: tuple[int, int]
     multiprocessors: int
     units_per_multiprocessor: int
@@ -22,9 +22,9 @@ class Card(NamedTuple):
     shared_memory: int
 
 
-CARDS = {
-    "H100": Card((9, 0), 132, 128, 2048, 80 * GIB, 3350, 50 * MIB, 227 * KIB),
-    "T4": Card((7, 5), 40, 64, 1024, 15 * GIB, 320, 4 * MIB, 64 * KIB),
+GPUS = {
+    "H100": Gpu((9, 0), 132, 128, 2048, 80 * GIB, 3350, 50 * MIB, 227 * KIB),
+    "T4": Gpu((7, 5), 40, 64, 1024, 15 * GIB, 320, 4 * MIB, 64 * KIB),
 }
 
 # XLA's GpuTargetConfigProto, as text.
@@ -63,16 +63,16 @@ class Traced(NamedTuple):
     donated: tuple[int, ...]
 
 
-def compile_for(card: str, program: Traced) -> dict[str, Any]:
-    target = _TARGET.format(**CARDS[card]._asdict())
+def compile_for(gpu: str, program: Traced) -> dict[str, Any]:
+    target = _TARGET.format(**GPUS[gpu]._asdict())
     topology = topologies.get_topology_desc(platform="cuda", target_config=target, topology="1x1x1")
-    on_card = jax.sharding.SingleDeviceSharding(topology.devices[0])
+    on_gpu = jax.sharding.SingleDeviceSharding(topology.devices[0])
     arguments = [
-        jax.ShapeDtypeStruct(one.shape, one.dtype, sharding=on_card, weak_type=one.weak_type)
+        jax.ShapeDtypeStruct(one.shape, one.dtype, sharding=on_gpu, weak_type=one.weak_type)
         for one in program.jaxpr.in_avals
     ]
     function = jax.jit(
-        jaxpr_as_fun(program.jaxpr), donate_argnums=program.donated, out_shardings=on_card
+        jaxpr_as_fun(program.jaxpr), donate_argnums=program.donated, out_shardings=on_gpu
     )
     began = perf_counter()
     compiled = function.lower(*arguments).compile()
@@ -85,7 +85,7 @@ def compile_for(card: str, program: Traced) -> dict[str, Any]:
         "seconds": seconds,
         "scratch_mb": compiled.memory_analysis().temp_size_in_bytes / 1e6,
         "kernels": len(operations(r" fusion\(")),
-        # At each of these two, the host waits for the card's answer.
+        # At each of these two, the host waits for the GPU's answer.
         "open_loops": sum("known_trip_count" not in line for line in operations(r" while\(")),
         "branches": len(operations(r" conditional\(")),
         # Atomic additions of floats come in any order, unless no two meet.
