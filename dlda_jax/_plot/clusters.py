@@ -132,7 +132,10 @@ def _is_reordered(model: Any, data: Any) -> bool:
     # A model may need more than the data to predict: covariates, vectors or its tokenizer.
     with suppress(ValueError), warnings.catch_warnings(action="ignore"):
         some = slice(None, None, 1 + len(model.labels_) // _CHECKED_TEXTS)
-        if not is_mixture(model) and (model.predict(data[some]) == model.labels_[some]).all():
+        # Embedding a few texts is quick, and compiles nothing.
+        if not is_mixture(model) and np.allclose(
+            model.transform(data[some]), model.embedding_[some], atol=1e-4
+        ):
             return False
         found = model.predict(data)
         is_as_full = np.array_equal(np.sort(found), np.sort(model.labels_))

@@ -1,7 +1,6 @@
 """Each text goes to its nearest centre. A merge groups centres, and a split gives one children."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -180,17 +179,6 @@ class Partition:
             ),
         )
         return jax.device_put(tree)
-
-
-def compile_ahead(embedded: np.ndarray, is_known: np.ndarray, n_clusters: int) -> None:
-    """Compiles `Partition.assign` for these texts in a thread, while one core has nothing to do."""
-    centers = np.ones((n_clusters, embedded.shape[1]))
-    tree = Partition.flat(centers, centers, np.arange(n_clusters))._tree()
-    size = batch_rows(int(is_known.sum()))
-    batch = np.zeros((size, len(tree.centers)), np.float32), np.zeros(size, np.int32)
-    pool = ThreadPoolExecutor(1)
-    pool.submit(assign, *batch, None, tree)
-    pool.shutdown(wait=False)
 
 
 def directions(embedded: np.ndarray, labels: np.ndarray, n_groups: int) -> np.ndarray:

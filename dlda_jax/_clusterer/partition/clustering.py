@@ -15,7 +15,7 @@ from ..model import known_texts, rule_rows
 from ..repeats import find_repeats, sample_to_partition
 from ..settings import TextSettings
 from ..vectors.features import Features
-from .centers import Partition, compile_ahead, confidence_scale, directions
+from .centers import Partition, confidence_scale, directions
 from .number import choose_number
 from .search import Search, refine
 
@@ -45,7 +45,6 @@ def fit_partition(
     # Without an encoder a text's vector follows from its words, but for rounding.
     repeats = find_repeats(counts, embedded if features.blend else None, among=is_known)
     known = np.flatnonzero(is_known)
-    compile_ahead(embedded, is_known, settings.fewest_clusters)
 
     def sample(size: int) -> np.ndarray:
         return known[sample_to_partition(repeats, size, settings.seed)]
