@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from html import escape
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from ._fitting.mixtures.goodness import pattern_statistics
 from ._fitting.mixtures.identification import has_enough_patterns, is_identified
 from ._fitting.mixtures.replicates import SIGNIFICANCE, cross_validate, likelihood_ratio_test
 from ._fitting.mixtures.weights import whole_rows
+from ._summary import ReasonAndTable
 from ._table import Table
 from ._validation import check_candidates, check_choice, check_integer
 from .core._layout.sharding import spans_processes
@@ -24,7 +24,7 @@ _STANDARD_ERRORS = 2
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Selection:
+class Selection(ReasonAndTable):
     """What `select_n_clusters` found.
 
     Attributes
@@ -44,12 +44,6 @@ class Selection:
     table: Table
     model: Mixture
     stopped_at: int | None = None
-
-    def __repr__(self) -> str:
-        return f"{self.reason}\n{self.table}"
-
-    def _repr_html_(self) -> str:
-        return f"<p><b>{escape(self.reason)}</b></p>{self.table._repr_html_()}"
 
     @property
     def reason(self) -> str:

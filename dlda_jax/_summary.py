@@ -1,4 +1,4 @@
-"""What an estimator's `summary()` returns."""
+"""What an estimator's `summary()` returns, and how a selection is shown."""
 
 from dataclasses import dataclass
 from html import escape
@@ -50,3 +50,19 @@ class Summary:
             f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(self.title)}</b></p>'
             f"{notes}{html_table(columns, stacked=_EXAMPLES)}</div>"
         )
+
+
+class ReasonAndTable:
+    """How the result of a selection prints and displays: why it chose, and what it tried."""
+
+    table: Table
+
+    @property
+    def reason(self) -> str:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return f"{self.reason}\n{self.table}"
+
+    def _repr_html_(self) -> str:
+        return f"<p><b>{escape(self.reason)}</b></p>{self.table._repr_html_()}"

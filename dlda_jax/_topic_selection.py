@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from html import escape
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from tqdm.auto import tqdm
 from ._estimators.topic_model import TopicModel
 from ._fitting.topics.priors import word_prior
 from ._fitting.topics.words import read_bags, stacked_counts
+from ._summary import ReasonAndTable
 from ._table import Table
 from ._validation import check_candidates, check_choice, draw_seed
 from .core.dlda._fold_in import completion_log_likelihood
@@ -24,7 +24,7 @@ _CRITERIA = ("score", "heldout", "coherence", "stability")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class TopicSelection:
+class TopicSelection(ReasonAndTable):
     """What `select_n_topics` found.
 
     Attributes
@@ -49,12 +49,6 @@ class TopicSelection:
             return f"{reason}, but no candidate predicts the words better than their frequencies do"
         is_last = len(self.table) > 1 and self.n_topics == self.table["n_topics"][-1]
         return f"{reason}, but is the largest tried" if is_last else reason
-
-    def __repr__(self) -> str:
-        return f"{self.reason}\n{self.table}"
-
-    def _repr_html_(self) -> str:
-        return f"<p><b>{escape(self.reason)}</b></p>{self.table._repr_html_()}"
 
 
 def select_n_topics(

@@ -44,7 +44,7 @@ def count_texts(texts: list[Text], auxiliary: list[Text], settings: TextSettings
         counts[:n_short], counts[n_short:], keeps_order=settings.keeps_order
     )
     is_related = is_worth_using(relevance)
-    if settings.drops_foreign:
+    if not settings.keeps_order:
         is_related &= ~is_foreign(relevance)
     is_used = is_related
     has_nothing_else = not settings.method.uses_short and not is_related.any()

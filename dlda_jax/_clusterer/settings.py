@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from .._fitting.topics.arguments import check_topic_arguments
-from .._storage.migrations.checkpoints import possible_beginnings, row_rules
+from .._storage.migrations.checkpoints import keeps_row_order, possible_beginnings
 from .._storage.migrations.words import resumption
 from .._text.language import LANGUAGES
 from .._text.rules import RULES, WordRules
@@ -51,7 +51,6 @@ class TextSettings:
     # The rows that the topic model sees, and their order, which a checkpoint's run must keep.
     learns_from_all: bool = False
     keeps_order: bool = False
-    drops_foreign: bool = True
 
     @property
     def fewest_clusters(self) -> int:
@@ -73,7 +72,7 @@ class TextSettings:
             tokenizer=replace(self.tokenizer, rules=WordRules(**rules)),
             words=self.words | {"stop_lists": stop_lists},
             learns_from_all=learns_from_all,
-            **row_rules(version),
+            keeps_order=keeps_row_order(version),
         )
 
     @classmethod

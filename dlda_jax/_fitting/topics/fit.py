@@ -89,7 +89,7 @@ def fit_topics(
     if covariates is not None:
         design = read_design(covariates, n_targets, counts.shape[0], priors.n_topics)
     own = document_priors(settings, document_prior, design, n_targets)
-    if own is not None:
+    if own is not None and document_prior is None:
         priors = build_priors(settings, own.base)
     # Documents with priors of their own cannot share the collapsed sweep's table.
     placement = Placement(counts, n_targets, 0 if own else priors.n_topics, mesh)

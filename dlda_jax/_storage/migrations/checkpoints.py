@@ -3,7 +3,6 @@
 import json
 import os
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -25,6 +24,6 @@ def possible_beginnings(path: str | os.PathLike[str] | None) -> tuple[int, ...]:
     return (2, 1) if version == 2 else (version,)
 
 
-def row_rules(version: int) -> dict[str, Any]:
-    """Before format 3, a text fit took its rows in the input's order, and all that passed."""
-    return {"keeps_order": version < 3, "drops_foreign": version >= 3}
+def keeps_row_order(version: int) -> bool:
+    """Before format 3, a text fit took every row that passed the filter, in the input's order."""
+    return version < 3
